@@ -1,0 +1,81 @@
+"""From the numbers that a file stores to what a viewer shows: upright, 8 bits a channel, sRGB.
+
+Pillow's `convert("RGB")` clips deep grey, and ignores profiles, orientation and transparency.
+"""
+
+import io
+import struct
+from contextlib import suppress
+
+import numpy as np
+from PIL import ExifTags, Image, ImageCms
+
+_UPRIGHT_TURNS: dict[object, Image.Transpose] = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+# Filters ring a little past 0 and 1. Anything further out is on some other scale, which we cannot guess.
+_FLOAT_OVERSHOOT = 0.25
+
+
+def as_shown(image: Image.Image) -> Image.Image:
+    """Return `image` as a viewer shows it, in mode RGB or RGBA. The argument is left as it is."""
+    image.load()
+    profile = image.info.get("icc_profile")
+    image = _eight_bit(_upright(image))
+    alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
+    shown = _in_srgb(image, profile)
+    return shown if alpha is None else Image.merge("RGBA", (*shown.split(), alpha))
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    # Unlike `ImageOps.exif_transpose` this never rewrites the metadata, which fails on sloppy cameras' tags.
+    turn = None
+    with suppress(SyntaxError, ValueError, struct.error):
+        turn = _UPRIGHT_TURNS.get(image.getexif().get(ExifTags.Base.Orientation))
+    return image if turn is None else image.transpose(turn)
+
+
+def _eight_bit(image: Image.Image) -> Image.Image:
+    """Scale 16-bit and floating-point grey. Pillow does this itself for colour."""
+    if not image.mode.startswith(("I", "F")):
+        return image
+    values = np.asarray(image)
+    if image.mode == "F":
+        if not -_FLOAT_OVERSHOOT <= values.min() <= values.max() <= 1 + _FLOAT_OVERSHOOT:
+            raise ValueError("its floating-point values are not between 0 and 1")
+        return Image.fromarray(np.rint(values.clip(0, 1) * 255).astype(np.uint8))
+    if values.min() < 0 or values.max() >= 2**16:
+        raise ValueError("its integer values are not between 0 and 65535")
+    gray = Image.fromarray((values >> 8).astype(np.uint8))
+    if "transparency" in image.info:
+        gray.putalpha(Image.fromarray(values != image.info["transparency"]).convert("L"))
+    return gray
+
+
+def _in_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+    """Drop any alpha and apply the ICC profile. Like a viewer, ignore one that is damaged or does not fit."""
+    if image.mode in ("P", "PA"):
+        image = image.convert("RGBA")
+    if profile:
+        mode = {"1": "L", "L": "L", "LA": "L", "CMYK": "CMYK"}.get(image.mode, "RGB")
+        with suppress(ImageCms.PyCMSError):
+            transform = ImageCms.buildTransform(
+                io.BytesIO(profile), ImageCms.createProfile("sRGB"), mode, "RGB"
+            )
+            if not _is_srgb_already(transform, mode):
+                return transform.apply(image.convert(mode))
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _is_srgb_already(transform: ImageCms.ImageCmsTransform, mode: str) -> bool:
+    """Tell whether the transform only adds rounding errors, as it does between two makers' sRGB profiles."""
+    lattice = np.mgrid[0:256:17, 0:256:17, 0:256:17].T.reshape(1, -1, 3)
+    probe = Image.fromarray(lattice.astype(np.uint8)).convert(mode)
+    change = np.asarray(transform.apply(probe), np.int16) - np.asarray(probe.convert("RGB"))
+    return bool(np.abs(change).max() <= 1)
