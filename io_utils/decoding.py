@@ -30,10 +30,10 @@ def open_image(file: BinaryIO) -> Image.Image:
 def check_header(image: Image.Image) -> None:
     """Raise `ValueError` for a picture that is empty, too large or animated, without decoding it."""
     width, height = image.size
-    if not 0 < width * height <= MAX_PIXELS:
-        raise ValueError(
-            f"it is {width}×{height}, and the limit is 1 pixel to {MAX_PIXELS // 10**6} megapixels"
-        )
+    if width * height == 0:
+        raise ValueError("it has no pixels")
+    if width * height > MAX_PIXELS:
+        raise ValueError(f"at {width}×{height} it is over the limit of {MAX_PIXELS // 10**6} megapixels")
     if image.format not in _PHOTOGRAPH_FORMATS and getattr(image, "is_animated", False):
         raise ValueError("it is an animation or has several pages, and only still pictures are supported")
 

@@ -41,7 +41,7 @@ def save_picture(
 
 
 def png_bytes(palette: NDArray[np.uint8], labels: NDArray[np.uint16]) -> bytes:
-    """Encode ``palette[labels]`` as a PNG: indexed, in the palette's order, or true colour above 256 colours."""
+    """Encode ``palette[labels]`` as an indexed PNG, or a true-colour one above 256 colours."""
     if len(palette) > _MAX_INDEXED_COLORS:
         image = Image.fromarray(palette[labels])
     else:
