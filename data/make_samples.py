@@ -20,12 +20,13 @@ def ramp(position: Field | float, colors: str) -> Field:
     """Look `position`, from 0 to 1, up in a gradient through evenly spaced hex colours."""
     stops = np.array([ImageColor.getrgb(f"#{color}") for color in colors.split()])
     places = np.linspace(0, 1, len(stops))
-    return np.stack([np.interp(position, places, channel) for channel in stops.T], axis=-1)
+    channels = [np.interp(position, places, channel) for channel in stops.T]
+    return np.moveaxis(np.array(channels), 0, -1)
 
 
 def blend(under: Field, over: Field, opacity: Field) -> Field:
     """Paint `over` on `under`. The opacity is clipped, so a steep slope makes a crisp edge."""
-    return under + (over - under) * opacity.clip(0, 1)[..., None]
+    return np.asarray(under + (over - under) * opacity.clip(0, 1)[..., None])
 
 
 def noise(rng: np.random.Generator, roughness: float) -> Field:
@@ -38,7 +39,7 @@ def noise(rng: np.random.Generator, roughness: float) -> Field:
 
 def sample(field: Field, x: Field, y: Field) -> Field:
     """Read `field` at other coordinates, wrapping round its edges."""
-    return field[(y * CANVAS).astype(int) % CANVAS, (x * CANVAS).astype(int) % CANVAS]
+    return np.asarray(field[(y * CANVAS).astype(int) % CANVAS, (x * CANVAS).astype(int) % CANVAS])
 
 
 def lake(rng: np.random.Generator) -> Field:
