@@ -1,0 +1,40 @@
+"""The command line, a module a command. Rich and matplotlib load on first use, so that help is quick."""
+
+from collections.abc import Sequence
+
+import click
+
+import vividq
+from io_utils.errors import FileError
+from vividq.commands.messages import Status, say
+from vividq.commands.score import score
+from vividq.commands.solve import solve
+
+
+@click.group(commands=[solve, score], invoke_without_command=True)
+@click.version_option(vividq.__version__, prog_name="vividq")
+@click.pass_context
+def cli(context: click.Context) -> None:
+    """Reduce pictures to a few vivid colours."""
+    if context.invoked_subcommand is None:
+        click.echo(context.get_help())
+
+
+def run(command: click.Command, arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. An error is one sentence on standard error."""
+    try:
+        return int(command.main(arguments, standalone_mode=False, help_option_names=["-h", "--help"]) or 0)
+    except click.ClickException as error:
+        say(f"Error: {error.format_message()}")
+        return error.exit_code
+    except FileError as error:
+        say(f"Error: {error}")
+        return Status.FAILED
+    except click.Abort:
+        say("Interrupted.")
+        return Status.INTERRUPTED
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the ``vividq`` command and return its exit status."""
+    return run(cli, arguments)
