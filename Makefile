@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SAVED_RUN = $(wildcard .benchmarks/*/*_saved.json)
+COMPARE := --benchmark-compare --benchmark-compare-fail=min:25%
+
+.PHONY: run test bench
+
+# make run ARGS="--images valid_data --time-limit 30"
+run: .venv/has-run
+	$(BIN)/python run_solver.py $(ARGS)
+
+test: .venv/has-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest $(ARGS)
+
+# The first run is saved, and later ones fail if they are much slower. Delete .benchmarks to start anew.
+bench: .venv/has-bench
+	$(BIN)/pytest tests/benchmarks $(if $(SAVED_RUN),$(COMPARE),--benchmark-save=saved) $(ARGS)
+
+.venv/has-test: EXTRAS := [dev]
+.venv/has-bench: EXTRAS := [dev,bench]
+.venv/has-%: setup.cfg pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".$(EXTRAS)"
+	touch $@
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
