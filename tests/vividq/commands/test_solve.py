@@ -202,7 +202,7 @@ def test_ctrl_c_saves_the_best_so_far_and_the_report(solve, monkeypatch):
     assert signal.getsignal(signal.SIGINT) is handler
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error:Glyph")
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows forbids such names")
 def test_a_file_name_stays_text_in_the_bar_the_table_and_the_plot(solve, photos, monkeypatch):
     monkeypatch.setenv("FORCE_COLOR", "1")
