@@ -1,0 +1,60 @@
+"""A picture's distinct colours, and coarser levels of them for the search to work on.
+
+Colours are sorted along a Morton curve, so every cell of an octree is a run of neighbours, and its
+exact sums are the difference of two running totals. A *level* is just a choice of those totals: an
+integer array whose rows ``i`` and ``i + 1`` enclose cell ``i``. A cell's colours move together, so a
+score on any level is a true upper bound.
+"""
+
+import numpy as np
+
+from objective.terms import Array
+
+SPLIT_SHARE = 0.5  # The share of cells halved in one sweep; less is more even, but slower.
+
+
+def morton_table(dims: int) -> Array:
+    """Return each byte with its bits spread `dims` apart, ready to be interleaved with the others."""
+    bits = np.arange(8)
+    spread: Array = ((np.arange(256)[:, None] >> bits & 1) << bits * dims).sum(axis=1).astype(np.uint32)
+    return spread
+
+
+class Histogram:
+    """The distinct colours of a picture in Morton order."""
+
+    def __init__(self, keys: Array, totals: Array, squares: int) -> None:
+        self.keys = keys  # Each colour's place on the curve, ascending.
+        self.totals = totals  # The finest level: running sums of the coordinates, then of the pixel count.
+        self.squares = squares  # The sum of |x|^2 over all pixels.
+        self.dims = totals.shape[1] - 1
+        self._edges = {1: np.array([0, len(keys)])}
+
+    def level(self, cells: float) -> Array:
+        """Return a level of that many cells, or the finest if there are no more colours than that."""
+        if cells >= len(self.keys):
+            return self.totals
+        coarser = max(known for known in self._edges if known <= cells)
+        self._edges[int(cells)] = self._split(self._edges[coarser], int(cells))
+        return self.totals.take(self._edges[int(cells)], axis=0)
+
+    def _split(self, edges: Array, cells: int) -> Array:
+        """Add to the `edges` between cells until there are `cells`, or nothing is left to split.
+
+        The cells of most pixels times squared width go first. That evens out their errors, as a good
+        palette does, so each cluster ends up with a similar number of cells.
+        """
+        keys, counts = self.keys, self.totals[:, -1]
+        squared_widths = np.append(0, 4 ** (np.arange(32) / min(self.dims, 4)))
+        while len(edges) <= cells:
+            last = keys[edges[1:] - 1]
+            depth = np.frexp(keys[edges[:-1]] ^ last)[1]  # The number of low bits in which a cell varies.
+            enclosed = counts[edges]
+            errors = (enclosed[1:] - enclosed[:-1]) * squared_widths[depth]
+            wanted = min(int(len(edges) * SPLIT_SHARE), cells + 1 - len(edges), np.count_nonzero(depth))
+            if not wanted:
+                break
+            chosen = np.sort(np.argpartition(errors, -wanted)[-wanted:])
+            low = (depth[chosen] - 1).astype(np.uint32)
+            edges = np.sort(np.append(edges, keys.searchsorted(last[chosen] >> low << low)), kind="stable")
+        return edges

@@ -1,0 +1,129 @@
+"""The compiled CPU back end. Its kernels release the GIL, so plain threads share a batch."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from objective.backend import EVALUATION, Relaxation, Relaxed, unreached
+from objective.histogram import Histogram, morton_table
+from objective.numba_jit import announcing, axes_of
+from objective.numba_pixels import accumulate, label_pixels, morton_keys, paint_pixels
+from objective.numba_relax import Assignment, relax_batch
+from objective.numba_tiles import GROUP, TILE, Tiles, load_level
+from objective.terms import Array, Terms, assignment_planes
+
+
+def _whole_groups(planes: Array) -> Array:
+    """Pad planes with columns that never win."""
+    rows, colors = planes.shape
+    padded = np.zeros((rows, -(-colors // GROUP) * GROUP), np.float32)
+    padded[-1], padded[:, :colors] = np.inf, planes
+    return padded
+
+
+def _blank_tiles(count: int, dims: int) -> Tiles:
+    return Tiles(
+        np.zeros((count, dims, TILE), np.float32), np.zeros((count, 2, dims), np.float32), axes_of(dims)
+    )
+
+
+def _flat(pixels: Array) -> Array:
+    """Return a flat read-only view, so that read-only pictures need no kernels of their own."""
+    values = pixels.reshape(-1)
+    values.setflags(write=False)
+    return values
+
+
+class NumbaPartition:
+    """A histogram level in tiles, and its assignment."""
+
+    def __init__(self, backend: "NumbaBackend", level: Array, terms: Terms, centers: Array) -> None:
+        count = -(-(len(level) - 1) // TILE)
+        self.backend, self.level, self.terms = backend, level, terms
+        self.tiles = _blank_tiles(count, centers.shape[1])
+        planes = _whole_groups(assignment_planes(centers, terms.pull))
+        labels, sums = (
+            np.zeros((count + 1, TILE), np.uint16),
+            np.zeros((len(centers), level.shape[1]), np.int64),
+        )
+        load_level(level, self.tiles, planes, labels, sums)
+        self.base = Assignment(centers.copy(), planes, labels, sums)
+
+    def adopt(self, centers: Array) -> Array:
+        """Make `centers` the base palette and return its clusters' sums."""
+        out = unreached(centers[None])
+        job = (EVALUATION, np.zeros(1), out, np.zeros(1, bool), np.zeros(1, np.int64))
+        planes, labels = relax_batch(self.level, self.tiles, self.base, self.terms, *job)
+        self.base = Assignment(out.centers[0], planes, labels, out.sums[0])
+        return self.base.sums
+
+    def labels(self) -> Array:
+        """Return each cell's cluster under the base palette."""
+        return self.base.labels.ravel()[: len(self.level) - 1]
+
+    def relax(self, palettes: Array, thresholds: Array, relaxation: Relaxation, halt: Array) -> Relaxed:
+        """Run Lloyd's steps from each palette, on this thread and its helpers."""
+        out, ticket = unreached(palettes), np.zeros(1, np.int64)
+        job = (self.level, self.tiles, self.base, self.terms, relaxation, thresholds, out, halt, ticket)
+        helpers = [self.backend.pool.submit(relax_batch, *job) for _ in palettes[1 : self.backend.threads]]
+        relax_batch(*job)
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+        return out
+
+
+class NumbaBackend:
+    """Every pass over a picture as a compiled kernel."""
+
+    name = "numba"
+
+    def __init__(self, threads: int) -> None:
+        self.threads, self.pool = threads, ThreadPoolExecutor(threads)
+
+    def histogram(self, pixels: Array) -> Histogram:
+        """Count the distinct colours."""
+        dims = pixels.shape[1]
+        keys = np.empty(len(pixels), np.uint32)
+        morton_keys(_flat(pixels), morton_table(dims), keys, axes_of(dims))
+        keys.sort()
+        distinct = 1 + np.count_nonzero(keys[1:] != keys[:-1])
+        totals = np.empty((distinct + 1, dims + 1), np.int64)
+        totals[0] = 0
+        place = np.arange(8 * dims).reshape(dims, 8)
+        decode = (1 << place % dims * 8 + place // dims) @ (np.arange(256) >> np.arange(8)[:, None] & 1)
+        squares = accumulate(keys, decode, totals, axes_of(dims))
+        return Histogram(keys[:distinct].copy(), totals, squares)
+
+    def partition(self, level: Array, terms: Terms, centers: Array) -> NumbaPartition:
+        """Load a histogram level and assign it to `centers`."""
+        return NumbaPartition(self, level, terms, centers)
+
+    def label(self, pixels: Array, planes: Array) -> Array:
+        """Return the index of each pixel's best column of `planes`."""
+        labels = np.empty(-(-len(pixels) // TILE) * TILE, np.uint16)
+        label_pixels(_flat(pixels), _blank_tiles(1, pixels.shape[1]), _whole_groups(planes), labels)
+        return labels[: len(pixels)]
+
+    def paint(self, pixels: Array, palette: Array, labels: Array) -> tuple[Array, Array, int]:
+        """Return the painted pixels, the count of each label and the summed squared error."""
+        painted, counts = np.empty_like(pixels), np.zeros(len(palette), np.int64)
+        error = paint_pixels(
+            _flat(pixels), palette, labels, painted.ravel(), counts, axes_of(pixels.shape[1])
+        )
+        return painted, counts, error
+
+
+_loaded: set[int] = set()
+
+
+def load_kernels(dims: int, on_compile: Callable[[], object] | None) -> None:
+    """Run every kernel once on a single pixel, so that no compiling or loading falls within a time limit."""
+    if dims in _loaded:
+        return
+    backend, pixel, center = NumbaBackend(1), np.zeros((1, dims), np.uint8), np.zeros((1, dims))
+    with announcing(on_compile or (lambda: None)):
+        backend.partition(backend.histogram(pixel).totals, Terms(1.0, 0.0, 0.0, 0.0), center).adopt(center)
+        backend.paint(pixel, pixel, backend.label(pixel, assignment_planes(center, 0)))
+    _loaded.add(dims)

@@ -1,0 +1,115 @@
+"""The objective, and its closed forms for clusters known by their integer sums.
+
+A picture scores ``w_mse * MSE + w_max * max cost + w_mean * mean cost``, where a colour's cost is its
+distance to the nearest corner of the cube. In units of squared distance that is
+
+    sum over pixels of (|x - c|^2 + 2 * pull * cost(c))  +  2 * cap_mass * max cost
+
+A cluster's *sums* are one integer row: the sum of each coordinate, then the number of pixels.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+CONTEST_WEIGHTS = (2.0, 21.0, 42.0)
+ORIGIN = 128  # Coordinates are centred here before float32 touches them, which keeps products exact.
+LEAST_MSE_SHARE = 1e-6  # With no weight on the error, this much of it still breaks ties.
+
+
+class Terms(NamedTuple):
+    """The objective's constants for one picture."""
+
+    scale: float  # Turns squared distance into score.
+    squares: float  # The sum of |x|^2 over all pixels.
+    pull: float  # How far the mean cost draws a centre towards its corner.
+    cap_mass: float  # The pressure, in pixels times distance, that it takes to raise the cap.
+
+    @property
+    def plain(self) -> bool:
+        """Whether this is ordinary k-means, in which corners play no part."""
+        return self.pull == 0 and self.cap_mass == 0
+
+
+def objective_terms(weights: tuple[float, float, float], pixels: int, dims: int, squares: int) -> Terms:
+    """Restate the weights of MSE, largest cost and mean cost in units of squared distance."""
+    error = max(weights[0], LEAST_MSE_SHARE * max(weights)) / dims
+    return Terms(error / pixels, float(squares), weights[2] / (2 * error), pixels * weights[1] / (2 * error))
+
+
+def lengths(vectors: Array) -> Array:
+    """Return the Euclidean length along the last axis."""
+    result: Array = np.sqrt(np.einsum("...d,...d", vectors, vectors))
+    return result
+
+
+def nearest_corners(colors: Array) -> Array:
+    """Return the corner of the cube that is nearest to each colour."""
+    return np.where(colors > 127.5, 255.0, 0.0)
+
+
+def corner_costs(colors: Array) -> Array:
+    """Return each colour's distance to its nearest corner."""
+    return lengths(colors - nearest_corners(colors))
+
+
+def tally(labels: Array, cells: Array, colors: int) -> Array:
+    """Add up the cells' sums by label. They are far below 2**53, so doubles hold them exactly."""
+    return np.array([np.bincount(labels, column, colors) for column in cells.T]).T.astype(np.int64, order="C")
+
+
+def cluster_means(sums: Array) -> Array:
+    """Return each cluster's mean, or black for an empty one."""
+    means: Array = sums[..., :-1] / np.maximum(sums[..., -1:], 1)
+    return means
+
+
+def pulled_centers(means: Array, pull: float, cap: float | Array) -> Array:
+    """Return the best centre for each mean: drawn towards its corner by `pull`, and then within `cap`."""
+    corners = nearest_corners(means)
+    distances = lengths(means - corners)
+    shrink = np.minimum(np.maximum(distances - pull, 0), cap) / np.maximum(distances, 1e-9)
+    centers: Array = corners + (means - corners) * shrink[..., None]
+    return centers
+
+
+def best_cap(terms: Terms, sums: Array) -> float:
+    """Return the largest cost at which the clusters' outward pressure balances the cap's price."""
+    if terms.cap_mass == 0:
+        return np.inf
+    reach = corner_costs(cluster_means(sums)) - terms.pull
+    order = np.argsort(-reach)
+    counts = sums[order, -1]
+    # Pressure is convex in the cap, so the root is the largest of the roots of its linear pieces.
+    roots = (np.cumsum(counts * reach[order]) - terms.cap_mass) / np.maximum(np.cumsum(counts), 1)
+    return max(float(roots.max()), 0.0)
+
+
+def best_centers(terms: Terms, sums: Array) -> Array:
+    """Return the real-valued palette that serves these clusters best."""
+    means = cluster_means(sums)
+    return means if terms.plain else pulled_centers(means, terms.pull, best_cap(terms, sums))
+
+
+def partition_scores(terms: Terms, sums: Array, centers: Array, least_cap: float = 0.0) -> Array:
+    """Return the score of painting each cluster with its centre, for one palette or a batch."""
+    counts = sums[..., -1]
+    total = terms.squares + np.einsum(
+        "...kd,...kd", centers, counts[..., None] * centers - 2 * sums[..., :-1]
+    )
+    if not terms.plain:
+        costs = corner_costs(centers) * (counts > 0)
+        total += 2 * terms.pull * (counts * costs).sum(axis=-1)
+        total += 2 * terms.cap_mass * costs.max(axis=-1, initial=least_cap)
+    scores: Array = terms.scale * total
+    return scores
+
+
+def assignment_planes(centers: Array, pull: float) -> Array:
+    """Return a column for each centre: a point ``(x - ORIGIN, 1)`` joins the one of least dot product."""
+    shifted = centers - float(ORIGIN)
+    offsets = np.einsum("kd,kd->k", shifted, shifted) + 2 * pull * corner_costs(centers)
+    return np.vstack([-2 * shifted.T, offsets]).astype(np.float32)
