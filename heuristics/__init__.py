@@ -1,0 +1,1 @@
+"""How to search: one annealing loop with a tabu list, and the problems that it is run on."""

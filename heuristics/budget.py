@@ -1,0 +1,88 @@
+"""The clock of one search: its time limit, its progress and the reason that it stopped."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Progress(NamedTuple):
+    """Where a search stands."""
+
+    fraction: float  # Of the whole search, from 0 to 1.
+    seconds: float
+    score: float  # The stage's best so far.
+    stage: str
+
+
+class Budget:
+    """Cuts a search short when its time is up, or when `on_progress` raises StopIteration."""
+
+    def __init__(
+        self, time_limit: float | None = None, on_progress: Callable[[Progress], object] | None = None
+    ) -> None:
+        self.started = time.perf_counter()
+        self.time_limit, self.on_progress = time_limit, on_progress
+        self.reserve = 0.0  # Seconds kept back for the work that follows the search.
+        self.planned_rounds = 0
+        self.stop_reason = "finished"
+        self.trace: list[Progress] = []
+        self.halt = np.zeros(1, bool)  # Set by a timer, and watched by the kernels.
+        self._stage, self._rounds = "", 0
+
+    @property
+    def seconds(self) -> float:
+        """The time used so far."""
+        return time.perf_counter() - self.started
+
+    @property
+    def spent(self) -> bool:
+        """Whether the current stage must end."""
+        return bool(self.halt[0])
+
+    def affords(self, seconds: float) -> bool:
+        """Tell whether there is time for a step that cannot be cut short."""
+        if self._seconds_left() < seconds:
+            self._stop("time_limit")
+            return False
+        return self.stop_reason != "interrupted"
+
+    @contextmanager
+    def stage(self, name: str, share: float) -> Iterator[None]:
+        """Run a part of the search, which is halted once it has used `share` of the time left."""
+        self._stage, self.halt[0] = name, not self.affords(0)
+        if self.time_limit is None:
+            yield
+            return
+        seconds = min(share * self._seconds_left(), threading.TIMEOUT_MAX)
+        timer = threading.Timer(seconds, self._stop, ["time_limit"])
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+            timer.join()
+
+    def report(self, score: float, rounds: int = 1) -> None:
+        """Record the current stage's best score after some more rounds."""
+        self._rounds += rounds
+        fraction = max(self._rounds / max(self.planned_rounds, 1), self.seconds / (self.time_limit or np.inf))
+        progress = Progress(min(fraction, 1.0), self.seconds, score, self._stage)
+        if not self.trace or score < self.trace[-1].score or self._stage != self.trace[-1].stage:
+            self.trace.append(progress)
+        if self.on_progress:
+            try:
+                self.on_progress(progress)
+            except StopIteration:
+                self._stop("interrupted")
+
+    def _seconds_left(self) -> float:
+        return (self.time_limit or np.inf) - self.reserve - self.seconds
+
+    def _stop(self, reason: str) -> None:
+        self.halt[0] = True
+        if self.stop_reason != "interrupted":
+            self.stop_reason = reason

@@ -1,0 +1,58 @@
+"""What each effort does. The figures are tuned for 37 colours and scaled from there.
+
+A coarse level ranks near-equal palettes wrongly, so a longer search pays only on finer cells. Beyond
+that, a small palette gains most from fresh starts, and a large one from one long run.
+"""
+
+from math import ceil, inf
+from typing import NamedTuple
+
+from heuristics.annealing import Schedule
+
+EFFORTS = ("fast", "normal", "best")
+LEAST_CELLS = 8  # For each colour, on any level.
+NO_MOVES = Schedule(0, 0, 1.0, 1.0)
+
+
+class Stage(NamedTuple):
+    """The work on one histogram level."""
+
+    name: str
+    cells: float
+    steps: int  # Of Lloyd's, on arrival.
+    schedule: Schedule = NO_MOVES
+
+
+class Plan(NamedTuple):
+    """The work on one picture."""
+
+    stages: list[Stage]
+    polish: Schedule  # For integer colours, on the last stage's level.
+    starts: int = 1  # At most.
+    patience: int = 5  # The search has stalled when this many starts in a row bring nothing better.
+
+
+def plan_for(effort: str, colors: int, plain: bool) -> Plan:
+    """Return the plan for a palette size. `plain` k-means loses little to rounding, so it polishes less."""
+    size = (colors / 37) ** 0.5
+
+    def cells(count: int) -> int:
+        return max(int(count * size), LEAST_CELLS * colors)
+
+    if effort == "fast" and plain:
+        return Plan(
+            [Stage("coarse", cells(1200), 12, Schedule(1 + (colors > 24), 8, 0.001, 0.001))], NO_MOVES
+        )
+    if effort == "fast":
+        coarse = Stage("coarse", cells(2000), 8, Schedule(5, 16, 0.005, 0.001))
+        return Plan([coarse, Stage("all colours", inf, 3)], NO_MOVES)
+    if effort == "normal":
+        coarse = Stage("coarse", cells(6000), 20, Schedule(ceil(20 / max(size, 1)), 16, 0.02, 0.001))
+        stages = [coarse, Stage("all colours", inf, ceil(20 / max(size, 1)))]
+        return Plan(stages, Schedule(2, 4, 0.03, 0.03) if plain else Schedule(8, 16, 0.3, 0.03))
+    stages = [
+        Stage("coarse", cells(12000), 30, Schedule(ceil(36 * max(size, 1)), 40, 0.05, 0.002)),
+        Stage("fine", cells(50000), 30, Schedule(ceil(8 * max(size, 1)), 40, 0.003, 0.0003)),
+        Stage("all colours", inf, 60),
+    ]
+    return Plan(stages, Schedule(20, 64, 1.0, 0.03), starts=min(16, ceil(16 / size**3)))

@@ -1,0 +1,91 @@
+"""Integer colours for given clusters.
+
+Most centres lie on the cap's sphere, so plain rounding would push some outside it, and each step of
+the cap is dear. Instead every cluster lists the lattice points around its centre, and the cap is chosen
+together with them. Caps are squared here, which makes them whole numbers.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from objective.terms import Array, Terms, best_cap, cluster_means, pulled_centers
+
+SLIDE = 3  # Steps along the sphere that a centre may go to find a lattice point close under it.
+CAP_REACH = 1.5  # Caps further than this from the real-valued one lose more than the lattice can give.
+
+
+@cache
+def cube_offsets(radius: int, dims: int) -> Array:
+    """Return every integer vector with no coordinate beyond `radius`."""
+    return np.indices((2 * radius + 1,) * dims).reshape(dims, -1).T - radius
+
+
+@cache
+def least_squared_cap(colors: int, dims: int) -> int:
+    """Return the smallest squared cap that has room for this many distinct colours."""
+    around = cube_offsets(int(colors ** (1 / dims)), dims)
+    squares = np.sort((around[(around >= 0).all(axis=1)] ** 2).sum(axis=1))
+    return int(squares[(colors - 1) // 2**dims])
+
+
+class LatticeOptions:
+    """The lattice points near each cluster's best centre, and what each would cost."""
+
+    def __init__(self, terms: Terms, sums: Array, floor: int) -> None:
+        """List the options for clusters with these sums. The squared cap will be at least `floor`."""
+        means, dims = cluster_means(sums), sums.shape[1] - 1
+        self.terms, self.counts, self.floor = terms, sums[:, -1], floor
+        self.cap = max(best_cap(terms, sums), floor**0.5)
+        unit_steps = np.vstack([np.zeros(dims), np.eye(dims), -np.eye(dims)])
+        steps = cube_offsets(SLIDE, dims) if terms.cap_mass else unit_steps
+        centers = np.rint(pulled_centers(means, terms.pull, self.cap))
+        self.means, self.points = means, np.clip(centers[:, :, None] + steps.T, 0, 255)  # Options come last.
+        self.squares, self.costs = self._price(self.points)
+
+    def _price(self, points: Array) -> tuple[Array, Array]:
+        """Return points' squared distances to their corners, and their costs for one pixel of the cluster."""
+        folded, offsets = np.minimum(points, 255 - points), points - self.means[:, :, None]
+        squares = np.einsum("kdn,kdn->kn", folded, folded)
+        return squares, np.einsum("kdn,kdn->kn", offsets, offsets) + 2 * self.terms.pull * np.sqrt(squares)
+
+    def ranked_caps(self) -> Array:
+        """Return the squared caps worth trying, the best for these clusters first."""
+        if not self.terms.cap_mass:
+            return np.array([np.inf])
+        low = max(int(max(self.cap - CAP_REACH, 0) ** 2), self.floor)
+        caps = np.arange(low, int((self.cap + CAP_REACH) ** 2) + 1)
+        least = np.full((len(self.counts), len(caps) + 1), np.inf)  # The last column is for all beyond.
+        places = (
+            np.clip(self.squares - low, 0, len(caps)).astype(np.intp)
+            + least.shape[1] * np.arange(len(least))[:, None]
+        )
+        np.minimum.at(least.ravel(), places.ravel(), self.costs.ravel())
+        used = self.counts > 0
+        within = np.minimum.accumulate(least[used, :-1], axis=1)
+        totals = (self.counts[used, None] * within).sum(axis=0) + 2 * self.terms.cap_mass * np.sqrt(caps)
+        # A cap that admits nothing new is only a dearer copy of the one below.
+        distinct = np.isfinite(totals) & np.append(True, (within[:, 1:] < within[:, :-1]).any(axis=0))
+        ranked: Array = caps[distinct][np.argsort(totals[distinct], kind="stable")]
+        return ranked
+
+    def palette(self, squared_cap: float) -> Array:
+        """Return each cluster's best lattice point within the cap."""
+        best = np.where(self.squares <= squared_cap, self.costs, np.inf).argmin(axis=1)
+        palette: Array = self.points[np.arange(len(best)), :, best]
+        return palette
+
+    def nudges(self, palette: Array) -> tuple[Array, Array]:
+        """Return the clusters and colours of the likeliest single changes to `palette`, the best first.
+
+        Re-assigning pixels wins back a share of a step's squared length, so that is what a cost is
+        measured against.
+        """
+        squares, costs = self._price(palette[:, :, None])
+        cap = max(squares[self.counts > 0].max(), self.floor) if self.terms.cap_mass else np.inf
+        steps = self.points - palette[:, :, None]
+        strides = np.einsum("kdn,kdn->kn", steps, steps)
+        allowed = np.flatnonzero((strides > 0) & (self.squares <= cap))
+        ratios = (self.costs - costs).ravel()[allowed] / strides.ravel()[allowed]
+        clusters, options = np.divmod(allowed[np.argsort(ratios)], strides.shape[1])
+        return clusters, self.points[clusters, :, options]

@@ -1,0 +1,110 @@
+"""The moves on real-valued centres. Lloyd's steps follow each, so a move need only be roughly right.
+
+A move is a function that changes, in place, each of a stack of copies of the current palette. To add
+one, write it here and give it a share in `CENTER_MOVES`.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+
+from heuristics.survey import Survey
+from objective.terms import Array, lengths, nearest_corners, pulled_centers
+
+RANK_SPREAD = 0.25  # Merges and splits come mostly from this share of the top of their rankings.
+SHAKEN = 6  # About the centres that touch one cluster: fewer would only spring back.
+CAP_STEP = 5.0  # Lloyd's steps find the cap nearby by themselves, so a move has to go further.
+
+
+def _draw_ranks(ranking: Array, palettes: Array, rng: Generator) -> Array:
+    """Draw a place in a ranking for each palette, favouring the top."""
+    return rng.exponential(RANK_SPREAD * palettes.shape[1], len(palettes)).astype(np.intp) % len(ranking)
+
+
+def _put(palettes: Array, indices: Array, centers: Array) -> None:
+    """Set one centre of each palette."""
+    palettes[np.arange(len(palettes)), indices] = centers
+
+
+def _free_center(palettes: Array, survey: Survey, rng: Generator) -> Array:
+    """Merge two cheap neighbours in each palette, and return the index that this frees."""
+    ranks = _draw_ranks(survey.pairs, palettes, rng)
+    _put(palettes, survey.pairs[ranks, 0], survey.merged[ranks])
+    freed: Array = survey.pairs[ranks, 1]
+    return freed
+
+
+def shake(palettes: Array, survey: Survey, rng: Generator) -> None:
+    """Scatter the centres around one site, so that they can settle in another pattern."""
+    distances = lengths(survey.centers - survey.draw_sites(len(palettes), rng)[:, None])
+    near = np.argsort(distances, kind="stable")[:, :SHAKEN]
+    palettes[np.arange(len(palettes))[:, None], near] += rng.normal(
+        0, survey.radius, palettes[:, :SHAKEN].shape
+    )
+
+
+def merge(palettes: Array, survey: Survey, rng: Generator) -> None:
+    """Merge two neighbours, and send the freed centre to a badly served colour."""
+    _put(palettes, _free_center(palettes, survey, rng), survey.draw_sites(len(palettes), rng))
+
+
+def split(palettes: Array, survey: Survey, rng: Generator) -> None:
+    """Split a wide cluster, with a centre freed by a merge."""
+    wide = survey.splits[_draw_ranks(survey.splits, palettes, rng)]
+    _put(palettes, _free_center(palettes, survey, rng), survey.halves[wide, 0])
+    _put(palettes, wide, survey.halves[wide, 1])
+
+
+def breathe(palettes: Array, survey: Survey, rng: Generator) -> None:
+    """Make at once all the merges and splits that look as if they pay, and at least two."""
+    ranks = np.arange(len(survey.pairs))
+    cheapest = np.full(palettes.shape[1], len(ranks))
+    np.minimum.at(cheapest, survey.pairs.ravel(), ranks.repeat(2))
+    disjoint = ranks[(cheapest[survey.pairs] == ranks[:, None]).all(axis=1)]
+    for palette in palettes:
+        merges = disjoint[rng.random(len(disjoint)) < 0.7]
+        splits = np.flatnonzero(rng.random(len(survey.splits)) < 0.7)[: len(merges)]
+        paying = survey.gains[splits] * rng.uniform(1, 2) > survey.losses[merges[: len(splits)]]
+        count = min(max(2, np.count_nonzero(paying)), len(splits))
+        merges, wide = merges[:count], survey.splits[splits[:count]]
+        palette[survey.pairs[merges, 0]] = survey.merged[merges]
+        palette[survey.pairs[merges, 1]], palette[wide] = survey.halves[wide, 0], survey.halves[wide, 1]
+
+
+def snap(palettes: Array, survey: Survey, rng: Generator) -> None:
+    """Put a freed centre on a corner of the cube, where colour costs nothing."""
+    _put(
+        palettes, _free_center(palettes, survey, rng), nearest_corners(survey.draw_sites(len(palettes), rng))
+    )
+
+
+def change_cap(palettes: Array, survey: Survey, rng: Generator) -> None:
+    """Refit every centre under a wider or a tighter cap."""
+    caps = np.abs(survey.cap + rng.normal(0, CAP_STEP, (len(palettes), 1)))
+    palettes[:] = pulled_centers(survey.means, survey.terms.pull, caps)
+
+
+def combine_moves(
+    base: Array, palettes: Array, changes: Array, winner: int, noticeable: float
+) -> Array | None:
+    """Add to the winning palette the round's other gains, where they shifted other centres of `base`.
+
+    A round accepts one move, but in a large palette many can gain at once, far apart. `changes` is what
+    each palette did to the score. The result is None if there is nothing to add.
+    """
+    shifts = palettes - base
+    touched = lengths(shifts) > noticeable
+    taken, added = touched[winner], []
+    for i in np.argsort(changes, kind="stable")[: np.count_nonzero(changes < 0)]:
+        if touched[i].any() and not (touched[i] & taken).any():
+            taken = taken | touched[i]
+            added.append(i)
+    return palettes[winner] + shifts[added].sum(axis=0) if added else None
+
+
+Move = Callable[[Array, Survey, Generator], None]
+
+# Each move's share of a batch. Plain k-means has no use for corners or a cap.
+CENTER_MOVES: dict[Move, float] = {shake: 4, merge: 3, split: 4, breathe: 3}
+CORNER_MOVES: dict[Move, float] = {snap: 1, change_cap: 0.5}

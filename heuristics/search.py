@@ -1,0 +1,121 @@
+"""From pixels to a painted picture: histogram, weighted k-means, annealing, integers, labels."""
+
+from time import perf_counter
+from typing import NamedTuple
+
+import numpy as np
+
+from heuristics.annealing import anneal
+from heuristics.budget import Budget
+from heuristics.center_problem import CenterProblem
+from heuristics.efforts import NO_MOVES, Plan, Stage
+from heuristics.lattice import least_squared_cap
+from heuristics.lattice_problem import LatticeProblem
+from heuristics.spares import add_spares
+from objective.backend import Backend
+from objective.histogram import Histogram
+from objective.terms import Array, Terms, assignment_planes, cluster_means, objective_terms
+
+STAGE_SHARE = 0.6  # Of the time left. A stage that is cut short leaves the rest for finer ones.
+PASSES_TO_ENTER = 5  # Loading and leaving a level takes about as long as labelling it this often.
+TIMING_SAMPLE = 8192  # Pixels labelled to learn how long the last pass will take.
+
+
+class Painting(NamedTuple):
+    """A picture in few colours, as flat arrays."""
+
+    palette: Array
+    labels: Array
+    pixels: Array
+    counts: Array
+    squared_error: int
+
+
+class PaletteSearch:
+    """The search for one histogram's palette."""
+
+    def __init__(
+        self, backend: Backend, histogram: Histogram, terms: Terms, colors: int, budget: Budget
+    ) -> None:
+        self.backend, self.histogram, self.terms, self.budget = backend, histogram, terms, budget
+        self.colors = min(colors, len(histogram.keys))
+        self.floor = least_squared_cap(colors, histogram.dims) if terms.cap_mass else 0
+        self.seconds_per_point = 0.0
+
+    def run(self, plan: Plan, rng: np.random.Generator) -> Array:
+        """Return the best integer palette of the plan's starts."""
+        if self.colors == len(self.histogram.keys):  # Each colour has a centre to itself.
+            plan = Plan([Stage("all colours", np.inf, 2)], NO_MOVES)
+        rounds = sum(stage.schedule.rounds for stage in plan.stages) + plan.polish.rounds
+        self.budget.planned_rounds = plan.starts * rounds
+        best_score, stalled = np.inf, 0
+        for start in range(1, plan.starts + 1):
+            palette, score = self._descend(plan, rng)
+            stalled += 1
+            if score < best_score:
+                best, best_score, stalled = palette, score, 0
+            last = start == plan.starts or stalled == plan.patience
+            if last or not self.budget.affords(self.budget.seconds / start / 2):
+                break
+        return best
+
+    def seed(self, level: Array, rng: np.random.Generator) -> Array:
+        """Draw a cell from each stretch of the curve. Cells of even error lie as densely as centres should."""
+        bounds = np.arange(self.colors + 1) * (len(level) - 1) // self.colors
+        cells = rng.integers(bounds[:-1], bounds[1:])
+        return cluster_means(level[cells + 1] - level[cells])
+
+    def _descend(self, plan: Plan, rng: np.random.Generator) -> tuple[Array, float]:
+        """Take one start from the coarsest level to integer colours."""
+        budget = self.budget
+        centers = self.seed(self.histogram.level(plan.stages[0].cells), rng)
+        for stage in plan.stages:
+            cells = min(stage.cells, len(self.histogram.keys))
+            if stage is not plan.stages[0] and not budget.affords(
+                PASSES_TO_ENTER * self.seconds_per_point * cells
+            ):
+                break
+            level = self.histogram.level(stage.cells)
+            partition = self.backend.partition(level, self.terms, centers)
+            with budget.stage(stage.name, STAGE_SHARE):
+                problem = CenterProblem(partition, level, self.terms, centers, rng, budget.halt)
+                problem.settle(stage.steps)
+                centers = anneal(problem, stage.schedule, rng, budget)
+        with budget.stage("integers", 1.0):
+            lattice = LatticeProblem(partition, self.terms, centers, self.floor, budget.halt)
+            palette = anneal(lattice, plan.polish, rng, budget)
+        return palette.astype(np.uint8), budget.trace[-1].score
+
+
+def _seconds_per_pixel(backend: Backend, pixels: Array, colors: int) -> float:
+    """Time the labelling and painting of a sample, strided so that it is no easier than the picture."""
+    sample = pixels[:: len(pixels) // TIMING_SAMPLE + 1].copy()
+    palette = sample[np.arange(colors) * len(sample) // colors]
+    planes, started = assignment_planes(palette, 0), perf_counter()
+    backend.paint(sample, palette, backend.label(sample, planes))
+    return (perf_counter() - started) / len(sample)
+
+
+def find_painting(
+    pixels: Array,
+    colors: int,
+    weights: tuple[float, float, float],
+    plan: Plan,
+    backend: Backend,
+    budget: Budget,
+    seed: int,
+) -> Painting:
+    """Paint a flat uint8 array of at least `colors` pixels with exactly that many colours."""
+    histogram = backend.histogram(pixels)
+    terms = objective_terms(weights, len(pixels), pixels.shape[1], histogram.squares)
+    search = PaletteSearch(backend, histogram, terms, colors, budget)
+    if budget.time_limit is not None:
+        search.seconds_per_point = _seconds_per_pixel(backend, pixels, colors)
+        budget.reserve = 1.5 * search.seconds_per_point * len(pixels)
+    palette = search.run(plan, np.random.default_rng(seed))
+    labels = backend.label(pixels, assignment_planes(palette, terms.pull))
+    painted, counts, error = backend.paint(pixels, palette, labels)
+    if np.count_nonzero(counts) < colors:
+        palette, labels = add_spares(backend, terms, pixels, palette, labels, colors)
+        painted, counts, error = backend.paint(pixels, palette, labels)
+    return Painting(palette, labels, painted, counts, error)

@@ -1,0 +1,108 @@
+"""Exactly K colours for a picture that would be best off with fewer.
+
+Each missing colour is given one pixel. The colours are the cheapest lattice points near the palette,
+the corners and the pixels themselves, under whichever cap makes their total the least.
+"""
+
+import heapq
+from itertools import count
+
+import numpy as np
+
+from heuristics.lattice import cube_offsets
+from objective.backend import Backend
+from objective.terms import Array, Terms, assignment_planes, corner_costs
+
+SAMPLE = 2048  # About this many pixels, and as many colours, are considered beyond those needed.
+PRICE_CHUNK = 256  # Colours priced at once.
+
+
+def _donors(labels: Array, counts: Array, missing: int) -> tuple[Array, Array]:
+    """Return a pixel for each colour to keep, and others, spread over every cluster, that it can spare."""
+    order, starts = np.argsort(labels, kind="stable"), np.cumsum(counts) - counts
+    wanted = min(SAMPLE + missing, len(labels) - len(counts))
+    quota = next(2**n for n in count() if np.minimum(counts - 1, 2**n).sum() >= wanted)
+    places = [
+        start + 1 + np.arange(taken) * (size - 1) // max(taken, 1)
+        for start, size, taken in zip(starts, counts, np.minimum(counts - 1, quota), strict=True)
+    ]
+    return order[starts], order[np.concatenate(places)]
+
+
+def _sites(palette: Array, donors: Array, missing: int) -> Array:
+    """Return the unused lattice points worth pricing."""
+    dims = palette.shape[1]
+    if dims > 4:  # Too many corners and neighbours to list, and no use for either.
+        return _without(donors, palette)
+    hubs = np.vstack([palette, 255 * cube_offsets(1, dims).clip(0)])
+    hubs, sites, radius = _without(hubs, palette[:0]), donors[:0], 0
+    while len(sites) < SAMPLE + 4 * missing and radius < 255:
+        radius += 1 + radius // 4
+        sites = _without((hubs[:, None] + cube_offsets(radius, dims)).reshape(-1, dims).clip(0, 255), palette)
+    return _without(np.vstack([sites, donors]), palette)
+
+
+def _without(colors: Array, excluded: Array) -> Array:
+    """Return the distinct colours that are not among `excluded`."""
+    both = np.vstack([excluded, colors])
+    order = np.lexsort(both.T)
+    firsts = order[np.append(True, np.diff(both[order], axis=0).any(axis=1))]
+    distinct: Array = both[firsts[firsts >= len(excluded)]]
+    return distinct
+
+
+def _affordable(terms: Terms, palette: Array, sites: Array, prices: Array, missing: int) -> Array:
+    """Return a mask of the sites within the cap at which the cheapest `missing` of them cost the least."""
+    caps = np.maximum(corner_costs(sites), corner_costs(palette).max())
+    cheapest: list[float] = []  # Negated, so that the dearest is on top.
+    total, best, best_cap = 0.0, np.inf, np.inf
+    order = np.argsort(caps, kind="stable")
+    for cap, price in zip(caps[order].tolist(), prices[order].tolist(), strict=True):
+        heapq.heappush(cheapest, -price)
+        total += price + (heapq.heappop(cheapest) if len(cheapest) > missing else 0)
+        if len(cheapest) == missing and total + 2 * terms.cap_mass * cap <= best:
+            best, best_cap = total + 2 * terms.cap_mass * cap, cap
+    within: Array = caps <= best_cap
+    return within
+
+
+def _choose(terms: Terms, palette: Array, donors: Array, labels: Array, missing: int) -> tuple[Array, Array]:
+    """Return the colours to add, and the index of the donor pixel that takes each."""
+    sites = _sites(palette, donors, missing)
+    planes = assignment_planes(sites, terms.pull).astype(float).T
+    rows = np.column_stack([donors - 128, np.ones(len(donors))])
+    current = np.einsum("nd,dn->n", rows, assignment_planes(palette, terms.pull)[:, labels])
+    chunks = np.split(planes, np.arange(PRICE_CHUNK, len(sites), PRICE_CHUNK))
+    prices = np.concatenate([(chunk @ rows.T - current).min(axis=1) for chunk in chunks])
+    queue = sorted(
+        (prices[i], i) for i in np.flatnonzero(_affordable(terms, palette, sites, prices, missing))
+    )
+    chosen: dict[int, int] = {}
+    while len(chosen) < missing:
+        _, site = heapq.heappop(queue)
+        offers = rows @ planes[site] - current
+        donor = int(offers.argmin())
+        if queue and offers[donor] > queue[0][0] + 1e-6:  # Its best donor has gone to another site.
+            heapq.heappush(queue, (offers[donor], site))
+        else:
+            chosen[donor], current[donor] = site, -np.inf
+    return sites[list(chosen.values())], np.array(list(chosen))
+
+
+def add_spares(
+    backend: Backend, terms: Terms, pixels: Array, palette: Array, labels: Array, colors: int
+) -> tuple[Array, Array]:
+    """Drop the unused entries of `palette`, and return a palette and labels that use exactly `colors`."""
+    counts = np.bincount(labels, minlength=len(palette))
+    palette, labels = (
+        palette[counts > 0].astype(np.int64),
+        (np.cumsum(counts > 0) - 1).astype(np.uint16)[labels],
+    )
+    missing = colors - len(palette)
+    keepers, donors = _donors(labels, counts[counts > 0], missing)
+    spares, takers = _choose(terms, palette, pixels[donors].astype(np.int64), labels[donors], missing)
+    palette, owners = np.vstack([palette, spares]).astype(np.uint8), np.append(keepers, donors[takers])
+    labels = backend.label(pixels, assignment_planes(palette, terms.pull))
+    while len(unused := np.flatnonzero(np.bincount(labels, minlength=colors) == 0)):
+        labels[owners[unused]] = unused
+    return palette, labels

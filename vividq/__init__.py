@@ -1,0 +1,23 @@
+"""vividq picks the best K colours for a picture."""
+
+from heuristics.budget import Progress
+from heuristics.efforts import EFFORTS
+from io_utils.pictures import load
+from objective.backends import BACKENDS, BackendError
+from objective.score import Score
+from vividq.api import score, solve, warm_up
+from vividq.result import Result
+
+__version__ = "0.1.0"
+__all__ = [
+    "BACKENDS",
+    "EFFORTS",
+    "BackendError",
+    "Progress",
+    "Result",
+    "Score",
+    "load",
+    "score",
+    "solve",
+    "warm_up",
+]

@@ -1,0 +1,50 @@
+"""What a search hands back."""
+
+import os
+from dataclasses import dataclass, field
+
+from heuristics.budget import Progress
+from io_utils.writing import png_bytes, save_picture
+from objective.score import Score
+from objective.terms import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """A picture in few colours, and how it was found.
+
+    Attributes
+    ----------
+    image : numpy.ndarray
+        H×W×3 of `uint8`, equal to ``palette[labels]``.
+    palette : numpy.ndarray
+        K×3 of `uint8`.
+    labels : numpy.ndarray
+        H×W of `uint16`.
+    score : Score
+        Recomputed from the final pixels.
+    stop_reason : str
+        ``"finished"``, ``"time_limit"`` or ``"interrupted"``. Only the first is fixed by the seed.
+    backend : str
+        The back end that did the search.
+    seconds : float
+        From the first pass over the pixels to the last.
+    trace : list of Progress
+        The start of each stage, and each round that improved on it.
+    """
+
+    image: Array = field(repr=False)
+    palette: Array = field(repr=False)
+    labels: Array = field(repr=False)
+    score: Score
+    stop_reason: str
+    backend: str
+    seconds: float
+    trace: list[Progress] = field(repr=False)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the picture atomically, in the format that the suffix of `path` names."""
+        save_picture(path, self.palette, self.labels)
+
+    def _repr_png_(self) -> bytes:
+        return png_bytes(self.palette, self.labels)
