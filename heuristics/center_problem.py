@@ -12,7 +12,15 @@ MOST_STEPS = 30  # Of Lloyd's, for one move. An accepted palette goes on settlin
 PATIENCE = 8.0  # Lloyd's gains shrink by about an eighth a step, so they add up to eight of the last.
 MOMENTUM = 0.75  # Of Lloyd's steps. It about halves their number.
 TOLERANCE = 1e-4  # The least gain, in units, for which a centre moves. It keeps a move's effects local.
+SETTLED = 0.5  # The least gain, in squared distance, for which a centre moves when nothing else is tried.
 NOTICEABLE = 0.3  # Two moves clash if both shift one centre by this share of a cluster's radius.
+
+
+def settle(partition: Partition, terms: Terms, centers: Array, steps: int, halt: Array) -> Array:
+    """Return the centres after some of Lloyd's steps: weighted k-means, under the objective."""
+    relaxation = Relaxation(steps, terms.scale * SETTLED, PATIENCE, MOMENTUM)
+    settled: Array = partition.relax(centers[None], np.full(1, np.inf), relaxation, halt).centers[0]
+    return settled
 
 
 class CenterProblem:
@@ -21,27 +29,20 @@ class CenterProblem:
     def __init__(
         self, partition: Partition, level: Array, terms: Terms, centers: Array, rng: Generator, halt: Array
     ) -> None:
-        self.partition, self.terms, self.rng, self.halt = partition, terms, rng, halt
+        self.partition, self.terms, self.halt = partition, terms, halt
         self.moves = CENTER_MOVES | (CORNER_MOVES if terms.cap_mass else {})
-        self.survey = Survey(level, terms, centers)
         self.combined: Array | None = None
-        self._adopt(centers)
-        self.unit = terms.scale * self.survey.errors[-1] * self.survey.stride / len(centers)
+        self.state, self.sums = centers, partition.adopt(centers)
+        self.score = float(partition_scores(terms, self.sums, best_centers(terms, self.sums)))
+        self.survey = Survey(level, terms, centers)
+        self.survey.refresh(centers, self.sums, partition.labels(), rng)
+        self.unit = terms.scale * self.survey.radius**2 * self.sums[:, -1].mean()
         self.relaxation = Relaxation(MOST_STEPS, TOLERANCE * self.unit, PATIENCE, MOMENTUM)
-
-    def _adopt(self, centers: Array) -> None:
-        self.state, self.sums = centers, self.partition.adopt(centers)
-        self.score = float(partition_scores(self.terms, self.sums, best_centers(self.terms, self.sums)))
-        self.survey.refresh(centers, self.sums, self.partition.labels(), self.rng)
-
-    def settle(self, steps: int) -> None:
-        """Take Lloyd's steps from the current palette."""
-        thorough = self.relaxation._replace(steps=steps, tolerance=self.relaxation.tolerance / 100)
-        relaxed = self.partition.relax(self.state[None], np.full(1, np.inf), thorough, self.halt)
-        self._adopt(relaxed.centers[0])
 
     def try_moves(self, thresholds: Array, rng: Generator) -> Array:
         """Make a random move for each threshold, and return the scores that they relax to."""
+        if self.survey.centers is not self.state:
+            self.survey.refresh(self.state, self.sums, self.partition.labels(), rng)
         palettes = np.repeat(self.state[None], len(thresholds), axis=0)
         shares = np.cumsum(list(self.moves.values()))
         ends = (shares / shares[-1] * len(palettes) + rng.random()).astype(int)
@@ -57,4 +58,5 @@ class CenterProblem:
         """Move to one of the palettes last tried."""
         palettes, changes = self.tried.centers, self.tried.scores - self.score
         self.combined = combine_moves(self.state, palettes, changes, index, NOTICEABLE * self.survey.radius)
-        self._adopt(palettes[index])
+        self.state, self.score = palettes[index], float(self.tried.scores[index])
+        self.sums = self.partition.adopt(self.state)

@@ -4,6 +4,7 @@ A coarse level ranks near-equal palettes wrongly, so a longer search pays only o
 that, a small palette gains most from fresh starts, and a large one from one long run.
 """
 
+from dataclasses import replace
 from math import ceil, inf
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from heuristics.annealing import Schedule
 
 EFFORTS = ("fast", "normal", "best")
 LEAST_CELLS = 8  # For each colour, on any level.
+MOST_EXTRA_ROUNDS = 2.5  # As a factor, for a picture of few colours.
 NO_MOVES = Schedule(0, 0, 1.0, 1.0)
 
 
@@ -31,6 +33,21 @@ class Plan(NamedTuple):
     starts: int = 1  # At most.
     patience: int = 5  # The search has stalled when this many starts in a row bring nothing better.
 
+    @property
+    def rounds(self) -> int:
+        """The most rounds in all."""
+        return self.starts * (sum(stage.schedule.rounds for stage in self.stages) + self.polish.rounds)
+
+    def fitted(self, colors: int, distinct: int) -> "Plan":
+        """Adapt the plan to a picture of few distinct colours, whose rounds are cheap and optima many."""
+        if distinct <= colors:  # Each colour has a centre to itself.
+            return Plan([Stage("all colours", inf, 2)], NO_MOVES)
+        first = self.stages[0]
+        rounds = int(first.schedule.rounds * min(max(first.cells / distinct, 1), MOST_EXTRA_ROUNDS))
+        return self._replace(
+            stages=[first._replace(schedule=replace(first.schedule, rounds=rounds)), *self.stages[1:]]
+        )
+
 
 def plan_for(effort: str, colors: int, plain: bool) -> Plan:
     """Return the plan for a palette size. `plain` k-means loses little to rounding, so it polishes less."""
@@ -44,14 +61,14 @@ def plan_for(effort: str, colors: int, plain: bool) -> Plan:
             [Stage("coarse", cells(1200), 12, Schedule(1 + (colors > 24), 8, 0.001, 0.001))], NO_MOVES
         )
     if effort == "fast":
-        coarse = Stage("coarse", cells(2000), 8, Schedule(5, 16, 0.005, 0.001))
+        coarse = Stage("coarse", cells(1800), 8, Schedule(6, 18, 0.005, 0.001))
         return Plan([coarse, Stage("all colours", inf, 3)], NO_MOVES)
     if effort == "normal":
         coarse = Stage("coarse", cells(6000), 20, Schedule(ceil(20 / max(size, 1)), 16, 0.02, 0.001))
         stages = [coarse, Stage("all colours", inf, ceil(20 / max(size, 1)))]
         return Plan(stages, Schedule(2, 4, 0.03, 0.03) if plain else Schedule(8, 16, 0.3, 0.03))
     stages = [
-        Stage("coarse", cells(12000), 30, Schedule(ceil(36 * max(size, 1)), 40, 0.05, 0.002)),
+        Stage("coarse", cells(12000), 30, Schedule(ceil(36 * max(size, 1)), 40, 0.03, 0.002)),
         Stage("fine", cells(50000), 30, Schedule(ceil(8 * max(size, 1)), 40, 0.003, 0.0003)),
         Stage("all colours", inf, 60),
     ]

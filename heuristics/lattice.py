@@ -21,22 +21,13 @@ def cube_offsets(radius: int, dims: int) -> Array:
     return np.indices((2 * radius + 1,) * dims).reshape(dims, -1).T - radius
 
 
-@cache
-def least_squared_cap(colors: int, dims: int) -> int:
-    """Return the smallest squared cap that has room for this many distinct colours."""
-    around = cube_offsets(int(colors ** (1 / dims)), dims)
-    squares = np.sort((around[(around >= 0).all(axis=1)] ** 2).sum(axis=1))
-    return int(squares[(colors - 1) // 2**dims])
-
-
 class LatticeOptions:
     """The lattice points near each cluster's best centre, and what each would cost."""
 
-    def __init__(self, terms: Terms, sums: Array, floor: int) -> None:
-        """List the options for clusters with these sums. The squared cap will be at least `floor`."""
+    def __init__(self, terms: Terms, sums: Array) -> None:
         means, dims = cluster_means(sums), sums.shape[1] - 1
-        self.terms, self.counts, self.floor = terms, sums[:, -1], floor
-        self.cap = max(best_cap(terms, sums), floor**0.5)
+        self.terms, self.counts, self.floor = terms, sums[:, -1], round(terms.least_cap**2)
+        self.cap = best_cap(terms, sums)
         unit_steps = np.vstack([np.zeros(dims), np.eye(dims), -np.eye(dims)])
         steps = cube_offsets(SLIDE, dims) if terms.cap_mass else unit_steps
         centers = np.rint(pulled_centers(means, terms.pull, self.cap))

@@ -18,23 +18,23 @@ CAP_SPREAD = 15  # Refits come mostly from this many of the likeliest caps.
 class LatticeProblem:
     """Integer colours on one level. On the finest, its scores are those of the finished picture."""
 
-    def __init__(self, partition: Partition, terms: Terms, centers: Array, floor: int, halt: Array) -> None:
-        """Start from the best integers for the clusters of `centers`. The squared cap is at least `floor`."""
-        self.partition, self.terms, self.floor, self.halt = partition, terms, floor, halt
+    def __init__(self, partition: Partition, terms: Terms, centers: Array, halt: Array) -> None:
+        """Start from the best integers for the clusters of `centers`."""
+        self.partition, self.terms, self.halt = partition, terms, halt
         sums = partition.adopt(centers)
         self.unit = terms.scale * ROUNDING_ERROR * sums[:, -1].sum() / len(sums)
         self.combined: Array | None = None
-        options = LatticeOptions(terms, sums, floor)
+        options = LatticeOptions(terms, sums)
         self._adopt(options.palette(options.ranked_caps()[0]))
 
     def _adopt(self, palette: Array) -> None:
         self.state, self.sums = palette, self.partition.adopt(palette)
-        self.score = float(partition_scores(self.terms, self.sums, palette, self.floor**0.5))
+        self.score = float(partition_scores(self.terms, self.sums, palette))
         vars(self).pop("_neighbours", None)
 
     @cached_property
     def _neighbours(self) -> tuple[LatticeOptions, Array, tuple[Array, Array]]:
-        options = LatticeOptions(self.terms, self.sums, self.floor)
+        options = LatticeOptions(self.terms, self.sums)
         return options, options.ranked_caps(), options.nudges(self.state)
 
     def try_moves(self, thresholds: Array, rng: Generator) -> Array:
@@ -51,7 +51,7 @@ class LatticeProblem:
         if self.combined is not None:
             palettes[-1], self.combined = self.combined, None
         _, sums, relaxed = self.partition.relax(palettes, thresholds, EVALUATION, self.halt)
-        scores = partition_scores(self.terms, sums, palettes, self.floor**0.5)
+        scores = partition_scores(self.terms, sums, palettes)
         self.palettes, self.scores = palettes, np.where(np.isinf(relaxed), np.inf, scores)
         return self.scores
 

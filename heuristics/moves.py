@@ -12,7 +12,7 @@ from numpy.random import Generator
 from heuristics.survey import Survey
 from objective.terms import Array, lengths, nearest_corners, pulled_centers
 
-RANK_SPREAD = 0.25  # Merges and splits come mostly from this share of the top of their rankings.
+RANK_SPREAD = 0.35  # Merges and splits come mostly from this share of the top of their rankings.
 SHAKEN = 6  # About the centres that touch one cluster: fewer would only spring back.
 CAP_STEP = 5.0  # Lloyd's steps find the cap nearby by themselves, so a move has to go further.
 
@@ -42,6 +42,11 @@ def shake(palettes: Array, survey: Survey, rng: Generator) -> None:
     palettes[np.arange(len(palettes))[:, None], near] += rng.normal(
         0, survey.radius, palettes[:, :SHAKEN].shape
     )
+
+
+def relocate(palettes: Array, survey: Survey, rng: Generator) -> None:
+    """Move any one centre to a badly served colour. It tries what the rankings would never suggest."""
+    _put(palettes, rng.integers(palettes.shape[1], size=len(palettes)), survey.draw_sites(len(palettes), rng))
 
 
 def merge(palettes: Array, survey: Survey, rng: Generator) -> None:
@@ -106,5 +111,5 @@ def combine_moves(
 Move = Callable[[Array, Survey, Generator], None]
 
 # Each move's share of a batch. Plain k-means has no use for corners or a cap.
-CENTER_MOVES: dict[Move, float] = {shake: 4, merge: 3, split: 4, breathe: 3}
+CENTER_MOVES: dict[Move, float] = {shake: 4, relocate: 2, merge: 4, split: 3, breathe: 3}
 CORNER_MOVES: dict[Move, float] = {snap: 1, change_cap: 0.5}

@@ -7,17 +7,18 @@ import numpy as np
 
 from heuristics.annealing import anneal
 from heuristics.budget import Budget
-from heuristics.center_problem import CenterProblem
-from heuristics.efforts import NO_MOVES, Plan, Stage
-from heuristics.lattice import least_squared_cap
+from heuristics.center_problem import CenterProblem, settle
+from heuristics.efforts import Plan
 from heuristics.lattice_problem import LatticeProblem
 from heuristics.spares import add_spares
 from objective.backend import Backend
 from objective.histogram import Histogram
-from objective.terms import Array, Terms, assignment_planes, cluster_means, objective_terms
+from objective.terms import Array, Terms, Weights, assignment_planes, cluster_means, objective_terms
 
 STAGE_SHARE = 0.6  # Of the time left. A stage that is cut short leaves the rest for finer ones.
 PASSES_TO_ENTER = 5  # Loading and leaving a level takes about as long as labelling it this often.
+PASSES_TO_FINISH = 4  # So do the last integer palette, the painting and any spare colours.
+SECONDS_PER_COLOR = 2e-4  # Rounding and spare colours also take this, whatever the picture's size.
 TIMING_SAMPLE = 8192  # Pixels labelled to learn how long the last pass will take.
 
 
@@ -39,15 +40,12 @@ class PaletteSearch:
     ) -> None:
         self.backend, self.histogram, self.terms, self.budget = backend, histogram, terms, budget
         self.colors = min(colors, len(histogram.keys))
-        self.floor = least_squared_cap(colors, histogram.dims) if terms.cap_mass else 0
         self.seconds_per_point = 0.0
 
     def run(self, plan: Plan, rng: np.random.Generator) -> Array:
         """Return the best integer palette of the plan's starts."""
-        if self.colors == len(self.histogram.keys):  # Each colour has a centre to itself.
-            plan = Plan([Stage("all colours", np.inf, 2)], NO_MOVES)
-        rounds = sum(stage.schedule.rounds for stage in plan.stages) + plan.polish.rounds
-        self.budget.planned_rounds = plan.starts * rounds
+        plan = plan.fitted(self.colors, len(self.histogram.keys))
+        self.budget.planned_rounds = plan.rounds
         best_score, stalled = np.inf, 0
         for start in range(1, plan.starts + 1):
             palette, score = self._descend(plan, rng)
@@ -60,7 +58,7 @@ class PaletteSearch:
         return best
 
     def seed(self, level: Array, rng: np.random.Generator) -> Array:
-        """Draw a cell from each stretch of the curve. Cells of even error lie as densely as centres should."""
+        """Draw a cell from each stretch of the curve: cells of even error lie as centres should."""
         bounds = np.arange(self.colors + 1) * (len(level) - 1) // self.colors
         cells = rng.integers(bounds[:-1], bounds[1:])
         return cluster_means(level[cells + 1] - level[cells])
@@ -78,11 +76,12 @@ class PaletteSearch:
             level = self.histogram.level(stage.cells)
             partition = self.backend.partition(level, self.terms, centers)
             with budget.stage(stage.name, STAGE_SHARE):
-                problem = CenterProblem(partition, level, self.terms, centers, rng, budget.halt)
-                problem.settle(stage.steps)
-                centers = anneal(problem, stage.schedule, rng, budget)
+                centers = settle(partition, self.terms, centers, stage.steps, budget.halt)
+                if stage.schedule.rounds and not budget.spent:
+                    problem = CenterProblem(partition, level, self.terms, centers, rng, budget.halt)
+                    centers = anneal(problem, stage.schedule, rng, budget)
         with budget.stage("integers", 1.0):
-            lattice = LatticeProblem(partition, self.terms, centers, self.floor, budget.halt)
+            lattice = LatticeProblem(partition, self.terms, centers, budget.halt)
             palette = anneal(lattice, plan.polish, rng, budget)
         return palette.astype(np.uint8), budget.trace[-1].score
 
@@ -99,7 +98,7 @@ def _seconds_per_pixel(backend: Backend, pixels: Array, colors: int) -> float:
 def find_painting(
     pixels: Array,
     colors: int,
-    weights: tuple[float, float, float],
+    weights: Weights,
     plan: Plan,
     backend: Backend,
     budget: Budget,
@@ -107,11 +106,13 @@ def find_painting(
 ) -> Painting:
     """Paint a flat uint8 array of at least `colors` pixels with exactly that many colours."""
     histogram = backend.histogram(pixels)
-    terms = objective_terms(weights, len(pixels), pixels.shape[1], histogram.squares)
+    terms = objective_terms(weights, colors, len(pixels), pixels.shape[1], histogram.squares)
     search = PaletteSearch(backend, histogram, terms, colors, budget)
     if budget.time_limit is not None:
         search.seconds_per_point = _seconds_per_pixel(backend, pixels, colors)
-        budget.reserve = 1.5 * search.seconds_per_point * len(pixels)
+        budget.reserve = (
+            PASSES_TO_FINISH * search.seconds_per_point * len(pixels) + SECONDS_PER_COLOR * colors
+        )
     palette = search.run(plan, np.random.default_rng(seed))
     labels = backend.label(pixels, assignment_planes(palette, terms.pull))
     painted, counts, error = backend.paint(pixels, palette, labels)

@@ -11,9 +11,9 @@ import numpy as np
 
 from heuristics.lattice import cube_offsets
 from objective.backend import Backend
-from objective.terms import Array, Terms, assignment_planes, corner_costs
+from objective.terms import ORIGIN, Array, Terms, assignment_planes, corner_costs
 
-SAMPLE = 2048  # About this many pixels, and as many colours, are considered beyond those needed.
+SAMPLE = 512  # About this many pixels are considered beyond those needed, and twice as many colours.
 PRICE_CHUNK = 256  # Colours priced at once.
 
 
@@ -32,23 +32,15 @@ def _donors(labels: Array, counts: Array, missing: int) -> tuple[Array, Array]:
 def _sites(palette: Array, donors: Array, missing: int) -> Array:
     """Return the unused lattice points worth pricing."""
     dims = palette.shape[1]
-    if dims > 4:  # Too many corners and neighbours to list, and no use for either.
-        return _without(donors, palette)
-    hubs = np.vstack([palette, 255 * cube_offsets(1, dims).clip(0)])
-    hubs, sites, radius = _without(hubs, palette[:0]), donors[:0], 0
-    while len(sites) < SAMPLE + 4 * missing and radius < 255:
-        radius += 1 + radius // 4
-        sites = _without((hubs[:, None] + cube_offsets(radius, dims)).reshape(-1, dims).clip(0, 255), palette)
-    return _without(np.vstack([sites, donors]), palette)
-
-
-def _without(colors: Array, excluded: Array) -> Array:
-    """Return the distinct colours that are not among `excluded`."""
-    both = np.vstack([excluded, colors])
-    order = np.lexsort(both.T)
-    firsts = order[np.append(True, np.diff(both[order], axis=0).any(axis=1))]
-    distinct: Array = both[firsts[firsts >= len(excluded)]]
-    return distinct
+    place = 256 ** np.arange(dims)
+    hubs = np.vstack([palette, 255 * np.indices((2,) * dims).reshape(dims, -1).T])
+    for radius in count(1):
+        around = (hubs[:, None] + cube_offsets(radius, dims)).clip(0, 255) @ place
+        codes = np.setdiff1d(np.append(around, donors @ place), palette @ place)
+        if len(codes) >= 2 * SAMPLE + 4 * missing:
+            break
+    sites: Array = codes[:, None] // place % 256
+    return sites
 
 
 def _affordable(terms: Terms, palette: Array, sites: Array, prices: Array, missing: int) -> Array:
@@ -70,14 +62,14 @@ def _choose(terms: Terms, palette: Array, donors: Array, labels: Array, missing:
     """Return the colours to add, and the index of the donor pixel that takes each."""
     sites = _sites(palette, donors, missing)
     planes = assignment_planes(sites, terms.pull).astype(float).T
-    rows = np.column_stack([donors - 128, np.ones(len(donors))])
+    rows = np.column_stack([donors - ORIGIN, np.ones(len(donors))])
     current = np.einsum("nd,dn->n", rows, assignment_planes(palette, terms.pull)[:, labels])
     chunks = np.split(planes, np.arange(PRICE_CHUNK, len(sites), PRICE_CHUNK))
     prices = np.concatenate([(chunk @ rows.T - current).min(axis=1) for chunk in chunks])
     queue = sorted(
         (prices[i], i) for i in np.flatnonzero(_affordable(terms, palette, sites, prices, missing))
     )
-    chosen: dict[int, int] = {}
+    chosen: dict[int, np.intp] = {}
     while len(chosen) < missing:
         _, site = heapq.heappop(queue)
         offers = rows @ planes[site] - current

@@ -40,7 +40,7 @@ class Survey:
         return sites
 
     def _separation(self, pairs: Array) -> tuple[Array, Array]:
-        """Return what it is worth to serve each pair of clusters apart (Ward's measure), and their centres."""
+        """Return the gain from serving each pair of clusters apart (Ward's measure), and their centres."""
         means = cluster_means(pairs)
         centers = self.centers_for(means)
         first, second = pairs[:, 0, -1], pairs[:, 1, -1]
@@ -50,15 +50,17 @@ class Survey:
     def _rank_merges(self, sums: Array, labels: Array) -> None:
         """List neighbouring clusters, cheapest to merge first. Neighbours follow each other on the curve."""
         colors = len(sums)
-        chain = np.append(np.flatnonzero(sums[:, -1] == 0), labels[:-1][labels[:-1] != labels[1:]])
-        chain = np.append(chain, labels[-1])
-        following = np.roll(chain, 1)
+        chain = np.concatenate(
+            [np.flatnonzero(sums[:, -1] == 0), labels[:-1][labels[:-1] != labels[1:]], labels[-1:]]
+        )
+        following = np.concatenate([chain[1:], chain[:1]])
         codes = np.sort(np.minimum(chain, following) * colors + np.maximum(chain, following))
-        pairs = np.column_stack(np.divmod(codes[np.append(True, codes[1:] != codes[:-1])], colors))
+        codes = np.concatenate([codes[:1], codes[1:][codes[1:] != codes[:-1]]])
+        pairs = np.array(np.divmod(codes, colors)).T
         losses, _ = self._separation(sums.take(pairs, axis=0))
-        order = np.argsort(losses, kind="stable")
+        order = np.argsort(losses, kind="stable")[: 2 * colors]
         self.pairs, self.losses = pairs[order], losses[order]
-        self.merged = self.centers_for(cluster_means(sums[self.pairs[:, 0]] + sums[self.pairs[:, 1]]))
+        self.merged = self.centers_for(cluster_means(sums.take(self.pairs.T, axis=0).sum(axis=0)))
 
     def _rank_splits(self, labels: Array, rng: np.random.Generator) -> None:
         """Halve each cluster across its last split's axis, which thus turns towards the best one."""

@@ -22,7 +22,7 @@ def _usable_cores() -> int:
 def open_backend(
     name: str, threads: int | None = None, dims: int = 3, on_compile: Callable[[], object] | None = None
 ) -> Backend:
-    """Return a back end whose kernels are ready for `dims` dimensions, after `on_compile` if they were not."""
+    """Return a back end with its kernels loaded. `on_compile` is called first if they must be compiled."""
     if name not in BACKENDS:
         raise ValueError(f"backend must be one of {', '.join(BACKENDS)}, not {name!r}")
     if name == "numpy" or (name == "auto" and not find_spec("numba")):

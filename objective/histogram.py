@@ -51,7 +51,7 @@ class Histogram:
             depth = np.frexp(keys[edges[:-1]] ^ last)[1]  # The number of low bits in which a cell varies.
             enclosed = counts[edges]
             errors = (enclosed[1:] - enclosed[:-1]) * squared_widths[depth]
-            wanted = min(int(len(edges) * SPLIT_SHARE), cells + 1 - len(edges), np.count_nonzero(depth))
+            wanted = min(int(len(edges) * SPLIT_SHARE), cells + 1 - len(edges), int(np.count_nonzero(depth)))
             if not wanted:
                 break
             chosen = np.sort(np.argpartition(errors, -wanted)[-wanted:])

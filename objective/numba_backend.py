@@ -124,6 +124,8 @@ def load_kernels(dims: int, on_compile: Callable[[], object] | None) -> None:
         return
     backend, pixel, center = NumbaBackend(1), np.zeros((1, dims), np.uint8), np.zeros((1, dims))
     with announcing(on_compile or (lambda: None)):
-        backend.partition(backend.histogram(pixel).totals, Terms(1.0, 0.0, 0.0, 0.0), center).adopt(center)
+        backend.partition(backend.histogram(pixel).totals, Terms(1.0, 0.0, 0.0, 0.0, 0.0), center).adopt(
+            center
+        )
         backend.paint(pixel, pixel, backend.label(pixel, assignment_planes(center, 0)))
     _loaded.add(dims)

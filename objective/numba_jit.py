@@ -25,7 +25,7 @@ def kernel(function: Function) -> Function:
 
 
 def inner(function: Function) -> Function:
-    """Compile a part of a kernel: it is inlined, and spared reference counts that threads would fight over."""
+    """Compile a part of a kernel: inlined, and without reference counts for threads to fight over."""
     options: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast("Function", njit(forceinline=True, error_model="numpy", **options)(function))
 

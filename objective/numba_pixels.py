@@ -50,14 +50,14 @@ def accumulate(keys: Array, decode: Array, totals: Array, axes: Axes) -> int:
 @kernel
 def label_pixels(values: Array, tile: Tiles, planes: Array, labels: Array) -> None:
     """Assign runs of pixels through one scratch `tile`: neighbours in a picture are mostly near in colour."""
-    dims, pivot = len(tile.axes), np.uint16(0)
+    dims, pivot = len(tile.axes), 0
     for start in range(0, len(labels), TILE):
         for lane in range(min(TILE, len(values) // dims - start)):
             for axis in range(dims):
                 tile.points[0, axis, lane] = np.int32(values[uint64((start + lane) * dims + axis)] - ORIGIN)
         enclose(tile, 0)
         store(labels, (start,), assign_tile(tile, 0, planes, pivot))
-        pivot = labels[start + TILE - 1]
+        pivot = int(labels[start + TILE - 1])
 
 
 @kernel
@@ -70,7 +70,7 @@ def paint_pixels(
         counts[label] += 1
         for axis in range(len(axes)):
             painted[uint64(i * len(axes) + axis)] = palette[label, axis]
-    error = 0
+    error = np.int64(0)
     for i in range(len(values)):
         error += (np.int32(painted[i]) - np.int32(values[i])) ** 2
-    return error
+    return int(error)

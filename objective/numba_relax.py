@@ -51,7 +51,7 @@ def _squared_gap(a: Array, b: Array, k: int, axes: Axes) -> float:
 @inner
 def _best_cap(terms: Terms, sums: Array, distances: Array) -> float:
     """Find the cap by Newton's method, which ends exactly on a piecewise linear function."""
-    cap = 0.0
+    cap = terms.least_cap
     while True:
         mass, moment = 0.0, -terms.cap_mass
         for k in range(len(sums)):
@@ -105,6 +105,20 @@ def _move(own: Assignment, k: int, pull: float, moved: Array, count: int, axes: 
     return count + 2
 
 
+@inner
+def _advance(
+    own: Assignment, targets: Array, behind: Array, terms: Terms, how: Relaxation, moved: Array, axes: Axes
+) -> int:
+    """Move the centres that have enough to gain to their targets, and on, away from `behind`."""
+    count = 0
+    for k in range(len(targets)):
+        if terms.scale * own.sums[k, -1] * _squared_gap(targets, own.centers, k, axes) > how.tolerance:
+            for axis in range(len(axes)):
+                own.centers[k, axis] = targets[k, axis] + how.momentum * (targets[k, axis] - behind[k, axis])
+            count = _move(own, k, terms.pull, moved, count, axes)
+    return count
+
+
 @kernel
 def relax_batch(
     level: Array,
@@ -133,7 +147,7 @@ def relax_batch(
         _copy(base.planes, planes)
         _copy(base.labels, labels)
         _copy(base.sums, own.sums)
-        count, score = np.int64(0), np.inf
+        count, score = 0, np.inf
         for k in range(colors):
             if _squared_gap(own.centers, base.centers, k, axes):
                 count = _move(own, k, terms.pull, moved, count, axes)
@@ -141,18 +155,11 @@ def relax_batch(
             reassign(level, tiles, planes, moved[: (count + GROUP - 1) // GROUP], labels, own.sums)
             previous, targets = targets, previous
             before, score = score, _fit(terms, own.sums, targets, distances, axes)
-            gain, count = before - score, np.int64(0)
+            gain = before - score
             if step == how.steps or halt[0] or score - how.patience * abs(gain) > thresholds[i]:
                 break
-            for k in range(colors):
-                if (
-                    terms.scale * own.sums[k, dims] * _squared_gap(targets, own.centers, k, axes)
-                    > how.tolerance
-                ):
-                    for axis in range(len(axes)):
-                        drift = targets[k, axis] - previous[k, axis] if step > 1 and gain > 0 else 0.0
-                        own.centers[k, axis] = targets[k, axis] + how.momentum * drift
-                    count = _move(own, k, terms.pull, moved, count, axes)
+            behind = previous if step > 1 and gain > 0 else targets  # Momentum restarts after a setback.
+            count = _advance(own, targets, behind, terms, how, moved, axes)
             if not count:
                 break
         out.scores[i] = score

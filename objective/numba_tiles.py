@@ -8,13 +8,23 @@ whole box is skipped, and only the few *rivals* left are tried on the points.
 Indices are cast to unsigned where they are hot, which spares Numba's test for negative ones.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy import uint64
 
 from objective.numba_jit import Axes, inner, kernel
-from objective.numba_lanes import if_less, least_lane, less_bits, load, lowest_bit, magnitude, splat, store
+from objective.numba_lanes import (
+    LaneValues,
+    if_less,
+    least_lane,
+    less_bits,
+    load,
+    lowest_bit,
+    magnitude,
+    splat,
+    store,
+)
 from objective.terms import ORIGIN, Array
 
 TILE = 32  # Points assigned together: their running minima and labels fill half of AVX2's registers.
@@ -53,7 +63,7 @@ def contenders(tiles: Tiles, tile: int, planes: Array, pivot: int, others: Array
 
 
 @inner
-def assign_tile(tiles: Tiles, tile: int, planes: Array, pivot: int) -> Any:
+def assign_tile(tiles: Tiles, tile: int, planes: Array, pivot: int) -> LaneValues:
     """Return the lanes of a tile's labels."""
     dims, columns = len(tiles.axes), planes.shape[1]
     least, labels = splat(np.inf, TILE), splat(0, TILE)

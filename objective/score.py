@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from objective.terms import Array, corner_costs
+from objective.terms import Array, Weights, corner_costs
 
 SCORE_CHUNK = 1 << 16  # Pixels widened at once.
 
@@ -18,20 +18,18 @@ class Score(NamedTuple):
     mean_color_cost: float  # Over pixels.
 
 
-def _weighted(weights: tuple[float, float, float], *terms: float) -> Score:
+def _weighted(weights: Weights, *terms: float) -> Score:
     return Score(float(np.dot(weights, terms)), *map(float, terms))
 
 
-def palette_score(
-    weights: tuple[float, float, float], palette: Array, counts: Array, squared_error: int
-) -> Score:
+def palette_score(weights: Weights, palette: Array, counts: Array, squared_error: int) -> Score:
     """Score a picture from its palette, each entry's pixel count and its summed squared error."""
     costs, pixels = corner_costs(palette), counts.sum()
     mse = squared_error / (pixels * palette.shape[1])
     return _weighted(weights, mse, costs[counts > 0].max(), costs @ counts / pixels)
 
 
-def pixel_score(weights: tuple[float, float, float], original: Array, quantized: Array) -> Score:
+def pixel_score(weights: Weights, original: Array, quantized: Array) -> Score:
     """Score one flat array of pixels against another."""
     error, largest, total = 0.0, 0.0, 0.0
     for start in range(0, len(original), SCORE_CHUNK):

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Weights = tuple[float, float, float]  # Of the MSE, the largest cost and the mean cost.
 
 CONTEST_WEIGHTS = (2.0, 21.0, 42.0)
 ORIGIN = 128  # Coordinates are centred here before float32 touches them, which keeps products exact.
@@ -27,6 +28,7 @@ class Terms(NamedTuple):
     squares: float  # The sum of |x|^2 over all pixels.
     pull: float  # How far the mean cost draws a centre towards its corner.
     cap_mass: float  # The pressure, in pixels times distance, that it takes to raise the cap.
+    least_cap: float  # Any less leaves no room for the palette's distinct integer colours.
 
     @property
     def plain(self) -> bool:
@@ -34,10 +36,19 @@ class Terms(NamedTuple):
         return self.pull == 0 and self.cap_mass == 0
 
 
-def objective_terms(weights: tuple[float, float, float], pixels: int, dims: int, squares: int) -> Terms:
+def objective_terms(weights: Weights, colors: int, pixels: int, dims: int, squares: int) -> Terms:
     """Restate the weights of MSE, largest cost and mean cost in units of squared distance."""
     error = max(weights[0], LEAST_MSE_SHARE * max(weights)) / dims
-    return Terms(error / pixels, float(squares), weights[2] / (2 * error), pixels * weights[1] / (2 * error))
+    pull, cap_mass = weights[2] / (2 * error), pixels * weights[1] / (2 * error)
+    return Terms(
+        error / pixels, float(squares), pull, cap_mass, _least_cap(colors, dims) if cap_mass else 0.0
+    )
+
+
+def _least_cap(colors: int, dims: int) -> float:
+    """Return the cost of the dearest of the cheapest `colors` integer colours."""
+    around_corner = np.indices((int(colors ** (1 / dims)) + 1,) * dims).reshape(dims, -1).T
+    return float(np.sort(lengths(around_corner))[(colors - 1) // 2**dims])
 
 
 def lengths(vectors: Array) -> Array:
@@ -85,7 +96,7 @@ def best_cap(terms: Terms, sums: Array) -> float:
     counts = sums[order, -1]
     # Pressure is convex in the cap, so the root is the largest of the roots of its linear pieces.
     roots = (np.cumsum(counts * reach[order]) - terms.cap_mass) / np.maximum(np.cumsum(counts), 1)
-    return max(float(roots.max()), 0.0)
+    return max(float(roots.max()), terms.least_cap)
 
 
 def best_centers(terms: Terms, sums: Array) -> Array:
@@ -94,7 +105,7 @@ def best_centers(terms: Terms, sums: Array) -> Array:
     return means if terms.plain else pulled_centers(means, terms.pull, best_cap(terms, sums))
 
 
-def partition_scores(terms: Terms, sums: Array, centers: Array, least_cap: float = 0.0) -> Array:
+def partition_scores(terms: Terms, sums: Array, centers: Array) -> Array:
     """Return the score of painting each cluster with its centre, for one palette or a batch."""
     counts = sums[..., -1]
     total = terms.squares + np.einsum(
@@ -103,7 +114,7 @@ def partition_scores(terms: Terms, sums: Array, centers: Array, least_cap: float
     if not terms.plain:
         costs = corner_costs(centers) * (counts > 0)
         total += 2 * terms.pull * (counts * costs).sum(axis=-1)
-        total += 2 * terms.cap_mass * costs.max(axis=-1, initial=least_cap)
+        total += 2 * terms.cap_mass * costs.max(axis=-1, initial=terms.least_cap)
     scores: Array = terms.scale * total
     return scores
 

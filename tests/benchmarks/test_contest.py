@@ -1,0 +1,56 @@
+"""The contest's targets for score and time."""
+
+import time
+from functools import partial
+
+import numpy as np
+import pytest
+
+import vividq
+from tests import reference
+from tests.benchmarks import peers
+from tests.vividq.test_scores import solve_folder
+
+BEST = reference.BEST_KNOWN["contest"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_best_matches_the_best_known(shared_data, tmp_path, check, seed):
+    valid = solve_folder(shared_data / "contest" / "valid_data", tmp_path, seed)
+    scores = valid | solve_folder(shared_data / "contest" / "train_data", tmp_path, seed)
+    check(f"contest, best, seed {seed}: validation mean", np.mean(list(valid.values())), 6496.25)
+    check(
+        f"contest, best, seed {seed}: worst of 15 above best known",
+        max(scores[n] - BEST[n] for n in scores),
+        0.25,
+    )
+
+
+@pytest.mark.parametrize("pictures", ["validation", "photographs"])
+def test_fast_beside_faiss(request, race, check, pictures):
+    images = request.getfixturevalue(pictures)
+    best = np.mean([BEST.get(name) or vividq.solve(image).score.total for name, image in images.items()])
+    for seed in range(3):
+        ours = partial(vividq.solve, effort="fast", threads=1, seed=seed)
+        (results, _), (own, peer) = race([ours, partial(peers.faiss_kmeans, colors=37)], images)
+        mean = np.mean([reference.score(a, b.image) for a, b in zip(images.values(), results, strict=True)])
+        check(f"contest, fast, {pictures}, seed {seed}: above best known", mean - best, 3.0)
+        check(f"contest, fast, {pictures}, seed {seed}: {own * 1e3:.0f} ms / faiss", own / peer, 1.0)
+
+
+@pytest.mark.parametrize("backend", ["numba", "numpy"])
+@pytest.mark.parametrize(
+    ("side", "colors", "limits"), [(512, 37, [0.05, 0.3, 1]), (512, 1024, [2]), (3000, 37, [3])]
+)
+def test_time_limits_hold(check, backend, side, colors, limits):
+    image = reference.picture(1, side)
+    vividq.warm_up(backend)
+    for limit in limits:
+        started = time.perf_counter()
+        vividq.solve(image, colors=colors, time_limit=limit, backend=backend)
+        overrun = time.perf_counter() - started - limit
+        check(
+            f"{backend}, {side}², K={colors}: seconds past a limit of {limit}",
+            overrun,
+            max(0.1, 0.05 * limit),
+        )

@@ -1,0 +1,48 @@
+"""Scores at a fixed seed and effort must not get worse."""
+
+import numpy as np
+import pytest
+
+import vividq
+from tests import reference
+from vividq.commands import main
+
+
+def solve_folder(folder, out, seed):
+    """Run the contest's command, and score the files that it wrote."""
+    assert (
+        main(["solve", "--images", str(folder), "--time-limit", "30", "--out", str(out), "--seed", str(seed)])
+        == 0
+    )
+    scores = {}
+    for path in sorted(folder.glob("*.jpg")):
+        painted = reference.contest_pixels(out / f"{path.stem}.png")
+        assert reference.count_colors(painted) == 37
+        scores[path.name] = reference.score(reference.contest_pixels(path), painted)
+    return scores
+
+
+def test_the_validation_images_match_the_best_known(shared_data, tmp_path):
+    scores = solve_folder(shared_data / "contest" / "valid_data", tmp_path, seed=0)
+    assert len(scores) == 5
+    assert np.mean(list(scores.values())) <= 6496.25
+    assert all(score <= reference.BEST_KNOWN["contest"][name] + 0.25 for name, score in scores.items())
+
+
+# Rounding differs between processors and sends a search down another path, so each ceiling is the
+# highest mean that ten seeds gave.
+@pytest.mark.parametrize(
+    ("effort", "backend", "pictures", "ceiling"),
+    [
+        ("fast", "numba", 12, 7510.62),
+        ("normal", "numba", 8, 7635.53),
+        ("best", "numba", 1, 7192.09),
+        ("fast", "numpy", 4, 7820.45),
+    ],
+)
+def test_generated_pictures_score_no_worse_than_before(effort, backend, pictures, ceiling):
+    images = [reference.picture(seed, 128) for seed in range(pictures)]
+    scores = [
+        reference.score(image, vividq.solve(image, effort=effort, backend=backend).image) for image in images
+    ]
+    assert np.mean(scores) <= ceiling
