@@ -1,0 +1,1 @@
+"""The contest's submission: the solver as one notebook cell."""
