@@ -13,7 +13,16 @@ from heuristics.lattice_problem import LatticeProblem
 from heuristics.spares import add_spares
 from objective.backend import Backend
 from objective.histogram import Histogram
-from objective.terms import Array, Terms, Weights, assignment_planes, cluster_means, objective_terms
+from objective.terms import (
+    Array,
+    Terms,
+    Weights,
+    assignment_planes,
+    best_cap,
+    cluster_means,
+    objective_terms,
+    pulled_centers,
+)
 
 STAGE_SHARE = 0.6  # Of the time left. A stage that is cut short leaves the rest for finer ones.
 PASSES_TO_ENTER = 5  # Loading and leaving a level takes about as long as labelling it this often.
@@ -44,7 +53,7 @@ class PaletteSearch:
 
     def run(self, plan: Plan, rng: np.random.Generator) -> Array:
         """Return the best integer palette of the plan's starts."""
-        plan = plan.fitted(self.colors, len(self.histogram.keys))
+        plan = plan.fitted(self.colors, len(self.histogram.keys)).widened(self.backend.breadth)
         self.budget.planned_rounds = plan.rounds
         best_score, stalled = np.inf, 0
         for start in range(1, plan.starts + 1):
@@ -60,8 +69,9 @@ class PaletteSearch:
     def seed(self, level: Array, rng: np.random.Generator) -> Array:
         """Draw a cell from each stretch of the curve: cells of even error lie as centres should."""
         bounds = np.arange(self.colors + 1) * (len(level) - 1) // self.colors
-        cells = rng.integers(bounds[:-1], bounds[1:])
-        return cluster_means(level[cells + 1] - level[cells])
+        cells = np.diff(level, axis=0)
+        means = cluster_means(cells[rng.integers(bounds[:-1], bounds[1:])])
+        return pulled_centers(means, self.terms.pull, best_cap(self.terms, cells))
 
     def _descend(self, plan: Plan, rng: np.random.Generator) -> tuple[Array, float]:
         """Take one start from the coarsest level to integer colours."""
@@ -80,7 +90,7 @@ class PaletteSearch:
                 if stage.schedule.rounds and not budget.spent:
                     problem = CenterProblem(partition, level, self.terms, centers, rng, budget.halt)
                     centers = anneal(problem, stage.schedule, rng, budget)
-        with budget.stage("integers", 1.0):
+        with budget.stage("integer colours", 1.0):
             lattice = LatticeProblem(partition, self.terms, centers, budget.halt)
             palette = anneal(lattice, plan.polish, rng, budget)
         return palette.astype(np.uint8), budget.trace[-1].score

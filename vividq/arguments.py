@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from numbers import Integral, Real
 
 MOST_COLORS = 4096
+WEIGHTS_RULE = "three numbers, none negative, that add up to between 1e-30 and 1e30"
 
 
 def whole_number(name: str, value: object, least: int, most: float = math.inf) -> int:
@@ -24,20 +25,22 @@ def one_of(name: str, value: str, choices: Sequence[str]) -> str:
 
 def seconds_or_none(value: float | None) -> float | None:
     """Return a time limit, if it is positive or absent."""
-    if value is not None and not (isinstance(value, Real) and float(value) > 0):
+    if value is not None and (isinstance(value, bool) or not (isinstance(value, Real) and float(value) > 0)):
         raise ValueError(f"time_limit must be a positive number of seconds or None, not {value!r}")
     return value if value is None else float(value)
 
 
 def three_weights(weights: Sequence[float]) -> tuple[float, float, float]:
     """Return the weights of MSE, largest cost and mean cost, if they make an objective."""
-    problem = ValueError(
-        f"weights must be three finite numbers, none negative and not all 0, not {weights!r}"
-    )
+    problem = ValueError(f"weights must be {WEIGHTS_RULE}, not {weights!r}")
     try:
         mse, largest, mean = map(float, weights)
     except (TypeError, ValueError):
         raise problem from None
-    if min(mse, largest, mean) < 0 or not 0 < mse + largest + mean < math.inf:
+    if (
+        isinstance(weights, str | bytes)
+        or min(mse, largest, mean) < 0
+        or not 1e-30 <= mse + largest + mean <= 1e30
+    ):
         raise problem
     return mse, largest, mean

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from itertools import pairwise
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -57,13 +58,18 @@ def _draw_palette(axes: Axes, result: Result) -> None:
 
 
 def _draw_convergence(axes: Axes, result: Result) -> None:
-    """Draw a line for each stage, with gaps while the others run: each has a histogram of its own."""
+    """Draw a line for each stage, with gaps while the others run, and a rule at each fresh start."""
     seconds = [progress.seconds for progress in result.trace]
     for stage in dict.fromkeys(progress.stage for progress in result.trace):
         scores = [progress.score if progress.stage == stage else np.nan for progress in result.trace]
         axes.step(seconds, scores, ".-", where="post", markersize=4, label=stage)
+    for before, after in pairwise(result.trace):
+        if before.stage == result.trace[-1].stage != after.stage:
+            axes.axvline(after.seconds, color="0.85", linewidth=0.8, zorder=0)
     axes.axhline(result.score.total, color="0.3", linestyle=":", label="result")
     ending = _ENDINGS.get(result.stop_reason, "")
-    axes.set(title=f"Convergence{ending}", xlabel="Seconds", ylabel="Best score", xlim=(0, result.seconds))
+    axes.set(
+        title=f"Convergence{ending}", xlabel="Seconds", ylabel="Best in this run", xlim=(0, result.seconds)
+    )
     axes.ticklabel_format(axis="y", useOffset=False)
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=5, fontsize="small", frameon=False)

@@ -30,7 +30,7 @@ class Result:
     seconds : float
         From the first pass over the pixels to the last.
     trace : list of Progress
-        The start of each stage, and each round that improved on it.
+        The start of each annealing run, and each round that improved on it.
     """
 
     image: Array = field(repr=False)

@@ -57,7 +57,7 @@ def test_a_result_saves_and_shows_itself(tmp_path):
 def test_no_time_at_all_still_gives_a_valid_picture(backend):
     result = vividq.solve(PICTURE, time_limit=1e-9, backend=backend)
     assert (reference.count_colors(result.image), result.stop_reason) == (37, "time_limit")
-    assert [progress.stage for progress in result.trace] == ["integers"]
+    assert [progress.stage for progress in result.trace] == ["integer colours"]
 
 
 def test_a_time_limit_cuts_a_search_short_in_the_middle():
@@ -102,6 +102,8 @@ def test_progress_rises_and_stop_iteration_returns_the_best_so_far():
         ("weights", (0, 0, 0)),
         ("weights", (1, -1, 1)),
         ("weights", (1, float("nan"), 1)),
+        ("weights", "123"),
+        ("weights", (1e308, 0, 0)),
         ("effort", "hard"),
         ("time_limit", 0),
         ("time_limit", float("nan")),

@@ -46,3 +46,14 @@ def test_generated_pictures_score_no_worse_than_before(effort, backend, pictures
         reference.score(image, vividq.solve(image, effort=effort, backend=backend).image) for image in images
     ]
     assert np.mean(scores) <= ceiling
+
+
+@pytest.mark.parametrize("distinct", [8, 20, 37])
+def test_a_picture_of_few_colors_gives_each_its_own_best_centre(distinct):
+    rng = np.random.default_rng(distinct)
+    few = rng.integers(256, size=(distinct, 3), dtype=np.uint8)
+    image = few[np.arange(512 * 512) % distinct].reshape(512, 512, 3)
+    corners, distances = np.where(few > 127, 255, 0), reference.costs(few)[:, None]
+    palettes = [corners + (few - corners) * (distances - 31.5).clip(0, cap) / distances for cap in range(150)]
+    real_valued = min(reference.score(few, palette) for palette in palettes)
+    assert vividq.solve(image).score.total <= real_valued + 2.5  # Integers cost about that much.

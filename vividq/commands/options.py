@@ -4,7 +4,7 @@ import math
 
 import click
 
-from vividq.arguments import three_weights
+from vividq.arguments import WEIGHTS_RULE, three_weights
 from vividq.commands import contest
 
 
@@ -19,7 +19,7 @@ def _parse_weights(_context: click.Context, _option: click.Parameter, text: str)
     try:
         return three_weights([float(weight) for weight in text.split(",")])
     except ValueError:
-        raise click.BadParameter(f"{text!r} is not three numbers, none negative and not all 0.") from None
+        raise click.BadParameter(f"{text!r} is not {WEIGHTS_RULE}.") from None
 
 
 weights_option = click.option(
