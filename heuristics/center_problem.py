@@ -39,11 +39,11 @@ class CenterProblem:
         self.unit = terms.scale * self.survey.radius**2 * self.sums[:, -1].mean()
         self.relaxation = Relaxation(MOST_STEPS, TOLERANCE * self.unit, PATIENCE, MOMENTUM)
 
-    def try_moves(self, thresholds: Array, rng: Generator) -> Array:
-        """Make a random move for each threshold, and return the scores that they relax to."""
+    def propose(self, count: int, rng: Generator) -> Array:
+        """Return palettes that are each one random move from the current one."""
         if self.survey.centers is not self.state:
             self.survey.refresh(self.state, self.sums, self.partition.labels(), rng)
-        palettes = np.repeat(self.state[None], len(thresholds), axis=0)
+        palettes = np.repeat(self.state[None], count, axis=0)
         shares = np.cumsum(list(self.moves.values()))
         ends = (shares / shares[-1] * len(palettes) + rng.random()).astype(int)
         for move, start, end in zip(self.moves, [0, *ends[:-1]], ends, strict=True):
@@ -51,6 +51,11 @@ class CenterProblem:
                 move(palettes[start:end], self.survey, rng)
         if self.combined is not None:
             palettes[0], self.combined = self.combined, None
+        return palettes
+
+    def try_moves(self, thresholds: Array, rng: Generator) -> Array:
+        """Make a move for each threshold, and return the scores that they relax to."""
+        palettes = self.propose(len(thresholds), rng)
         self.tried = self.partition.relax(palettes, thresholds, self.relaxation, self.halt)
         return self.tried.scores
 

@@ -38,6 +38,15 @@ class Plan(NamedTuple):
         """The most rounds in all."""
         return self.starts * (sum(stage.schedule.rounds for stage in self.stages) + self.polish.rounds)
 
+    def widened(self, breadth: int) -> "Plan":
+        """Try `breadth` times as many moves in each round."""
+
+        def widen(schedule: Schedule) -> Schedule:
+            return replace(schedule, batch=schedule.batch * breadth)
+
+        stages = [stage._replace(schedule=widen(stage.schedule)) for stage in self.stages]
+        return self._replace(stages=stages, polish=widen(self.polish))
+
     def fitted(self, colors: int, distinct: int) -> "Plan":
         """Adapt the plan to a picture of few distinct colours, whose rounds are cheap and optima many."""
         if distinct <= colors:  # Each colour has a centre to itself.

@@ -13,6 +13,7 @@ from heuristics.survey import Survey
 from objective.terms import Array, lengths, nearest_corners, pulled_centers
 
 RANK_SPREAD = 0.35  # Merges and splits come mostly from this share of the top of their rankings.
+PASSED_OVER = 0.3  # The share of a ranking that a breath skips, so that no two are alike.
 SHAKEN = 6  # About the centres that touch one cluster: fewer would only spring back.
 CAP_STEP = 5.0  # Lloyd's steps find the cap nearby by themselves, so a move has to go further.
 
@@ -20,6 +21,11 @@ CAP_STEP = 5.0  # Lloyd's steps find the cap nearby by themselves, so a move has
 def _draw_ranks(ranking: Array, palettes: Array, rng: Generator) -> Array:
     """Draw a place in a ranking for each palette, favouring the top."""
     return rng.exponential(RANK_SPREAD * palettes.shape[1], len(palettes)).astype(np.intp) % len(ranking)
+
+
+def _passed_over(count: int, length: int, rng: Generator) -> Array:
+    """Return `count` orders of a ranking, each with a random few of its places sent to the back."""
+    return np.argsort(rng.random((count, length)) < PASSED_OVER, kind="stable")
 
 
 def _put(palettes: Array, indices: Array, centers: Array) -> None:
@@ -67,14 +73,18 @@ def breathe(palettes: Array, survey: Survey, rng: Generator) -> None:
     cheapest = np.full(palettes.shape[1], len(ranks))
     np.minimum.at(cheapest, survey.pairs.ravel(), ranks.repeat(2))
     disjoint = ranks[(cheapest[survey.pairs] == ranks[:, None]).all(axis=1)]
-    for palette in palettes:
-        merges = disjoint[rng.random(len(disjoint)) < 0.7]
-        splits = np.flatnonzero(rng.random(len(survey.splits)) < 0.7)[: len(merges)]
-        paying = survey.gains[splits] * rng.uniform(1, 2) > survey.losses[merges[: len(splits)]]
-        count = min(max(2, np.count_nonzero(paying)), len(splits))
-        merges, wide = merges[:count], survey.splits[splits[:count]]
-        palette[survey.pairs[merges, 0]] = survey.merged[merges]
-        palette[survey.pairs[merges, 1]], palette[wide] = survey.halves[wide, 0], survey.halves[wide, 1]
+    merges = disjoint[_passed_over(len(palettes), len(disjoint), rng)]
+    splits = _passed_over(len(palettes), len(survey.splits), rng)[:, : len(disjoint)]
+    # Lloyd's steps will win back up to half of what a merge seems to lose.
+    paying = survey.gains[splits] * rng.uniform(1, 2, (len(palettes), 1)) > survey.losses[merges]
+    paying[:, :2] = True
+    chosen = np.logical_and.accumulate(paying, axis=1)
+    rows, merges, wide = np.nonzero(chosen)[0], merges[chosen], survey.splits[splits[chosen]]
+    palettes[rows, survey.pairs[merges, 0]] = survey.merged[merges]
+    palettes[rows, survey.pairs[merges, 1]], palettes[rows, wide] = (
+        survey.halves[wide, 0],
+        survey.halves[wide, 1],
+    )
 
 
 def snap(palettes: Array, survey: Survey, rng: Generator) -> None:

@@ -8,6 +8,10 @@ from objective.histogram import Histogram
 from objective.terms import Array, Terms
 
 
+class BackendError(RuntimeError):
+    """A back end cannot run here. The message is one sentence that says why."""
+
+
 class Relaxation(NamedTuple):
     """How far Lloyd's steps are taken from each candidate palette."""
 
@@ -54,6 +58,7 @@ class Backend(Protocol):
     """The passes over a picture. `pixels` is always a contiguous uint8 array of (pixels, dims)."""
 
     name: str
+    breadth: int  # How many times wider than planned its batches should be.
 
     def histogram(self, pixels: Array) -> Histogram:
         """Count the distinct colours."""

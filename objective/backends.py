@@ -2,34 +2,49 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from importlib.util import find_spec
 
-from objective.backend import Backend
+from objective.backend import Backend, BackendError
+from objective.cupy_backend import CupyBackend
 from objective.numpy_backend import NumpyBackend
 
-BACKENDS = ("auto", "numpy", "numba")
+BACKENDS = ("auto", "numpy", "numba", "cupy")
 MOST_THREADS = 8  # By default. A round's batch is too small to keep more of them busy.
 
 
-class BackendError(RuntimeError):
-    """The back end that was asked for cannot run here."""
-
-
-def _usable_cores() -> int:
+def usable_cores() -> int:
+    """Return the number of cores that this process may run on."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def open_backend(
-    name: str, threads: int | None = None, dims: int = 3, on_compile: Callable[[], object] | None = None
+    name: str,
+    threads: int | None = None,
+    dims: int = 3,
+    on_compile: Callable[[], object] | None = None,
+    long_job: bool = False,
 ) -> Backend:
-    """Return a back end with its kernels loaded. `on_compile` is called first if they must be compiled."""
+    """Return a back end with its kernels loaded. `on_compile` is called first if they must be compiled.
+
+    ``"auto"`` takes a working GPU for a `long_job` only: starting one takes longer than a short job does.
+    """
     if name not in BACKENDS:
         raise ValueError(f"backend must be one of {', '.join(BACKENDS)}, not {name!r}")
-    if name == "numpy" or (name == "auto" and not find_spec("numba")):
-        return NumpyBackend()
+    compiled = name == "numba" or (name != "numpy" and find_spec("numba") is not None)
+    host = _open_numba(threads, dims, on_compile) if compiled else NumpyBackend()
+    if name == "cupy":
+        return CupyBackend(host, dims)
+    if name == "auto" and long_job:
+        with suppress(BackendError):
+            return CupyBackend(host, dims)
+    return host
+
+
+def _open_numba(threads: int | None, dims: int, on_compile: Callable[[], object] | None) -> Backend:
     try:
         from objective.numba_backend import NumbaBackend, load_kernels
     except ImportError as error:
         raise BackendError(f"The numba back end needs a working `pip install numba` ({error}).") from error
     load_kernels(dims, on_compile)
-    return NumbaBackend(threads or min(_usable_cores(), MOST_THREADS))
+    return NumbaBackend(threads or min(usable_cores(), MOST_THREADS))

@@ -78,6 +78,7 @@ class NumbaBackend:
     """Every pass over a picture as a compiled kernel."""
 
     name = "numba"
+    breadth = 1
 
     def __init__(self, threads: int) -> None:
         self.threads, self.pool = threads, ThreadPoolExecutor(threads)

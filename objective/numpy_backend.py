@@ -95,6 +95,7 @@ class NumpyBackend:
     """Every pass over a picture as whole-array operations."""
 
     name = "numpy"
+    breadth = 1
 
     def histogram(self, pixels: Array) -> Histogram:
         """Count the distinct colours."""

@@ -3,7 +3,8 @@
 from heuristics.budget import Progress
 from heuristics.efforts import EFFORTS
 from io_utils.pictures import load
-from objective.backends import BACKENDS, BackendError
+from objective.backend import BackendError
+from objective.backends import BACKENDS
 from objective.score import Score
 from vividq.api import score, solve, warm_up
 from vividq.result import Result

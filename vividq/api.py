@@ -6,6 +6,7 @@ from heuristics.budget import Budget, Progress
 from heuristics.efforts import EFFORTS, plan_for
 from heuristics.search import find_painting
 from io_utils.pictures import ImageLike, as_pixels, flatten
+from objective.backend import BackendError
 from objective.backends import open_backend
 from objective.score import Score, palette_score, pixel_score
 from objective.terms import CONTEST_WEIGHTS
@@ -41,8 +42,8 @@ def solve(
         Seconds after which the search is cut short. Compiling the kernels does not count.
     seed : int
         For the search's random choices.
-    backend : {"auto", "numpy", "numba"}
-        What does the arithmetic.
+    backend : {"auto", "numpy", "numba", "cupy"}
+        ``"auto"`` takes a working GPU for the best effort, and carries on with the CPU if it fails.
     threads : int, optional
         By default one for each core, up to eight.
     on_progress : callable, optional
@@ -62,13 +63,20 @@ def solve(
     colors, weights = whole_number("colors", colors, 1, MOST_COLORS), three_weights(weights)
     plan = plan_for(one_of("effort", effort, EFFORTS), colors, plain=not any(weights[1:]))
     time_limit, seed = seconds_or_none(time_limit), whole_number("seed", seed, 0)
-    engine = open_backend(backend, threads if threads is None else whole_number("threads", threads, 1))
+    threads = threads if threads is None else whole_number("threads", threads, 1)
+    engine = open_backend(backend, threads, long_job=effort == "best")
     budget = Budget(time_limit, on_progress)
     pixels = flatten(as_pixels(image))
     flat = pixels.reshape(-1, 3)
     if len(flat) < colors:
         raise ValueError(f"a picture of {len(flat)} pixels cannot hold {colors} colours")
-    painting = find_painting(flat, colors, weights, plan, engine, budget, seed)
+    try:
+        painting = find_painting(flat, colors, weights, plan, engine, budget, seed)
+    except BackendError:
+        if backend != "auto":
+            raise
+        engine = open_backend(backend, threads)
+        painting = find_painting(flat, colors, weights, plan, engine, budget, seed)
     return Result(
         image=painting.pixels.reshape(pixels.shape),
         palette=painting.palette,
@@ -98,9 +106,11 @@ def score(original: ImageLike, quantized: ImageLike, *, weights: Sequence[float]
     return pixel_score(weights, before.reshape(-1, 3), after.reshape(-1, 3))
 
 
-def warm_up(backend: str = "auto", on_compile: Callable[[], object] | None = None) -> str:
+def warm_up(
+    backend: str = "auto", on_compile: Callable[[], object] | None = None, effort: str = "best"
+) -> str:
     """Load a back end's kernels and return its name. `on_compile` is called first if they must be compiled.
 
     Compiled kernels are kept on disk, so that happens once for each installation.
     """
-    return open_backend(backend, on_compile=on_compile).name
+    return open_backend(backend, on_compile=on_compile, long_job=effort == "best").name

@@ -22,9 +22,9 @@ CASES = [
 
 
 class Case:
-    def __init__(self, backend, seed, dims, colors, weights):
+    def __init__(self, backend, seed, dims, colors, weights, pixels=700):
         self.rng, self.weights = np.random.default_rng(seed), weights
-        self.pixels = reference.blobs(seed, 700 + seed, dims)
+        self.pixels = reference.blobs(seed, pixels + seed, dims)
         self.histogram = backend.histogram(self.pixels)
         self.terms = objective_terms(weights, 1, len(self.pixels), dims, self.histogram.squares)
         self.centers = self.pixels[:colors] + self.rng.uniform(-0.5, 0.5, (colors, dims))

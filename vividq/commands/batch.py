@@ -86,6 +86,8 @@ def _solve_file(
         result = vividq.solve(original, on_progress=on_progress, **settings)
     except MemoryError as error:
         raise FileError(f"Cannot solve {path}: there is not enough memory.") from error
+    except vividq.BackendError as error:
+        raise FileError(f"Cannot solve {path}: {error}") from error
     return original, result, perf_counter() - start
 
 

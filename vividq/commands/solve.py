@@ -56,7 +56,7 @@ def solve(
         jobs = _plan(_find([*images, *paths]), out, plot)
         outputs = [report_path, *(path for job in jobs for path in (job.output, job.sheet) if path)]
         check_inputs_are_safe([job.source for job in jobs], outputs)
-        vividq.warm_up(settings["backend"], on_compile=_announce_compilation)
+        vividq.warm_up(settings["backend"], _announce_compilation, settings["effort"])
         for folder in sorted({path.parent for path in outputs}):
             make_folder(folder)
     except (FileError, vividq.BackendError) as error:

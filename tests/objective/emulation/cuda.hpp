@@ -1,0 +1,24 @@
+// Just enough of CUDA to run a kernel on the CPU: a thread for each thread, and blocks one after another.
+#include <algorithm>
+#include <atomic>
+#include <barrier>
+#include <cmath>
+
+#define __device__
+#define __global__
+#define __launch_bounds__(threads)
+#define __shared__ static
+
+struct Index { unsigned x; };
+inline thread_local Index threadIdx, blockIdx;
+inline Index blockDim, gridDim;
+inline std::barrier<>* block_barrier;
+
+using std::min;
+inline void __syncthreads() { block_barrier->arrive_and_wait(); }
+inline int __ffs(int bits) { return __builtin_ffs(bits); }
+
+// Relaxed, as on a GPU, so that an atomic cannot hide a missing barrier.
+template <class T> T atomicAdd(T* address, T amount) {
+    return std::atomic_ref<T>(*address).fetch_add(amount, std::memory_order_relaxed);
+}
