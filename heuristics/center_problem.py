@@ -51,6 +51,7 @@ class CenterProblem:
                 move(palettes[start:end], self.survey, rng)
         if self.combined is not None:
             palettes[0], self.combined = self.combined, None
+        palettes[:, : len(self.terms.fixed)] = self.terms.fixed
         return palettes
 
     def try_moves(self, thresholds: Array, rng: Generator) -> Array:

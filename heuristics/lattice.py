@@ -30,8 +30,11 @@ class LatticeOptions:
         self.cap = best_cap(terms, sums)
         unit_steps = np.vstack([np.zeros(dims), np.eye(dims), -np.eye(dims)])
         steps = cube_offsets(SLIDE, dims) if terms.cap_mass else unit_steps
-        centers = np.rint(pulled_centers(means, terms.pull, self.cap))
-        self.means, self.points = means, np.clip(centers[:, :, None] + steps.T, 0, 255)  # Options come last.
+        centers = np.rint(means if terms.plain else pulled_centers(means, terms.pull, self.cap))
+        self.means, self.points = means, centers[:, :, None] + steps.T  # (clusters, dims, options)
+        self.points[: len(terms.fixed)] = terms.fixed[:, :, None]
+        if not terms.plain:  # Plain k-means has no cause to leave the cube, and may work in a larger one.
+            self.points.clip(0, 255, out=self.points)
         self.squares, self.costs = self._price(self.points)
 
     def _price(self, points: Array) -> tuple[Array, Array]:
@@ -47,10 +50,8 @@ class LatticeOptions:
         low = max(int(max(self.cap - CAP_REACH, 0) ** 2), self.floor)
         caps = np.arange(low, int((self.cap + CAP_REACH) ** 2) + 1)
         least = np.full((len(self.counts), len(caps) + 1), np.inf)  # The last column is for all beyond.
-        places = (
-            np.clip(self.squares - low, 0, len(caps)).astype(np.intp)
-            + least.shape[1] * np.arange(len(least))[:, None]
-        )
+        places = np.clip(self.squares - low, 0, len(caps)).astype(np.intp)
+        places += least.shape[1] * np.arange(len(least))[:, None]
         np.minimum.at(least.ravel(), places.ravel(), self.costs.ravel())
         used = self.counts > 0
         within = np.minimum.accumulate(least[used, :-1], axis=1)

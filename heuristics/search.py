@@ -13,16 +13,7 @@ from heuristics.lattice_problem import LatticeProblem
 from heuristics.spares import add_spares
 from objective.backend import Backend
 from objective.histogram import Histogram
-from objective.terms import (
-    Array,
-    Terms,
-    Weights,
-    assignment_planes,
-    best_cap,
-    cluster_means,
-    objective_terms,
-    pulled_centers,
-)
+from objective.terms import Array, Terms, Weights, assignment_planes, best_cap, cluster_means, pulled_centers
 
 STAGE_SHARE = 0.6  # Of the time left. A stage that is cut short leaves the rest for finer ones.
 PASSES_TO_ENTER = 5  # Loading and leaving a level takes about as long as labelling it this often.
@@ -41,19 +32,30 @@ class Painting(NamedTuple):
     squared_error: int
 
 
+class Engine(NamedTuple):
+    """What a search runs on."""
+
+    backend: Backend
+    budget: Budget
+    seed: int
+
+
 class PaletteSearch:
     """The search for one histogram's palette."""
 
-    def __init__(
-        self, backend: Backend, histogram: Histogram, terms: Terms, colors: int, budget: Budget
-    ) -> None:
-        self.backend, self.histogram, self.terms, self.budget = backend, histogram, terms, budget
-        self.colors = min(colors, len(histogram.keys))
+    def __init__(self, histogram: Histogram, terms: Terms, colors: int, engine: Engine) -> None:
+        self.backend, self.budget, self.histogram, self.terms = (
+            engine.backend,
+            engine.budget,
+            histogram,
+            terms,
+        )
+        self.free = min(colors - len(terms.fixed), len(histogram.keys))
         self.seconds_per_point = 0.0
 
     def run(self, plan: Plan, rng: np.random.Generator) -> Array:
         """Return the best integer palette of the plan's starts."""
-        plan = plan.fitted(self.colors, len(self.histogram.keys)).widened(self.backend.breadth)
+        plan = plan.fitted(self.free, len(self.histogram.keys)).widened(self.backend.breadth)
         self.budget.planned_rounds = plan.rounds
         best_score, stalled = np.inf, 0
         for start in range(1, plan.starts + 1):
@@ -68,20 +70,19 @@ class PaletteSearch:
 
     def seed(self, level: Array, rng: np.random.Generator) -> Array:
         """Draw a cell from each stretch of the curve: cells of even error lie as centres should."""
-        bounds = np.arange(self.colors + 1) * (len(level) - 1) // self.colors
-        cells = np.diff(level, axis=0)
+        bounds = np.arange(self.free + 1) * (len(level) - 1) // self.free
+        cells, terms = np.diff(level, axis=0), self.terms
         means = cluster_means(cells[rng.integers(bounds[:-1], bounds[1:])])
-        return pulled_centers(means, self.terms.pull, best_cap(self.terms, cells))
+        cap = best_cap(terms._replace(fixed=terms.fixed[:0]), cells)
+        return np.vstack([terms.fixed, means if terms.plain else pulled_centers(means, terms.pull, cap)])
 
     def _descend(self, plan: Plan, rng: np.random.Generator) -> tuple[Array, float]:
         """Take one start from the coarsest level to integer colours."""
         budget = self.budget
         centers = self.seed(self.histogram.level(plan.stages[0].cells), rng)
         for stage in plan.stages:
-            cells = min(stage.cells, len(self.histogram.keys))
-            if stage is not plan.stages[0] and not budget.affords(
-                PASSES_TO_ENTER * self.seconds_per_point * cells
-            ):
+            seconds = PASSES_TO_ENTER * self.seconds_per_point * min(stage.cells, len(self.histogram.keys))
+            if stage is not plan.stages[0] and not budget.affords(seconds):
                 break
             level = self.histogram.level(stage.cells)
             partition = self.backend.partition(level, self.terms, centers)
@@ -93,7 +94,7 @@ class PaletteSearch:
         with budget.stage("integer colours", 1.0):
             lattice = LatticeProblem(partition, self.terms, centers, budget.halt)
             palette = anneal(lattice, plan.polish, rng, budget)
-        return palette.astype(np.uint8), budget.trace[-1].score
+        return palette, budget.trace[-1].score
 
 
 def _seconds_per_pixel(backend: Backend, pixels: Array, colors: int) -> float:
@@ -105,28 +106,36 @@ def _seconds_per_pixel(backend: Backend, pixels: Array, colors: int) -> float:
     return (perf_counter() - started) / len(sample)
 
 
+def search_palette(
+    histogram: Histogram, terms: Terms, colors: int, plan: Plan, engine: Engine, pixels: Array
+) -> Array:
+    """Return up to `colors` whole-numbered centres, leaving time within the limit to paint `pixels`."""
+    search = PaletteSearch(histogram, terms, colors, engine)
+    if engine.budget.time_limit is not None:
+        search.seconds_per_point = each = _seconds_per_pixel(engine.backend, pixels, colors)
+        engine.budget.reserve = PASSES_TO_FINISH * each * len(pixels) + SECONDS_PER_COLOR * colors
+    return search.run(plan, np.random.default_rng(engine.seed))
+
+
+def paint(backend: Backend, pixels: Array, palette: Array, labels: Array) -> Painting:
+    """Paint a flat array of pixels by their labels."""
+    return Painting(palette, labels, *backend.paint(pixels, palette, labels))
+
+
 def find_painting(
     pixels: Array,
     colors: int,
     weights: Weights,
     plan: Plan,
-    backend: Backend,
-    budget: Budget,
-    seed: int,
+    engine: Engine,
+    histogram: Histogram | None = None,
 ) -> Painting:
     """Paint a flat uint8 array of at least `colors` pixels with exactly that many colours."""
-    histogram = backend.histogram(pixels)
-    terms = objective_terms(weights, colors, len(pixels), pixels.shape[1], histogram.squares)
-    search = PaletteSearch(backend, histogram, terms, colors, budget)
-    if budget.time_limit is not None:
-        search.seconds_per_point = _seconds_per_pixel(backend, pixels, colors)
-        budget.reserve = (
-            PASSES_TO_FINISH * search.seconds_per_point * len(pixels) + SECONDS_PER_COLOR * colors
-        )
-    palette = search.run(plan, np.random.default_rng(seed))
-    labels = backend.label(pixels, assignment_planes(palette, terms.pull))
-    painted, counts, error = backend.paint(pixels, palette, labels)
-    if np.count_nonzero(counts) < colors:
-        palette, labels = add_spares(backend, terms, pixels, palette, labels, colors)
-        painted, counts, error = backend.paint(pixels, palette, labels)
-    return Painting(palette, labels, painted, counts, error)
+    backend = engine.backend
+    histogram = histogram or backend.histogram(pixels)
+    terms = histogram.terms(weights, colors)
+    palette = search_palette(histogram, terms, colors, plan, engine, pixels).clip(0, 255).astype(np.uint8)
+    painting = paint(backend, pixels, palette, backend.label(pixels, assignment_planes(palette, terms.pull)))
+    if np.count_nonzero(painting.counts) == colors:
+        return painting
+    return paint(backend, pixels, *add_spares(backend, terms, pixels, palette, painting.labels, colors))

@@ -58,6 +58,7 @@ class Survey:
         codes = np.concatenate([codes[:1], codes[1:][codes[1:] != codes[:-1]]])
         pairs = np.array(np.divmod(codes, colors)).T
         losses, _ = self._separation(sums.take(pairs, axis=0))
+        losses[pairs[:, 1] < len(self.terms.fixed)] = np.inf  # A merge frees the later of the two.
         order = np.argsort(losses, kind="stable")[: 2 * colors]
         self.pairs, self.losses = pairs[order], losses[order]
         self.merged = self.centers_for(cluster_means(sums.take(self.pairs.T, axis=0).sum(axis=0)))

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from importlib.util import find_spec
 
 from objective.backend import Backend, BackendError
@@ -18,21 +18,15 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def open_backend(
-    name: str,
-    threads: int | None = None,
-    dims: int = 3,
-    on_compile: Callable[[], object] | None = None,
-    long_job: bool = False,
-) -> Backend:
-    """Return a back end with its kernels loaded. `on_compile` is called first if they must be compiled.
+def open_backend(name: str, threads: int | None = None, dims: int = 3, long_job: bool = False) -> Backend:
+    """Return a back end with its kernels loaded for `dims` dimensions.
 
     ``"auto"`` takes a working GPU for a `long_job` only: starting one takes longer than a short job does.
     """
     if name not in BACKENDS:
         raise ValueError(f"backend must be one of {', '.join(BACKENDS)}, not {name!r}")
     compiled = name == "numba" or (name != "numpy" and find_spec("numba") is not None)
-    host = _open_numba(threads, dims, on_compile) if compiled else NumpyBackend()
+    host = _open_numba(threads, dims) if compiled else NumpyBackend()
     if name == "cupy":
         return CupyBackend(host, dims)
     if name == "auto" and long_job:
@@ -41,10 +35,20 @@ def open_backend(
     return host
 
 
-def _open_numba(threads: int | None, dims: int, on_compile: Callable[[], object] | None) -> Backend:
+def _open_numba(threads: int | None, dims: int) -> Backend:
     try:
         from objective.numba_backend import NumbaBackend, load_kernels
     except ImportError as error:
         raise BackendError(f"The numba back end needs a working `pip install numba` ({error}).") from error
-    load_kernels(dims, on_compile)
+    load_kernels(dims)
     return NumbaBackend(threads or min(usable_cores(), MOST_THREADS))
+
+
+def announcing(on_compile: Callable[[], object] | None) -> AbstractContextManager[None]:
+    """Return a context in which `on_compile` is called once, before anything has to be compiled."""
+    if on_compile:
+        with suppress(ImportError):  # Opening the back end will say what is wrong, if it matters.
+            from objective import numba_jit
+
+            return numba_jit.announcing(on_compile)
+    return nullcontext()

@@ -96,7 +96,8 @@ class CupyPartition:
         )
         out = self._upload(palettes, np.float64), sums, scores
         settings = (
-            *map(float, self.terms),
+            *map(float, self.terms[:-1]),
+            len(self.terms.fixed),
             how.steps,
             *map(float, how[1:]),
             batch,
@@ -142,8 +143,8 @@ class CupyBackend:
             advice = "`pip install 'cupy-cuda12x[ctk]'`, or cupy-cuda13x for CUDA 13"
             raise BackendError(f"The cupy back end needs a working CuPy: {advice}.") from error
         self.cupy, self.host = cupy, host
-        level, center = host.histogram(np.zeros((1, dims), np.uint8)).totals, np.zeros((1, dims))
-        self.partition(level, Terms(1.0, 0.0, 0.0, 0.0, 0.0), center).adopt(center)
+        histogram, center = host.histogram(np.zeros((1, dims), np.uint8)), np.zeros((1, dims))
+        self.partition(histogram.totals, histogram.terms((1, 0, 0), 1), center).adopt(center)
 
     def histogram(self, pixels: Array) -> Histogram:
         """Count the distinct colours, on the host."""

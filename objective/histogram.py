@@ -8,8 +8,10 @@ score on any level is a true upper bound.
 
 import numpy as np
 
-from objective.terms import Array
+from objective.terms import Array, Terms, Weights, corner_costs, least_cap
 
+LEAST_MSE_SHARE = 1e-6  # With no weight on the error, this much of it still breaks ties.
+LOOK_UP_CHUNK = 1 << 18  # Pixels looked up at once.
 SPLIT_SHARE = 0.5  # The share of cells halved in one sweep; less is more even, but slower.
 
 
@@ -18,6 +20,14 @@ def morton_table(dims: int) -> Array:
     bits = np.arange(8)
     spread: Array = ((np.arange(256)[:, None] >> bits & 1) << bits * dims).sum(axis=1).astype(np.uint32)
     return spread
+
+
+def morton_keys_of(points: Array) -> Array:
+    """Return the place on the curve of each uint8 point of up to four dimensions."""
+    table, keys = morton_table(points.shape[1]), np.zeros(len(points), np.uint32)
+    for axis, values in enumerate(points.T):
+        keys |= (table << np.uint32(axis))[values]
+    return keys
 
 
 class Histogram:
@@ -29,6 +39,35 @@ class Histogram:
         self.squares = squares  # The sum of |x|^2 over all pixels.
         self.dims = totals.shape[1] - 1
         self._edges = {1: np.array([0, len(keys)])}
+
+    @classmethod
+    def of(cls, keys: Array, points: Array, counts: Array) -> "Histogram":
+        """Build a histogram from points in the order of their keys, and the number of pixels at each."""
+        totals, squares = np.zeros((len(keys) + 1, points.shape[1] + 1), np.int64), 0
+        for axis, values in enumerate(points.T):
+            totals[1:, axis] = np.cumsum(values * counts)
+            squares += int((values * counts) @ values)
+        totals[1:, -1] = np.cumsum(counts)
+        return cls(keys, totals, squares)
+
+    def terms(self, weights: Weights, colors: int, fixed: Array | None = None) -> Terms:
+        """Restate the objective for these pixels and a palette size, in units of squared distance."""
+        pixels, error = int(self.totals[-1, -1]), max(weights[0], LEAST_MSE_SHARE * max(weights)) / self.dims
+        pull, cap_mass = weights[2] / (2 * error), pixels * weights[1] / (2 * error)
+        fixed = np.zeros((0, self.dims)) if fixed is None else fixed.astype(float, order="C")
+        floor = corner_costs(fixed).max(initial=least_cap(colors, self.dims)) if cap_mass else 0
+        return Terms(error / pixels, float(self.squares), pull, cap_mass, float(floor), fixed)
+
+    def colors(self) -> Array:
+        """Return the distinct colours."""
+        cells = np.diff(self.totals, axis=0)
+        colors: Array = (cells[:, :-1] // cells[:, -1:]).astype(np.uint8)
+        return colors
+
+    def look_up(self, pixels: Array, values: Array) -> Array:
+        """Return for each of the picture's pixels the one of `values` that belongs to its colour."""
+        chunks = (pixels[at : at + LOOK_UP_CHUNK] for at in range(0, len(pixels), LOOK_UP_CHUNK))
+        return np.concatenate([values[self.keys.searchsorted(morton_keys_of(chunk))] for chunk in chunks])
 
     def level(self, cells: float) -> Array:
         """Return a level of that many cells, or the finest if there are no more colours than that."""

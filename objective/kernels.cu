@@ -28,6 +28,7 @@ struct Level {
 
 struct Terms {
     double scale, squares, pull, cap_mass, least_cap;
+    int fixed; // The number of leading centres that never move.
 };
 
 // The palette that a block is relaxing, and its clusters.
@@ -171,7 +172,8 @@ __device__ double best_cap(const Terms& terms, const Palette& own, const double*
     for (double cap = terms.least_cap;;) {
         double mass = 0, moment = 0;
         BLOCK_FOR(k, own.colors) {
-            double reach = distances[k] - terms.pull, count = reach > cap ? own.sums[k * COLUMNS + DIMS] : 0;
+            double reach = distances[k] - terms.pull;
+            double count = k >= terms.fixed && reach > cap ? own.sums[k * COLUMNS + DIMS] : 0;
             mass += count, moment += count * reach;
         }
         mass = block_sum(mass, own.colors);
@@ -192,10 +194,16 @@ __device__ double fit(const Terms& terms, const Palette& own, double* targets, d
             targets[k * DIMS + axis] = sums[axis] * share;
             total -= targets[k * DIMS + axis] * sums[axis];
         }
+        if (k < terms.fixed) {
+            const double* center = own.centers + k * DIMS;
+            total += sums[DIMS] * (squared_gap(targets + k * DIMS, center) + 2 * terms.pull * cost_of(center));
+            for (int axis = 0; axis < DIMS; axis++) targets[k * DIMS + axis] = center[axis];
+        }
         if (!plain) distances[k] = cost_of(targets + k * DIMS);
     }
     if (terms.cap_mass > 0) cap = best_cap(terms, own, distances);
     if (!plain) BLOCK_FOR(k, own.colors) {
+        if (k < terms.fixed) continue;
         double distance = distances[k], cost = fmin(fmax(distance - terms.pull, 0.0), cap);
         double shrink = cost / fmax(distance, 1e-9), *target = targets + k * DIMS;
         total += own.sums[k * COLUMNS + DIMS] * ((distance - cost) * (distance - cost) + 2 * terms.pull * cost);
@@ -262,14 +270,14 @@ extern "C" __global__ void __launch_bounds__(MOST_THREADS) relax_batch(
     const long long* totals, const float* points, const float* boxes, int cells, int colors,
     const double* base_centers, const float* base_planes, const unsigned short* base_labels,
     const long long* base_sums,
-    double scale, double squares, double pull, double cap_mass, double least_cap,
+    double scale, double squares, double pull, double cap_mass, double least_cap, int fixed,
     int steps, double tolerance, double patience, double momentum,
     int batch, const double* thresholds, double* centers, long long* sums, double* scores,
     unsigned short* labels, float* planes, int* dirty, double* fits
 ) {
     __shared__ int moved;
     const Level level = {totals, points, boxes, cells, (cells + TILE - 1) / TILE};
-    const Terms terms = {scale, squares, pull, cap_mass, least_cap};
+    const Terms terms = {scale, squares, pull, cap_mass, least_cap, fixed};
     const long long row = blockIdx.x;
     labels += row * level.tiles * TILE, planes += row * 3 * colors * COLUMNS, dirty += row * level.tiles;
     double* distances = fits + row * colors * (2 * DIMS + 1);

@@ -1,25 +1,17 @@
 """The compiled CPU back end. Its kernels release the GIL, so plain threads share a batch."""
 
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 import numpy as np
 
 from objective.backend import EVALUATION, Relaxation, Relaxed, unreached
 from objective.histogram import Histogram, morton_table
-from objective.numba_jit import announcing, axes_of
+from objective.numba_jit import axes_of
 from objective.numba_pixels import accumulate, label_pixels, morton_keys, paint_pixels
 from objective.numba_relax import Assignment, relax_batch
-from objective.numba_tiles import GROUP, TILE, Tiles, load_level
+from objective.numba_tiles import TILE, Tiles, load_level, whole_groups
 from objective.terms import Array, Terms, assignment_planes
-
-
-def _whole_groups(planes: Array) -> Array:
-    """Pad planes with columns that never win."""
-    rows, colors = planes.shape
-    padded = np.zeros((rows, -(-colors // GROUP) * GROUP), np.float32)
-    padded[-1], padded[:, :colors] = np.inf, planes
-    return padded
 
 
 def _blank_tiles(count: int, dims: int) -> Tiles:
@@ -42,7 +34,7 @@ class NumbaPartition:
         count = -(-(len(level) - 1) // TILE)
         self.backend, self.level, self.terms = backend, level, terms
         self.tiles = _blank_tiles(count, centers.shape[1])
-        planes = _whole_groups(assignment_planes(centers, terms.pull))
+        planes = whole_groups(assignment_planes(centers, terms.pull))
         labels, sums = (
             np.zeros((count + 1, TILE), np.uint16),
             np.zeros((len(centers), level.shape[1]), np.int64),
@@ -104,7 +96,7 @@ class NumbaBackend:
     def label(self, pixels: Array, planes: Array) -> Array:
         """Return the index of each pixel's best column of `planes`."""
         labels = np.empty(-(-len(pixels) // TILE) * TILE, np.uint16)
-        label_pixels(_flat(pixels), _blank_tiles(1, pixels.shape[1]), _whole_groups(planes), labels)
+        label_pixels(_flat(pixels), _blank_tiles(1, pixels.shape[1]), whole_groups(planes), labels)
         return labels[: len(pixels)]
 
     def paint(self, pixels: Array, palette: Array, labels: Array) -> tuple[Array, Array, int]:
@@ -116,17 +108,10 @@ class NumbaBackend:
         return painted, counts, error
 
 
-_loaded: set[int] = set()
-
-
-def load_kernels(dims: int, on_compile: Callable[[], object] | None) -> None:
+@cache
+def load_kernels(dims: int) -> None:
     """Run every kernel once on a single pixel, so that no compiling or loading falls within a time limit."""
-    if dims in _loaded:
-        return
     backend, pixel, center = NumbaBackend(1), np.zeros((1, dims), np.uint8), np.zeros((1, dims))
-    with announcing(on_compile or (lambda: None)):
-        backend.partition(backend.histogram(pixel).totals, Terms(1.0, 0.0, 0.0, 0.0, 0.0), center).adopt(
-            center
-        )
-        backend.paint(pixel, pixel, backend.label(pixel, assignment_planes(center, 0)))
-    _loaded.add(dims)
+    histogram = backend.histogram(pixel)
+    backend.partition(histogram.totals, histogram.terms((1, 0, 0), 1), center).adopt(center)
+    backend.paint(pixel, pixel.copy(), backend.label(pixel, assignment_planes(center, 0)))

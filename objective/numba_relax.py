@@ -54,7 +54,7 @@ def _best_cap(terms: Terms, sums: Array, distances: Array) -> float:
     cap = terms.least_cap
     while True:
         mass, moment = 0.0, -terms.cap_mass
-        for k in range(len(sums)):
+        for k in range(len(terms.fixed), len(sums)):
             count = sums[k, -1] * (distances[k] - terms.pull > cap)
             mass += count
             moment += count * (distances[k] - terms.pull)
@@ -72,12 +72,18 @@ def _fit(terms: Terms, sums: Array, targets: Array, distances: Array, axes: Axes
         for axis in range(len(axes)):
             targets[k, axis] = sums[k, axis] * share
             total -= targets[k, axis] * sums[k, axis]
+    for k in range(len(terms.fixed)):
+        total += sums[k, -1] * (
+            _squared_gap(targets, terms.fixed, k, axes) + 2 * terms.pull * _cost(terms.fixed, k, axes)
+        )
+        for axis in range(len(axes)):
+            targets[k, axis] = terms.fixed[k, axis]
     if terms.pull or terms.cap_mass:
         for k in range(len(sums)):
             distances[k] = _cost(targets, k, axes)
         cap = _best_cap(terms, sums, distances) if terms.cap_mass else 1e9
         total += 2 * terms.cap_mass * cap
-        for k in range(len(sums)):
+        for k in range(len(terms.fixed), len(sums)):
             cost = min(max(distances[k] - terms.pull, 0.0), cap)
             total += sums[k, -1] * ((distances[k] - cost) ** 2 + 2 * terms.pull * cost)
             shrink = cost / max(distances[k], 1e-9)

@@ -40,6 +40,14 @@ class Tiles(NamedTuple):
     axes: Axes
 
 
+def whole_groups(planes: Array) -> Array:
+    """Pad planes with columns that never win."""
+    rows, colors = planes.shape
+    padded = np.zeros((rows, -(-colors // GROUP) * GROUP), np.float32)
+    padded[-1], padded[:, :colors] = np.inf, planes
+    return padded
+
+
 @inner
 def enclose(tiles: Tiles, tile: int) -> None:
     """Fit a tile's box to its points."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from objective.backend import Relaxation, Relaxed, unreached
-from objective.histogram import Histogram, morton_table
+from objective.histogram import Histogram, morton_keys_of, morton_table
 from objective.terms import (
     ORIGIN,
     Array,
@@ -99,19 +99,9 @@ class NumpyBackend:
 
     def histogram(self, pixels: Array) -> Histogram:
         """Count the distinct colours."""
-        dims = pixels.shape[1]
-        table = morton_table(dims)
-        keys = np.zeros(len(pixels), np.uint32)
-        for axis in range(dims):
-            keys |= (table << np.uint32(axis))[pixels[:, axis]]
-        keys, counts = np.unique(keys, return_counts=True)
-        totals, squares = np.zeros((len(keys) + 1, dims + 1), np.int64), 0
-        for axis in range(dims):
-            values = table.searchsorted(keys >> np.uint32(axis) & table[-1])
-            totals[1:, axis] = np.cumsum(values * counts)
-            squares += int(values**2 @ counts)
-        totals[1:, -1] = np.cumsum(counts)
-        return Histogram(keys, totals, squares)
+        keys, counts = np.unique(morton_keys_of(pixels), return_counts=True)
+        table, axes = morton_table(pixels.shape[1]), np.arange(pixels.shape[1], dtype=np.uint32)
+        return Histogram.of(keys, table.searchsorted(keys >> axes[:, None] & table[-1]).T, counts)
 
     def partition(self, level: Array, terms: Terms, centers: Array) -> NumpyPartition:
         """Load a histogram level and assign it to `centers`."""

@@ -18,7 +18,6 @@ Weights = tuple[float, float, float]  # Of the MSE, the largest cost and the mea
 
 CONTEST_WEIGHTS = (2.0, 21.0, 42.0)
 ORIGIN = 128  # Coordinates are centred here before float32 touches them, which keeps products exact.
-LEAST_MSE_SHARE = 1e-6  # With no weight on the error, this much of it still breaks ties.
 
 
 class Terms(NamedTuple):
@@ -29,6 +28,7 @@ class Terms(NamedTuple):
     pull: float  # How far the mean cost draws a centre towards its corner.
     cap_mass: float  # The pressure, in pixels times distance, that it takes to raise the cap.
     least_cap: float  # Any less leaves no room for the palette's distinct integer colours.
+    fixed: Array  # The palette's first centres, which never move.
 
     @property
     def plain(self) -> bool:
@@ -36,16 +36,7 @@ class Terms(NamedTuple):
         return self.pull == 0 and self.cap_mass == 0
 
 
-def objective_terms(weights: Weights, colors: int, pixels: int, dims: int, squares: int) -> Terms:
-    """Restate the weights of MSE, largest cost and mean cost in units of squared distance."""
-    error = max(weights[0], LEAST_MSE_SHARE * max(weights)) / dims
-    pull, cap_mass = weights[2] / (2 * error), pixels * weights[1] / (2 * error)
-    return Terms(
-        error / pixels, float(squares), pull, cap_mass, _least_cap(colors, dims) if cap_mass else 0.0
-    )
-
-
-def _least_cap(colors: int, dims: int) -> float:
+def least_cap(colors: int, dims: int) -> float:
     """Return the cost of the dearest of the cheapest `colors` integer colours."""
     around_corner = np.indices((int(colors ** (1 / dims)) + 1,) * dims).reshape(dims, -1).T
     return float(np.sort(lengths(around_corner))[(colors - 1) // 2**dims])
@@ -91,6 +82,7 @@ def best_cap(terms: Terms, sums: Array) -> float:
     """Return the largest cost at which the clusters' outward pressure balances the cap's price."""
     if terms.cap_mass == 0:
         return np.inf
+    sums = sums[len(terms.fixed) :]
     reach = corner_costs(cluster_means(sums)) - terms.pull
     order = np.argsort(-reach)
     counts = sums[order, -1]
@@ -102,7 +94,9 @@ def best_cap(terms: Terms, sums: Array) -> float:
 def best_centers(terms: Terms, sums: Array) -> Array:
     """Return the real-valued palette that serves these clusters best."""
     means = cluster_means(sums)
-    return means if terms.plain else pulled_centers(means, terms.pull, best_cap(terms, sums))
+    centers = means if terms.plain else pulled_centers(means, terms.pull, best_cap(terms, sums))
+    centers[: len(terms.fixed)] = terms.fixed
+    return centers
 
 
 def partition_scores(terms: Terms, sums: Array, centers: Array) -> Array:

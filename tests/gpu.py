@@ -12,7 +12,6 @@ import pytest
 import vividq
 from heuristics.center_problem import CenterProblem
 from objective.backends import open_backend
-from objective.terms import objective_terms
 from tests import reference
 
 JOBS = [("contest", 37, reference.CONTEST), ("MSE", 37, reference.MSE), ("MSE", 256, reference.MSE)]
@@ -22,7 +21,7 @@ def palettes_a_second(backend, image, start, weights, batch, seconds):
     """Relax the search's own moves on the `best` effort's first level. Only the back end is timed."""
     pixels, rng = image.reshape(-1, 3), np.random.default_rng(0)
     histogram = backend.histogram(pixels)
-    terms = objective_terms(weights, len(start), len(pixels), 3, histogram.squares)
+    terms = histogram.terms(weights, len(start))
     level = histogram.level(int(12_000 * (len(start) / 37) ** 0.5))
     partition = backend.partition(level, terms, start)
     problem = CenterProblem(partition, level, terms, start, rng, np.zeros(1, bool))

@@ -57,3 +57,19 @@ def picture(seed, side=64):
     y, x = np.mgrid[:side, :side, :1][:2] / side
     waves = sum(np.sin(x * a + y * b + c) for a, b, c in rng.uniform(-9, 9, (3, 3, 3)))
     return (128 + 60 * waves + rng.normal(0, 5, waves.shape)).clip(0, 255).astype(np.uint8)
+
+
+def perceptual(colors, space):
+    """Oklab or CIELAB, from sRGB by way of CIE XYZ."""
+    level = np.asarray(colors) / 255
+    linear = np.where(level <= 0.04045, level / 12.92, ((level + 0.055) / 1.055) ** 2.4)
+    xyz = linear @ np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]]).T
+    if space == "oklab":
+        cones = (
+            xyz @ np.array([[0.8189, 0.3619, -0.1289], [0.0330, 0.9293, 0.0361], [0.0482, 0.2644, 0.6339]]).T
+        )
+        mix = np.array([[0.2105, 0.7936, -0.0041], [1.9780, -2.4286, 0.4506], [0.0259, 0.7828, -0.8087]])
+        return np.cbrt(cones) @ mix.T
+    xyz = xyz / (0.9505, 1, 1.089)
+    x, y, z = np.moveaxis(np.where(xyz > 0.008856, np.cbrt(xyz), 7.787 * xyz + 16 / 116), -1, 0)
+    return np.stack([116 * y - 16, 500 * (x - y), 200 * (y - z)], axis=-1)

@@ -1,17 +1,17 @@
 """The contest's functions: `solve` and `score`."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
-from heuristics.budget import Budget, Progress
-from heuristics.efforts import EFFORTS, plan_for
+from heuristics.budget import Progress
+from heuristics.efforts import plan_for
 from heuristics.search import find_painting
 from io_utils.pictures import ImageLike, as_pixels, flatten
-from objective.backend import BackendError
-from objective.backends import open_backend
-from objective.score import Score, palette_score, pixel_score
+from objective.score import Score, pixel_score
 from objective.terms import CONTEST_WEIGHTS
-from vividq.arguments import MOST_COLORS, one_of, seconds_or_none, three_weights, whole_number
-from vividq.result import Result
+from vividq.arguments import MOST_COLORS, three_weights, whole_number
+from vividq.options import SearchOptions
+from vividq.result import Result, make_result
 
 
 def solve(
@@ -61,32 +61,13 @@ def solve(
     ``solve("photo.jpg", time_limit=30).save("photo.png")``
     """
     colors, weights = whole_number("colors", colors, 1, MOST_COLORS), three_weights(weights)
-    plan = plan_for(one_of("effort", effort, EFFORTS), colors, plain=not any(weights[1:]))
-    time_limit, seed = seconds_or_none(time_limit), whole_number("seed", seed, 0)
-    threads = threads if threads is None else whole_number("threads", threads, 1)
-    engine = open_backend(backend, threads, long_job=effort == "best")
-    budget = Budget(time_limit, on_progress)
+    options = SearchOptions(effort, time_limit, seed, backend, threads, on_progress)
     pixels = flatten(as_pixels(image))
     flat = pixels.reshape(-1, 3)
     if len(flat) < colors:
         raise ValueError(f"a picture of {len(flat)} pixels cannot hold {colors} colours")
-    try:
-        painting = find_painting(flat, colors, weights, plan, engine, budget, seed)
-    except BackendError:
-        if backend != "auto":
-            raise
-        engine = open_backend(backend, threads)
-        painting = find_painting(flat, colors, weights, plan, engine, budget, seed)
-    return Result(
-        image=painting.pixels.reshape(pixels.shape),
-        palette=painting.palette,
-        labels=painting.labels.reshape(pixels.shape[:2]),
-        score=palette_score(weights, painting.palette, painting.counts, painting.squared_error),
-        stop_reason=budget.stop_reason,
-        backend=engine.name,
-        seconds=budget.seconds,
-        trace=budget.trace,
-    )
+    plan = plan_for(effort, colors, plain=not any(weights[1:]))
+    return make_result(pixels, weights, *options.run(partial(find_painting, flat, colors, weights, plan)))
 
 
 def score(original: ImageLike, quantized: ImageLike, *, weights: Sequence[float] = CONTEST_WEIGHTS) -> Score:
@@ -104,13 +85,3 @@ def score(original: ImageLike, quantized: ImageLike, *, weights: Sequence[float]
         sizes = [f"{pixels.shape[1]}×{pixels.shape[0]}" for pixels in (before, after)]
         raise ValueError(f"the original is {sizes[0]} pixels, but the quantised picture is {sizes[1]}")
     return pixel_score(weights, before.reshape(-1, 3), after.reshape(-1, 3))
-
-
-def warm_up(
-    backend: str = "auto", on_compile: Callable[[], object] | None = None, effort: str = "best"
-) -> str:
-    """Load a back end's kernels and return its name. `on_compile` is called first if they must be compiled.
-
-    Compiled kernels are kept on disk, so that happens once for each installation.
-    """
-    return open_backend(backend, on_compile=on_compile, long_job=effort == "best").name

@@ -4,6 +4,13 @@ import math
 from collections.abc import Sequence
 from numbers import Integral, Real
 
+import numpy as np
+
+from io_utils.palettes import parse_color
+from objective.terms import Array
+
+Colors = Sequence[str | Sequence[int]] | Array
+
 MOST_COLORS = 4096
 WEIGHTS_RULE = "three numbers, none negative, that add up to between 1e-30 and 1e30"
 
@@ -44,3 +51,23 @@ def three_weights(weights: Sequence[float]) -> tuple[float, float, float]:
     ):
         raise problem
     return mse, largest, mean
+
+
+def rgba_colors(name: str, colors: Colors) -> Array:
+    """Return colours, given as hex strings or as three or four levels, as rows of RGBA."""
+    if isinstance(colors, str) or not isinstance(colors, Sequence | np.ndarray):
+        raise ValueError(f'{name} must be a list of colours, such as ["#ff0000"], not {colors!r}')
+    rows = []
+    for color in colors:
+        levels = np.asarray(parse_color(color) if isinstance(color, str) else color)
+        if (
+            levels.shape not in ((3,), (4,))
+            or levels.dtype.kind not in "iu"
+            or levels.min() < 0
+            or levels.max() > 255
+        ):
+            raise ValueError(
+                f"a colour in {name} must be three or four whole numbers from 0 to 255, not {color!r}"
+            )
+        rows.append([*levels, 255][:4])
+    return np.array(rows, np.uint8).reshape(-1, 4)

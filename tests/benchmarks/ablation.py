@@ -30,7 +30,9 @@ POLISH = Schedule(rounds=8, batch=16, hot=0.3, cold=0.03)
 
 def run(pixels, weights, seed, schedule=SCHEDULE, polish=POLISH):
     plan = Plan([Stage("coarse", CELLS, 20, schedule), Stage("all colours", inf, 20)], polish)
-    painting = search.find_painting(pixels, 37, weights, plan, open_backend("numba", 1), Budget(), seed)
+    painting = search.find_painting(
+        pixels, 37, weights, plan, search.Engine(open_backend("numba", 1), Budget(), seed)
+    )
     return palette_score(weights, painting.palette, painting.counts, painting.squared_error).total
 
 

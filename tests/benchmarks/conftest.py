@@ -5,13 +5,15 @@ import time
 import numpy as np
 import pytest
 import skimage.data
-from PIL import Image
 from threadpoolctl import threadpool_limits
 
+import vividq
 from tests import reference
+from tests.benchmarks.chart import draw_chart
 
 PHOTOGRAPHS = ("astronaut", "chelsea", "coffee", "rocket")
-ROWS = []
+CHART = reference.ROOT / ".benchmarks" / "error_time.png"
+ROWS, POINTS = [], {}
 
 
 @pytest.fixture(autouse=True)
@@ -27,12 +29,10 @@ def validation(shared_data):
 
 
 @pytest.fixture(scope="session")
-def photographs():
-    """scikit-image's photographs at 512×512, which need no download."""
-    return {
-        name: np.array(Image.fromarray(getattr(skimage.data, name)()).resize((512, 512)))
-        for name in PHOTOGRAPHS
-    }
+def photographs(shared_data):
+    """Two of the Kodak suite and four of scikit-image's, at their own sizes."""
+    kodak = {path.name: vividq.load(path) for path in sorted((shared_data / "kodak").glob("*.png"))}
+    return kodak | {name: getattr(skimage.data, name)() for name in PHOTOGRAPHS}
 
 
 @pytest.fixture
@@ -59,16 +59,31 @@ def check():
     """Put a figure beside its target in the summary. The test fails at its end if any was missed."""
     missed = []
 
-    def check(what, figure, at_most):
-        ROWS.append(f"{what:<68} {figure:>10.3f} {at_most:>10.3f}  {'ok' if figure <= at_most else 'MISSED'}")
-        if not figure <= at_most:
+    def check(what, figure, at_most=np.inf, at_least=-np.inf):
+        met, target = (
+            at_least <= figure <= at_most,
+            f"<= {at_most:g}" if at_most < np.inf else f">= {at_least:g}",
+        )
+        ROWS.append(f"{what:<68} {figure:>10.3f} {target:>12}  {'ok' if met else 'MISSED'}")
+        if not met:
             missed.append(ROWS[-1])
 
     yield check
     assert not missed
 
 
+@pytest.fixture
+def plotted():
+    """Errors and times for the chart, by palette size and quantiser."""
+    return POINTS
+
+
 def pytest_terminal_summary(terminalreporter):
     terminalreporter.section("targets")
-    for row in [f"{'':<68} {'measured':>10} {'at most':>10}", *ROWS]:
+    for row in ROWS:
         terminalreporter.line(row)
+    for (colors, name), (error, seconds) in sorted(POINTS.items()):
+        terminalreporter.line(f"K={colors:<4} {name:<14} MSE {error:7.2f} in {seconds:.3f} s")
+    if POINTS:
+        draw_chart(POINTS, CHART)
+        terminalreporter.line(f"The chart is in {CHART}.")

@@ -1,7 +1,10 @@
 """Other quantisers with their default settings, each from a uint8 array to a uint8 array."""
 
 import faiss
+import imagequant
 import numpy as np
+from PIL import Image
+from sklearn.cluster import KMeans
 
 
 def faiss_kmeans(image, colors):
@@ -11,3 +14,25 @@ def faiss_kmeans(image, colors):
     kmeans.train(points)
     _, labels = kmeans.index.search(points, 1)
     return np.rint(kmeans.centroids).astype(np.uint8).take(labels[:, 0], axis=0).reshape(image.shape)
+
+
+def libimagequant(image, colors):
+    quantized = imagequant.quantize_pil_image(Image.fromarray(image), dithering_level=0, max_colors=colors)
+    return np.array(quantized.convert("RGB"))
+
+
+def pillow_median_cut(image, colors):
+    return np.array(Image.fromarray(image).quantize(colors, dither=Image.Dither.NONE).convert("RGB"))
+
+
+def sklearn_kmeans(image, colors, starts=1):
+    kmeans = KMeans(colors, n_init=starts, random_state=0).fit(image.reshape(-1, image.shape[-1]))
+    return np.rint(kmeans.cluster_centers_).astype(np.uint8)[kmeans.labels_].reshape(image.shape)
+
+
+BY_NAME = {
+    "faiss": faiss_kmeans,
+    "libimagequant": libimagequant,
+    "Pillow": pillow_median_cut,
+    "scikit-learn": sklearn_kmeans,
+}

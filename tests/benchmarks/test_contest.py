@@ -34,8 +34,8 @@ def test_fast_beside_faiss(request, race, check, pictures):
         ours = partial(vividq.solve, effort="fast", threads=1, seed=seed)
         (results, _), (own, peer) = race([ours, partial(peers.faiss_kmeans, colors=37)], images)
         mean = np.mean([reference.score(a, b.image) for a, b in zip(images.values(), results, strict=True)])
-        check(f"contest, fast, {pictures}, seed {seed}: above best known", mean - best, 3.0)
-        check(f"contest, fast, {pictures}, seed {seed}: {own * 1e3:.0f} ms / faiss", own / peer, 1.0)
+        check(f"contest, fast, {pictures}, seed {seed}: above best known", mean - best, 2.0)
+        check(f"contest, fast, {pictures}, seed {seed}: {own * 1e3:.0f} ms / faiss", own / peer, 0.5)
 
 
 @pytest.mark.parametrize("backend", ["numba", "numpy"])

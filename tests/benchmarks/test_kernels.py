@@ -6,7 +6,7 @@ import pytest
 import vividq
 from objective.backend import Relaxation
 from objective.backends import open_backend
-from objective.terms import assignment_planes, objective_terms
+from objective.terms import assignment_planes
 from tests import reference
 from tests.benchmarks import peers
 
@@ -29,7 +29,7 @@ def test_histogram(benchmark, backend):
 def test_relax(benchmark, backend, colors):
     histogram = backend.histogram(PIXELS)
     centers = vividq.solve(IMAGE, colors=colors, effort="fast").palette.astype(float)
-    terms = objective_terms(reference.CONTEST, colors, len(PIXELS), 3, histogram.squares)
+    terms = histogram.terms(reference.CONTEST, colors)
     partition = backend.partition(histogram.level(6000), terms, centers)
     palettes = np.repeat(centers[None], 16, axis=0)
     palettes[range(16), range(16)] = PIXELS[:: len(PIXELS) // 16]

@@ -10,7 +10,7 @@ from heuristics.center_problem import CenterProblem, settle
 from heuristics.lattice import LatticeOptions
 from heuristics.lattice_problem import LatticeProblem
 from objective.backends import open_backend
-from objective.terms import best_centers, objective_terms, partition_scores
+from objective.terms import best_centers, partition_scores
 from tests import reference
 
 RUNNING = np.zeros(1, bool)
@@ -23,7 +23,7 @@ class Setting:
         self.pixels, self.rng = reference.blobs(seed, 600), np.random.default_rng(seed)
         engine = open_backend(backend)
         histogram = engine.histogram(self.pixels)
-        self.terms = objective_terms(weights, colors, len(self.pixels), 3, histogram.squares)
+        self.terms = histogram.terms(weights, colors)
         self.level, self.centers = histogram.totals, self.pixels[:colors].astype(float)
         self.partition = engine.partition(self.level, self.terms, self.centers)
         cells = np.diff(self.level, axis=0)

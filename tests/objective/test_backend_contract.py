@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from objective.backend import EVALUATION, Relaxation
-from objective.terms import assignment_planes, best_centers, objective_terms, partition_scores
+from objective.terms import assignment_planes, best_centers, partition_scores
 from tests import reference
 
 RUNNING = np.zeros(1, bool)
@@ -26,7 +26,7 @@ class Case:
         self.rng, self.weights = np.random.default_rng(seed), weights
         self.pixels = reference.blobs(seed, pixels + seed, dims)
         self.histogram = backend.histogram(self.pixels)
-        self.terms = objective_terms(weights, 1, len(self.pixels), dims, self.histogram.squares)
+        self.terms = self.histogram.terms(weights, 1)
         self.centers = self.pixels[:colors] + self.rng.uniform(-0.5, 0.5, (colors, dims))
         self.partition = backend.partition(self.histogram.totals, self.terms, self.centers)
 
@@ -92,6 +92,21 @@ def test_steps_without_momentum_are_lloyds(case):
     out = case.partition.relax(case.centers[None], np.full(1, np.inf), Relaxation(4, 0.0, 1.0, 0.0), RUNNING)
     sums = np.array(case.sums(centers), np.int64)
     assert out.scores[0] == pytest.approx(partition_scores(case.terms, sums, best_centers(case.terms, sums)))
+
+
+@pytest.mark.parametrize("weights", [reference.MSE, reference.CONTEST])
+def test_fixed_centres_stay_and_are_scored_where_they_are(backend, weights):
+    case = Case(backend, 0, 3, 9, weights)
+    case.centers[:2] = (250, 10, 10), (30, 30, 200)
+    terms = case.histogram.terms(weights, 9, case.centers[:2])
+    partition = backend.partition(case.histogram.totals, terms, case.centers)
+    (centers,), (sums,), (score,) = partition.relax(
+        case.centers[None], np.full(1, np.inf), Relaxation(5, 0.0, 8.0, 0.75), RUNNING
+    )
+    assert np.array_equal(centers[:2], case.centers[:2])
+    assert sums[:2, -1].any()
+    painted = best_centers(terms, sums)[reference.prices(case.pixels, centers, weights).argmin(axis=1)]
+    assert score == pytest.approx(reference.score(case.pixels, painted, weights), rel=1e-9)
 
 
 def test_a_hopeless_palette_is_given_up_early(backend):

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from objective.terms import best_centers, corner_costs, objective_terms, partition_scores, tally
+from objective.numpy_backend import NumpyBackend
+from objective.terms import best_centers, corner_costs, least_cap, partition_scores, tally
 from tests import reference
 
 seeds = st.integers(0, 2**32)
@@ -15,7 +16,7 @@ weights = st.tuples(st.floats(0.5, 4), st.sampled_from([0, 3, 21, 400]), st.samp
 def clustered(seed, weights, colors=5):
     pixels = reference.blobs(seed, 200).astype(np.int64)
     labels = reference.prices(pixels, pixels[:colors], reference.MSE).argmin(axis=1)
-    terms = objective_terms(weights, colors, len(pixels), 3, (pixels**2).sum())
+    terms = NumpyBackend().histogram(pixels.astype(np.uint8)).terms(weights, colors)
     return pixels, labels, terms, tally(labels, np.column_stack([pixels, np.ones(len(pixels))]), colors)
 
 
@@ -49,4 +50,4 @@ def test_no_nearby_palette_beats_the_closed_form(seed, weights):
 def test_the_least_cap_just_holds_that_many_colors(colors):
     near = [*range(12), *range(244, 256)]
     costs = np.sort(reference.costs(list(itertools.product(near, repeat=3))))
-    assert objective_terms(reference.CONTEST, colors, 1, 3, 0).least_cap == pytest.approx(costs[colors - 1])
+    assert least_cap(colors, 3) == pytest.approx(costs[colors - 1])

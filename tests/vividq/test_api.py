@@ -29,12 +29,12 @@ def test_a_result_is_consistent_and_truly_scored(backend, weights):
 
 def test_a_seed_fixes_the_result_whatever_the_threads_and_other_callers():
     def solve(threads):
-        return vividq.solve(PICTURE, effort="normal", seed=5, threads=threads).image
+        return vividq.solve(PICTURE, effort="normal", seed=5, threads=threads).labels
 
     with ThreadPoolExecutor(3) as pool:
         first, *others = pool.map(solve, [1, 2, 5])
     assert all(np.array_equal(first, other) for other in others)
-    assert not np.array_equal(first, vividq.solve(PICTURE, effort="normal", seed=6).image)
+    assert not np.array_equal(first, vividq.solve(PICTURE, effort="normal", seed=6).labels)
 
 
 def test_arrays_pillow_images_and_paths_give_one_result(tmp_path):

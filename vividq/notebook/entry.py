@@ -4,18 +4,17 @@ import numpy as np
 
 from heuristics.budget import Budget
 from heuristics.efforts import plan_for
-from heuristics.search import find_painting
+from heuristics.search import Engine, find_painting
 from objective.numpy_backend import NumpyBackend
 from objective.terms import CONTEST_WEIGHTS, Array
 
 
 def your_quantization_algorithm(img: Array) -> Array:
     """Return an H x W x 3 uint8 picture in exactly 37 colours."""
-    seed = 0
     # The work is fixed and takes a few seconds, so every call gives the same picture. The deadline
     # matters only on a machine several times slower.
     plan = plan_for("normal", 37, plain=False)._replace(starts=2)
-    budget = Budget(time_limit=30)
+    engine = Engine(NumpyBackend(), Budget(time_limit=30), seed=0)
     pixels = np.ascontiguousarray(img, dtype=np.uint8).reshape(-1, 3)
-    painting = find_painting(pixels, 37, CONTEST_WEIGHTS, plan, NumpyBackend(), budget, seed)
+    painting = find_painting(pixels, 37, CONTEST_WEIGHTS, plan, engine)
     return painting.pixels.reshape(img.shape)

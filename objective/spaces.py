@@ -1,0 +1,95 @@
+"""Colour spaces in which distance is measured. Points have whole coordinates, so cluster sums stay exact.
+
+Alpha is one more coordinate, and the others are multiplied by it: the less a colour shows, the less its
+error counts.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from objective.terms import Array
+
+# Linear sRGB to cone responses and on to Oklab (Ottosson, 2020), and to CIE XYZ under D65.
+LMS = np.array(
+    [
+        [0.4122214708, 0.5363325363, 0.0514459929],
+        [0.2119034982, 0.6806995451, 0.1073969566],
+        [0.0883024619, 0.2817188376, 0.6299787005],
+    ]
+)
+OKLAB = np.array(
+    [
+        [0.2104542553, 0.7936177850, -0.0040720468],
+        [1.9779984951, -2.4285922050, 0.4505937099],
+        [0.0259040371, 0.7827717662, -0.8086757660],
+    ]
+)
+XYZ = np.array(
+    [[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]]
+)
+XYZ_OF_WHITE = XYZ / XYZ.sum(axis=1, keepdims=True)
+LAB = np.array([[0, 1.16, 0], [5, -5, 0], [0, 2, -2]])  # CIELAB over 100, from the compressed XYZ.
+KNEE = 6 / 29  # Below this, CIELAB's cube root gives way to a line.
+_LEVELS = np.arange(256) / 255
+LINEAR = np.where(_LEVELS <= 0.04045, _LEVELS / 12.92, ((_LEVELS + 0.055) / 1.055) ** 2.4)
+
+
+def _nearest_level(linear: Array) -> Array:
+    return np.interp(linear, LINEAR, np.arange(256))
+
+
+def _to_lab(colors: Array) -> Array:
+    xyz = LINEAR[colors] @ XYZ_OF_WHITE.T
+    return np.asarray(np.where(xyz > KNEE**3, np.cbrt(xyz) - 4 / 29, xyz / (3 * KNEE**2)) @ LAB.T)
+
+
+def _from_lab(points: Array) -> Array:
+    roots = points @ np.linalg.inv(LAB).T + 4 / 29
+    xyz = np.where(roots > KNEE, roots**3, 3 * KNEE**2 * (roots - 4 / 29))
+    return _nearest_level(xyz @ np.linalg.inv(XYZ_OF_WHITE).T)
+
+
+class Space(NamedTuple):
+    """A way to turn 8-bit sRGB colours, with or without alpha, into points and back."""
+
+    forward: Callable[[Array], Array]  # To coordinates in which black is 0, and white is 1 away on an axis.
+    backward: Callable[[Array], Array]  # To real-valued sRGB levels.
+    scale: int
+    offsets: tuple[int, int, int]  # They keep coordinates from being negative.
+
+    def encode(self, colors: Array) -> Array:
+        """Return the points of a flat array of colours."""
+        if self is RGB and colors.shape[1] == 3:
+            return colors
+        alpha = colors[:, 3:] / 255
+        coordinates = self.forward(colors[:, :3]) * (alpha if alpha.size else 1) * self.scale + self.offsets
+        return np.rint(np.hstack([coordinates, alpha * self.scale])).astype(
+            np.uint8 if self is RGB else np.uint16
+        )
+
+    def decode(self, points: Array) -> Array:
+        """Return about the nearest colours to real-valued points."""
+        alpha = points[:, 3:] / self.scale
+        coordinates = (
+            (points[:, :3] - self.offsets) / self.scale / (np.maximum(alpha, 1e-9) if alpha.size else 1)
+        )
+        colors: Array = (
+            np.rint(np.hstack([self.backward(coordinates), 255 * alpha])).clip(0, 255).astype(np.uint8)
+        )
+        return colors
+
+
+# A scale of 1,000 tells neighbouring greys apart, and keeps float32 products of points all but exact.
+RGB = Space(lambda colors: colors / 255, lambda points: points * 255, 255, (0, 0, 0))
+COLOR_SPACES = {
+    "rgb": RGB,
+    "oklab": Space(
+        lambda colors: np.cbrt(LINEAR[colors] @ LMS.T) @ OKLAB.T,
+        lambda points: _nearest_level((points @ np.linalg.inv(OKLAB).T) ** 3 @ np.linalg.inv(LMS).T),
+        1000,
+        (0, 240, 320),
+    ),
+    "lab": Space(_to_lab, _from_lab, 600, (0, 520, 650)),
+}
