@@ -3,7 +3,7 @@
 import numpy as np
 
 from objective.backend import Backend
-from objective.spaces import RGB, Space
+from objective.spaces import Space
 from objective.terms import Array, assignment_planes
 
 DITHERS = ("floyd-steinberg", "ordered")
@@ -33,7 +33,7 @@ class Painter:
 
     def label(self, pixels: Array) -> Array:
         """Return the index of the best entry for each of a flat array's pixels."""
-        if self.space is RGB and pixels.shape[1] == 3:
+        if self.space.is_rgb and pixels.shape[1] == 3:
             return self.backend.label(pixels, self.planes)
         return np.concatenate([self._label(pixels[at : at + CHUNK]) for at in range(0, len(pixels), CHUNK)])
 

@@ -40,7 +40,7 @@ def reduce_colors(pixels: Array, request: Request, plan: Plan, engine: Engine) -
         if plain and len(palette) <= request.colors:
             return paint(backend, pixels, palette, backend.label(pixels, assignment_planes(palette, 0)))
         request = request._replace(colors=min(request.colors, len(palette)))
-    if request.space is not RGB or pixels.shape[1] == 4 or len(fixed):
+    if not request.space.is_rgb or pixels.shape[1] == 4 or len(fixed):
         reduction = Reduction(histogram, request, engine)
         palette = reduction.search(pixels, plan)
     elif not plain:

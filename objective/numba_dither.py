@@ -10,9 +10,9 @@ from objective.numba_tiles import GROUP, whole_groups
 from objective.terms import ORIGIN, Array, assignment_planes
 
 BAYER = np.array([[0, 8, 2, 10], [12, 4, 14, 6], [3, 11, 1, 9], [15, 7, 13, 5]])
-# Error that a palette cannot make good would pile up without end, and bleed into other areas. So what a
-# pixel owes is bounded, by this share of the extent of the palette on its widest axis.
-MOST_DEBT = 0.5
+# Error that a palette cannot make good would pile up without end, and come out as specks. So what a
+# pixel owes is bounded, on each axis, by this share of the spacing of the entries.
+MOST_DEBT = 0.6
 
 
 @inner
@@ -98,6 +98,15 @@ def pattern(
             labels[y, x] = mix[BAYER[(top + y) % 4, x % 4]]
 
 
+def _spacing(entries: Array) -> float:
+    """Return the root mean square of the distances from each distinct entry to its nearest neighbour."""
+    distinct = np.unique(entries, axis=0)
+    squares = (distinct**2).sum(axis=1)
+    gaps = squares[:, None] - 2 * distinct @ distinct.T + squares
+    np.fill_diagonal(gaps, gaps.max())
+    return float(np.sqrt(gaps.min(axis=1).clip(0).mean()))
+
+
 class Ditherer:
     """Dithers one picture, some whole rows at a time from the top."""
 
@@ -107,7 +116,7 @@ class Ditherer:
         if len(opaque):
             self.planes[1, -1, np.setdiff1d(np.arange(len(entries)), opaque)] = np.inf
         self.entries, self.width, self.top = entries.astype(np.float32, order="C") - ORIGIN, width, 0
-        self.bound = MOST_DEBT * float(np.ptp(self.entries, axis=0).max())
+        self.bound = MOST_DEBT * _spacing(self.entries)
         self.kernel: Callable[..., None]
         self.kernel, self.state = pattern, lightness.argsort(kind="stable").argsort()
         if method == "floyd-steinberg":

@@ -74,7 +74,9 @@ def quantize(
     pixels, pinned = _same_channels(as_pixels(image), pinned[np.sort(np.unique(pinned, True, axis=0)[1])])
     if len(pinned) > colors:
         raise ValueError(f"colors must be at least the {len(pinned)} fixed ones, not {colors}")
-    request = Request(colors, weights, _prepared(backend, pixels.shape[2], space, dither), pinned)
+    # Multiplied by alpha, a translucent colour would look dark, and be drawn towards black.
+    where = _prepared(backend, pixels.shape[2], space, dither)._replace(premultiplied=plain)
+    request = Request(colors, weights, where, pinned)
 
     def job(engine: Engine) -> Painting:
         flat = pixels.reshape(-1, pixels.shape[2])

@@ -17,8 +17,13 @@ def faiss_kmeans(image, colors):
 
 
 def libimagequant(image, colors):
-    quantized = imagequant.quantize_pil_image(Image.fromarray(image), dithering_level=0, max_colors=colors)
-    return np.array(quantized.convert("RGB"))
+    """Through the raw interface: the wrapper for Pillow images spends longer copying than quantising."""
+    rgba, (height, width) = Image.fromarray(image).convert("RGBA").tobytes(), image.shape[:2]
+    labels, palette = imagequant.quantize_raw_rgba_bytes(
+        rgba, width, height, dithering_level=0, max_colors=colors
+    )
+    colors = np.array(palette, np.uint8).reshape(-1, 4)[:, :3].copy()
+    return colors.take(np.frombuffer(labels, np.uint8), axis=0).reshape(image.shape)
 
 
 def pillow_median_cut(image, colors):
