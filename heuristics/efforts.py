@@ -5,6 +5,7 @@ that, a small palette gains most from fresh starts, and a large one from one lon
 """
 
 from dataclasses import replace
+from functools import partial
 from math import ceil, inf
 from typing import NamedTuple
 
@@ -58,17 +59,24 @@ class Plan(NamedTuple):
         )
 
 
+def _cells(count: int, colors: int) -> int:
+    """Scale a number of cells from 37 colours to another palette size."""
+    return max(int(count * (colors / 37) ** 0.5), LEAST_CELLS * colors)
+
+
+def sweep_plan(colors: int) -> Plan:
+    """Return the plan for each of many palette sizes: three short starts."""
+    coarse = Stage("coarse", _cells(3000, colors), 20, Schedule(min(1 + colors // 4, 6), 12, 0.01, 0.001))
+    return Plan([coarse, Stage("all colours", inf, 30)], Schedule(1, 2, 0.03, 0.03), starts=3)
+
+
 def plan_for(effort: str, colors: int, plain: bool) -> Plan:
     """Return the plan for a palette size. `plain` k-means loses little to rounding, so it polishes less."""
-    size = (colors / 37) ** 0.5
-
-    def cells(count: int) -> int:
-        return max(int(count * size), LEAST_CELLS * colors)
-
+    size, cells = (colors / 37) ** 0.5, partial(_cells, colors=colors)
     if effort == "fast" and plain:
-        return Plan(
-            [Stage("coarse", cells(1200), 12, Schedule(1 + (colors > 24), 8, 0.001, 0.001))], NO_MOVES
-        )
+        # A small palette's moves would take longer than all the passes over the pixels.
+        moves = Schedule(2, 8, 0.001, 0.001) if colors > 24 else NO_MOVES
+        return Plan([Stage("coarse", cells(1200), 12, moves)], NO_MOVES)
     if effort == "fast":
         coarse = Stage("coarse", cells(1800), 8, Schedule(6, 18, 0.005, 0.001))
         return Plan([coarse, Stage("all colours", inf, 3)], NO_MOVES)

@@ -143,7 +143,10 @@ class CupyBackend:
             advice = "`pip install 'cupy-cuda12x[ctk]'`, or cupy-cuda13x for CUDA 13"
             raise BackendError(f"The cupy back end needs a working CuPy: {advice}.") from error
         self.cupy, self.host = cupy, host
-        histogram, center = host.histogram(np.zeros((1, dims), np.uint8)), np.zeros((1, dims))
+        histogram, center = (
+            Histogram.of(np.zeros(1), np.zeros((1, dims), np.uint8), np.ones(1, np.int64)),
+            np.zeros((1, dims)),
+        )
         self.partition(histogram.totals, histogram.terms((1, 0, 0), 1), center).adopt(center)
 
     def histogram(self, pixels: Array) -> Histogram:

@@ -10,6 +10,7 @@ import numpy as np
 
 from objective.terms import Array, Terms, Weights, corner_costs, least_cap
 
+MORTON_DIMS = 4  # The most bytes that a 32-bit key can interleave.
 LEAST_MSE_SHARE = 1e-6  # With no weight on the error, this much of it still breaks ties.
 LOOK_UP_CHUNK = 1 << 18  # Pixels looked up at once.
 SPLIT_SHARE = 0.5  # The share of cells halved in one sweep; less is more even, but slower.
@@ -84,7 +85,7 @@ class Histogram:
         palette does, so each cluster ends up with a similar number of cells.
         """
         keys, counts = self.keys, self.totals[:, -1]
-        squared_widths = np.append(0, 4 ** (np.arange(32) / min(self.dims, 4)))
+        squared_widths = np.append(0, 4 ** (np.arange(64) / min(self.dims, MORTON_DIMS)))
         while len(edges) <= cells:
             last = keys[edges[1:] - 1]
             depth = np.frexp(keys[edges[:-1]] ^ last)[1]  # The number of low bits in which a cell varies.
@@ -94,6 +95,6 @@ class Histogram:
             if not wanted:
                 break
             chosen = np.sort(np.argpartition(errors, -wanted)[-wanted:])
-            low = (depth[chosen] - 1).astype(np.uint32)
+            low = (depth[chosen] - 1).astype(keys.dtype)
             edges = np.sort(np.append(edges, keys.searchsorted(last[chosen] >> low << low)), kind="stable")
         return edges

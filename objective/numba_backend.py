@@ -6,7 +6,8 @@ from functools import cache
 import numpy as np
 
 from objective.backend import EVALUATION, Relaxation, Relaxed, unreached
-from objective.histogram import Histogram, morton_table
+from objective.blocks import block_histogram
+from objective.histogram import MORTON_DIMS, Histogram, morton_table
 from objective.numba_jit import axes_of
 from objective.numba_pixels import accumulate, label_pixels, morton_keys, paint_pixels
 from objective.numba_relax import Assignment, relax_batch
@@ -112,6 +113,6 @@ class NumbaBackend:
 def load_kernels(dims: int) -> None:
     """Run every kernel once on a single pixel, so that no compiling or loading falls within a time limit."""
     backend, pixel, center = NumbaBackend(1), np.zeros((1, dims), np.uint8), np.zeros((1, dims))
-    histogram = backend.histogram(pixel)
+    histogram = backend.histogram(pixel) if dims <= MORTON_DIMS else block_histogram(pixel)
     backend.partition(histogram.totals, histogram.terms((1, 0, 0), 1), center).adopt(center)
     backend.paint(pixel, pixel.copy(), backend.label(pixel, assignment_planes(center, 0)))
