@@ -120,6 +120,7 @@ def combine_moves(
 
 Move = Callable[[Array, Survey, Generator], None]
 
-# Each move's share of a batch. Plain k-means has no use for corners or a cap.
+# Each move's share of a batch. Plain k-means has no use for corners or a cap, and even the contest has
+# little, as Lloyd's steps snap centres and fit the cap anyway.
 CENTER_MOVES: dict[Move, float] = {shake: 4, relocate: 2, merge: 4, split: 3, breathe: 3}
-CORNER_MOVES: dict[Move, float] = {snap: 1, change_cap: 0.5}
+CORNER_MOVES: dict[Move, float] = {snap: 0.5, change_cap: 0.25}
