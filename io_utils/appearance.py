@@ -27,7 +27,7 @@ def as_shown(image: Image.Image) -> Image.Image:
     """Return `image` as a viewer shows it, in mode RGB or RGBA. The argument is left as it is."""
     image.load()
     profile = image.info.get("icc_profile")
-    image = _eight_bit(_upright(image))
+    image = eight_bit(_upright(image))
     alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
     shown = _in_srgb(image, profile)
     return shown if alpha is None else Image.merge("RGBA", (*shown.split(), alpha))
@@ -41,7 +41,7 @@ def _upright(image: Image.Image) -> Image.Image:
     return image if turn is None else image.transpose(turn)
 
 
-def _eight_bit(image: Image.Image) -> Image.Image:
+def eight_bit(image: Image.Image) -> Image.Image:
     """Scale 16-bit and floating-point grey. Pillow does this itself for colour."""
     if not image.mode.startswith(("I", "F")):
         return image

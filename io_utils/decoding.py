@@ -5,9 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, ImageFile, UnidentifiedImageError
 
-MAX_PIXELS = 250_000_000
+from io_utils.color_keys import mend_color_key
+
+MAX_PIXELS = 250_000_000  # Of all frames together.
+MAX_FRAMES = 10_000
 
 # Pillow's other readers stay unused: one of them, EPS, hands the file to Ghostscript to run.
 _FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "PPM", "JPEG2000", "QOI", "TGA")
@@ -17,28 +20,42 @@ _PHOTOGRAPH_FORMATS = ("MPO", "HEIF")
 _PILLOW_LIMIT_LOCK = threading.Lock()
 
 
-def open_image(file: BinaryIO) -> Image.Image:
+def open_image(file: BinaryIO, *, animated: bool = False) -> Image.Image:
     """Identify the picture in `file` and check its header. The file must stay open until it is loaded."""
     with _pillow_limit_lifted():
         image = _identify(file)
-        check_header(image)
+        check_header(image, animated=animated)
+        if image.format == "PNG":
+            mend_color_key(image, file)
         if image.format == "TIFF":  # The one reader that consults Pillow's limit again as it decodes.
             image.load()
     return image
 
 
-def check_header(image: Image.Image) -> None:
-    """Raise `ValueError` for a picture that is empty, too large or animated, without decoding it."""
+def is_animation(image: Image.Image) -> bool:
+    """Tell whether `image` is a GIF, PNG or WebP of several frames."""
+    return image.format in ("GIF", "PNG", "WEBP") and getattr(image, "is_animated", False)
+
+
+def check_header(image: Image.Image, *, animated: bool = False) -> None:
+    """Raise `ValueError`, without decoding, for a picture that is empty, too large or wrongly animated."""
     width, height = image.size
     if width * height == 0:
         raise ValueError("it has no pixels")
     if width * height > MAX_PIXELS:
         raise ValueError(f"at {width}×{height} it is over the limit of {MAX_PIXELS // 10**6} megapixels")
-    if image.format not in _PHOTOGRAPH_FORMATS and getattr(image, "is_animated", False):
-        raise ValueError("it is an animation or has several pages, and only still pictures are supported")
+    if animated and is_animation(image):
+        frames = getattr(image, "n_frames", 1)
+        if frames > MAX_FRAMES or frames * width * height > MAX_PIXELS:
+            raise ValueError(
+                f"with {frames:,} frames of {width}×{height} it is over the limit of {MAX_FRAMES:,} frames"
+                f" and {MAX_PIXELS // 10**6} megapixels in all"
+            )
+    elif image.format not in _PHOTOGRAPH_FORMATS and getattr(image, "is_animated", False):
+        raise ValueError("it is an animation or has several pages, where a still picture is needed")
 
 
-def _identify(file: BinaryIO) -> Image.Image:
+def _identify(file: BinaryIO) -> ImageFile.ImageFile:
     Image.init()
     try:
         return Image.open(file, formats=[name for name in _FORMATS if name in Image.OPEN])

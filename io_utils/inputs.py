@@ -1,37 +1,76 @@
-"""Which files a list of files and folders stands for."""
+"""Which files a list of files and folders stands for, and their content."""
 
+import os
 import re
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import BinaryIO
 
 from io_utils.errors import FileError, reason
+from io_utils.pictures import reading
 
-_PICTURE_SUFFIX = re.compile(
+STREAM = Path("-")
+MAX_FILE_BYTES = 2 * 10**9
+PICTURE_SUFFIX = re.compile(
     r"\.(a?png|jpe?g|jfif|mpo|webp|gif|bmp|tiff?|avif|hei[cf]|p[bgnp]m|jp2|qoi|tga)", re.IGNORECASE
 )
 
+_BLOCK_BYTES = 2**20
 
-def find_pictures(paths: Iterable[Path]) -> list[Path]:
+
+@dataclass
+class Source:
+    """An input, and its place: its path within the folder that was named, or else its name."""
+
+    path: Path
+    place: Path
+
+    @property
+    def name(self) -> str:
+        """What messages call it."""
+        return "standard input" if self.path == STREAM else str(self.path)
+
+    def read(self) -> bytes:
+        """Return the content, as often as asked."""
+        with reading(self.name):
+            return self._file_content() if self.path != STREAM and self.path.is_file() else self._piped
+
+    def _file_content(self) -> bytes:
+        _check_length(self.path.stat().st_size)
+        return self.path.read_bytes()
+
+    @cached_property
+    def _piped(self) -> bytes:
+        if self.path == STREAM:
+            return _drained(sys.stdin.buffer)
+        with self.path.open("rb") as pipe:
+            return _drained(pipe)
+
+
+def find_pictures(paths: Iterable[Path], *, recursive: bool = False, out: Path | None = None) -> list[Source]:
     """List the pictures that `paths` name, in the order given, each once.
 
-    A file stands for itself, whatever its name. A folder stands for the files directly in it that
-    have a picture's suffix and are not hidden, with numbers in natural order (2 before 10).
+    A file stands for itself, whatever its name, and ``-`` for standard input. A folder stands for the
+    files in it that have a picture's suffix and are not hidden, with numbers in natural order (2 before
+    10). If `recursive`, so do its subfolders, but for hidden ones, links and the output folder `out`.
 
     Raises
     ------
     FileError
         If a path is missing or unreadable, or a folder holds no picture.
     """
-    found: dict[Path, Path] = {}
+    found: dict[Path, Source] = {}
     for path in paths:
         try:
-            path.stat()
-            for picture in _pictures_in(path) if path.is_dir() else [path]:
-                found.setdefault(picture.parent.resolve() / picture.name, picture)
+            for source in _sources(path, recursive, os.path.realpath(out) if out else None):
+                found.setdefault(source.path.parent.resolve() / source.path.name, source)
         except FileNotFoundError:
             raise FileError(f"There is no file or folder {path}.") from None
         except OSError as error:
-            raise FileError(f"Cannot read {path}: {reason(error)}.") from error
+            raise FileError(f"Cannot read {error.filename or path}: {reason(error)}.") from error
     return list(found.values())
 
 
@@ -42,18 +81,41 @@ def sample_folder() -> Path:
     return installed if installed.is_dir() else root / "data" / "samples"
 
 
-def _pictures_in(folder: Path) -> list[Path]:
-    pictures = [
-        path
-        for path in folder.iterdir()
-        if _PICTURE_SUFFIX.fullmatch(path.suffix)
-        and not path.name.startswith(".")
-        and (path.is_file() or not path.exists())  # A broken link stays, to be reported by name.
-    ]
-    if not pictures:
-        raise FileError(f"The folder {folder} holds no pictures.")
-    return sorted(pictures, key=_natural_order)
+def _sources(path: Path, recursive: bool, out: str | None) -> list[Source]:
+    if path == STREAM:
+        return [Source(path, Path("stdin"))]
+    path.stat()
+    if not path.is_dir():
+        return [Source(path, Path(path.name))]
+    if not (pictures := list(_pictures_in(path, recursive, out))):
+        hint = "" if recursive else " (--recursive looks in its subfolders too)"
+        raise FileError(f"The folder {path} holds no pictures{hint}.")
+    return [Source(picture, picture.relative_to(path)) for picture in pictures]
+
+
+def _pictures_in(folder: Path, recursive: bool, out: str | None) -> Iterator[Path]:
+    for path in sorted(folder.iterdir(), key=_natural_order):
+        if path.name.startswith("."):
+            continue
+        if path.is_dir():
+            if recursive and not path.is_symlink() and os.path.realpath(path) != out:
+                yield from _pictures_in(path, recursive, out)
+        elif PICTURE_SUFFIX.fullmatch(path.suffix) and (path.is_file() or not path.exists()):
+            yield path  # A broken link stays, to be reported by name.
 
 
 def _natural_order(path: Path) -> tuple[str, str]:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name.casefold()), path.name
+
+
+def _drained(pipe: BinaryIO) -> bytes:
+    content = bytearray()
+    while block := pipe.read(_BLOCK_BYTES):
+        content += block
+        _check_length(len(content))
+    return bytes(content)
+
+
+def _check_length(length: int) -> None:
+    if length > MAX_FILE_BYTES:
+        raise ValueError(f"it is over the limit of {MAX_FILE_BYTES // 10**9} GB")

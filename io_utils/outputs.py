@@ -10,14 +10,15 @@ from pathlib import Path
 from io_utils.errors import FileError
 
 
-def output_names(inputs: Sequence[Path], suffix: str) -> list[str]:
-    """Give each input a file name that no other has, also on a disk that ignores letter case.
+def output_names(places: Sequence[Path], suffix: str) -> list[str]:
+    """Give each input a path within the output folder that no other has, in any letter case.
 
-    The name is the input's stem and `suffix`. Inputs that share a stem keep their whole name
-    (``a.jpg.png``, ``a.png.png``), and any that still clash are numbered (``a.jpg-2.png``).
+    That is the input's place with `suffix` for its own. Inputs that would share one keep their whole
+    name (``a.jpg.png``, ``a.png.png``), and any that still clash are numbered (``a.jpg-2.png``).
     """
-    stems = Counter(_folded(path.stem) for path in inputs)
-    wishes = [path.stem if stems[_folded(path.stem)] == 1 else path.name for path in inputs]
+    stems = [str(place.parent / place.stem) for place in places]
+    counts = Counter(map(_folded, stems))
+    wishes = [stem if counts[_folded(stem)] == 1 else str(at) for stem, at in zip(stems, places, strict=True)]
     wished = {_folded(wish) for wish in wishes}
     names: dict[str, str] = {}
     for wish in wishes:
@@ -29,20 +30,28 @@ def output_names(inputs: Sequence[Path], suffix: str) -> list[str]:
 
 
 def check_inputs_are_safe(inputs: Sequence[Path], outputs: Sequence[Path]) -> None:
-    """Raise `FileError` if an output would land on an input, or in a folder that holds one.
-
-    Beside the inputs, the result for ``a.jpg`` could replace somebody's ``a.png``, and the next
-    run would take the results for inputs. Links are followed.
-    """
+    """Raise `FileError` if an output would land on an input, or on another output. Links are followed."""
     files = {_identity(path): path for path in inputs}
-    folders = {_identity(Path(at).parent): path for path in inputs for at in (path, os.path.realpath(path))}
     for output in outputs:
-        if (folder := _identity(output.parent)) and folder in folders:
-            raise FileError(
-                f"The output folder {output.parent} holds the input {folders[folder]}, so choose another."
-            )
         if (file := _identity(output)) and file in files:
             raise FileError(f"The output {output} is the same file as the input {files[file]}.")
+    for name, count in Counter(_folded(str(output)) for output in outputs).items():
+        if count > 1:
+            raise FileError(f"Two results would both be written to {name}.")
+
+
+def check_folders_are_apart(inputs: Sequence[Path], outputs: Sequence[Path]) -> None:
+    """Raise `FileError` if an output would land in a folder that holds an input. Links are followed.
+
+    Beside the inputs, the result for ``a.jpg`` could replace somebody's ``a.png``, and the next
+    run would take the results for inputs.
+    """
+    folders = {_identity(Path(at).parent): path for path in inputs for at in (path, os.path.realpath(path))}
+    for parent in dict.fromkeys(output.parent for output in outputs):
+        if (folder := _identity(parent)) and folder in folders:
+            raise FileError(
+                f"The output folder {parent} holds the input {folders[folder]}, so choose another."
+            )
 
 
 def _folded(name: str) -> str:

@@ -1,5 +1,6 @@
 """The one loader: any picture becomes an H×W×3 array of `uint8`, or H×W×4 if some of it is not opaque."""
 
+import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -40,8 +41,19 @@ def load(path: str | os.PathLike[str]) -> Pixels:
     --------
     ``load("photo.jpg").shape`` is ``(3000, 4000, 3)`` for a 12-megapixel photograph.
     """
-    with _reading(os.fspath(path)), Path(path).open("rb") as file:
-        return _without_hidden_data(np.array(as_shown(open_image(file))))
+    with reading(os.fspath(path)), Path(path).open("rb") as file:
+        return shown_pixels(open_image(file))
+
+
+def decode(name: str, content: bytes) -> Pixels:
+    """Do as `load` does with a file's content. A `FileError` calls it `name`."""
+    with reading(name):
+        return shown_pixels(open_image(io.BytesIO(content)))
+
+
+def shown_pixels(image: Image.Image) -> Pixels:
+    """Return the current frame of a Pillow image in the form that `load` gives."""
+    return _without_hidden_data(np.array(as_shown(image)))
 
 
 def as_pixels(image: ImageLike) -> Pixels:
@@ -82,6 +94,15 @@ def flatten(pixels: Pixels) -> Pixels:
     return np.array(sheet)
 
 
+def harden(pixels: Pixels) -> Pixels:
+    """Make each pixel opaque if it is at least half so, and else wholly transparent."""
+    if pixels.shape[2] == 3:
+        return pixels
+    hard = pixels.copy()
+    hard[..., 3] = (pixels[..., 3] >= 128) * np.uint8(255)
+    return _without_hidden_data(hard)
+
+
 def resize(pixels: Pixels, size: tuple[int, int]) -> Pixels:
     """Resize to (width, height) with Pillow's default filter, as the contest's grader does."""
     return np.array(Image.fromarray(pixels).resize(size))
@@ -90,9 +111,9 @@ def resize(pixels: Pixels, size: tuple[int, int]) -> Pixels:
 def _from_pillow(image: Image.Image) -> Pixels:
     if isinstance(image, TiffImagePlugin.TiffImageFile) and image.tile and image.filename:
         return load(os.fsdecode(image.filename))  # Pillow scrambles a rotated TIFF that it maps by path.
-    with _reading("the Pillow image"):
+    with reading("the Pillow image"):
         check_header(image)
-        return _without_hidden_data(np.array(as_shown(image)))
+        return shown_pixels(image)
 
 
 def _without_hidden_data(pixels: Pixels) -> Pixels:
@@ -104,7 +125,8 @@ def _without_hidden_data(pixels: Pixels) -> Pixels:
 
 
 @contextmanager
-def _reading(name: str) -> Iterator[None]:
+def reading(name: str) -> Iterator[None]:
+    """Turn whatever goes wrong into a `FileError` that names the file."""
     try:
         yield
     except Exception as error:  # Decoders raise OSError, SyntaxError, EOFError, IndexError and more.

@@ -5,6 +5,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from statistics import fmean
 
+import numpy as np
+from numpy.typing import NDArray
+
 from io_utils.writing import write_atomically
 
 # Raised when a field is removed or changes its meaning, not when one is added.
@@ -21,10 +24,19 @@ class Solved:
     mse: float
     max_color_cost: float
     mean_color_cost: float
-    palette: list[list[int]]
+    palette: NDArray[np.uint8]
     seconds: float
     stop_reason: str
     backend: str
+
+
+@dataclass(frozen=True)
+class Reduced(Solved):
+    """One picture's result from ``quantize`` or ``remap``."""
+
+    frames: int
+    input_bytes: int
+    output_bytes: int
 
 
 @dataclass(frozen=True)
@@ -43,6 +55,7 @@ class Report:
     settings: dict[str, object]
     interrupted: bool = False
     images: list[Solved] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
     failures: list[Failed] = field(default_factory=list)
 
     @property
@@ -53,7 +66,7 @@ class Report:
     def to_json(self) -> str:
         """Return the report as JSON, in ASCII."""
         fields = {"format_version": FORMAT_VERSION, "mean_score": self.mean_score, **asdict(self)}
-        return json.dumps(fields, indent=2)
+        return json.dumps(fields, indent=2, default=np.ndarray.tolist)
 
     def save(self, path: Path) -> None:
         """Write the report atomically."""

@@ -1,67 +1,58 @@
 """Pictures and other files out. A file appears whole or not at all."""
 
-import io
 import os
-import secrets
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from io_utils.errors import FileError, reason
+from io_utils.formats import FORMATS, format_of
+from io_utils.indexed import Indexed, Labels
 
-_MAX_INDEXED_COLORS = 256
 
-
-def save_picture(
-    path: str | os.PathLike[str], palette: NDArray[np.uint8], labels: NDArray[np.uint16]
-) -> None:
+def save_picture(path: str | os.PathLike[str], palette: NDArray[np.uint8], labels: Labels) -> None:
     """Write the picture ``palette[labels]`` atomically, in the format that the suffix of `path` names.
 
     Parameters
     ----------
     path : str or os.PathLike
-        Must end in ``.png``. A file that is already there is replaced.
+        Must end in ``.png``, ``.gif`` or ``.webp``. A file that is already there is replaced.
     palette : numpy.ndarray
-        K×3 colours.
+        K×3 or K×4 colours.
     labels : numpy.ndarray
         H×W indices into the palette.
 
     Raises
     ------
     ValueError
-        If the suffix is another one, or the file cannot be written.
+        If the suffix is another one, the format cannot hold the picture, or the file cannot be written.
     """
     path = Path(path)
-    if path.suffix.lower() != ".png":
-        raise FileError(f"Cannot write {path}: the name must end in .png.")
-    write_atomically(path, png_bytes(palette, labels))
+    kind = format_of(path)
+    try:
+        content = FORMATS[kind].encode(Indexed(palette, [labels]))
+    except ValueError as error:
+        raise FileError(f"Cannot write {path}: {error}.") from error
+    write_atomically(path, content)
 
 
-def png_bytes(palette: NDArray[np.uint8], labels: NDArray[np.uint16]) -> bytes:
+def png_bytes(palette: NDArray[np.uint8], labels: Labels) -> bytes:
     """Encode ``palette[labels]`` as an indexed PNG, or a true-colour one above 256 colours."""
-    if len(palette) > _MAX_INDEXED_COLORS:
-        image = Image.fromarray(palette[labels])
-    else:
-        image = Image.fromarray(labels.astype(np.uint8))
-        image.putpalette(palette.tobytes())
-    buffer = io.BytesIO()
-    image.save(buffer, "PNG")
-    return buffer.getvalue()
+    return FORMATS["png"].encode(Indexed(palette, [labels]))
 
 
 def write_atomically(path: Path, content: bytes) -> None:
     """Put `content` at `path` in one step. A link at `path` is replaced, and its target left alone."""
     # Not `tempfile`, whose files only their owner may read.
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
+    partial = path.with_name(f".{os.urandom(8).hex()}.partial")
     try:
-        with partial.open("xb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
+        if not _created_whole(path, content):
+            with partial.open("xb") as file:
+                _write_through(file, content)
+            partial.replace(path)
     except OSError as error:
         raise FileError(f"Cannot write {path}: {reason(error)}.") from error
     finally:
@@ -75,3 +66,24 @@ def make_folder(path: Path) -> None:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise FileError(f"Cannot create the folder {path}: {reason(error)}.") from error
+
+
+def _created_whole(path: Path, content: bytes) -> bool:
+    """Write a new file that has no name until it is whole, so that even a killed process leaves nothing.
+
+    Only Linux can, and not on every file system.
+    """
+    if not hasattr(os, "O_TMPFILE") or os.path.lexists(path):
+        return False
+    with suppress(OSError), os.fdopen(os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb") as file:
+        _write_through(file, content)
+        # The path is absolute, so `src_dir_fd` only selects `linkat`, the call that follows it.
+        os.link(f"/proc/self/fd/{file.fileno()}", path, src_dir_fd=file.fileno())
+        return True
+    return False
+
+
+def _write_through(file: BinaryIO, content: bytes) -> None:
+    file.write(content)
+    file.flush()
+    os.fsync(file.fileno())

@@ -13,7 +13,7 @@ def test_a_folder_gives_its_pictures_in_natural_order_without_the_clutter(tmp_pa
     (tmp_path / "album.png").mkdir()
     (tmp_path / "album.png" / "deeper.png").touch()
     (tmp_path / "lost.png").symlink_to("nowhere")
-    assert [path.name for path in find_pictures([tmp_path])] == [*pictures, "lost.png"]
+    assert [source.path.name for source in find_pictures([tmp_path])] == [*pictures, "lost.png"]
 
 
 def test_named_files_keep_their_order_and_count_once(tmp_path, monkeypatch):
@@ -21,7 +21,7 @@ def test_named_files_keep_their_order_and_count_once(tmp_path, monkeypatch):
     for name in ("a.png", "b.png", "scan"):
         Path(name).touch()
     found = find_pictures([Path("scan"), Path("b.png"), tmp_path, Path()])
-    assert found == [Path("scan"), Path("b.png"), tmp_path / "a.png"]
+    assert [source.path for source in found] == [Path("scan"), Path("b.png"), tmp_path / "a.png"]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from io_utils.errors import FileError
-from io_utils.outputs import check_inputs_are_safe, output_names
+from io_utils.outputs import check_folders_are_apart, check_inputs_are_safe, output_names
 
 
 @pytest.mark.parametrize(
@@ -15,8 +15,9 @@ from io_utils.outputs import check_inputs_are_safe, output_names
         ("a.jpg a.png b.gif", "a.jpg.png a.png.png b.png"),
         ("a.jpg A.png", "a.jpg.png A.png.png"),
         ("\xe9.jpg e\u0301.png", "\xe9.jpg.png e\u0301.png.png"),
-        ("x/a.jpg y/a.jpg", "a.jpg.png a.jpg-2.png"),
-        ("x/a.jpg y/a.jpg a.jpg-2.png", "a.jpg.png a.jpg-3.png a.jpg-2.png"),
+        ("x/a.jpg y/a.jpg X/a.png", "x/a.jpg.png y/a.png X/a.png.png"),
+        ("a.jpg a.jpg", "a.jpg.png a.jpg-2.png"),
+        ("a.jpg a.jpg a.jpg-2.png", "a.jpg.png a.jpg-3.png a.jpg-2.png"),
     ],
 )
 def test_outputs_are_named_after_their_inputs(inputs, names):
@@ -41,13 +42,13 @@ def photo(tmp_path, monkeypatch):
 def test_the_inputs_folder_is_refused_under_any_name(photo, folder):
     Path("alias").symlink_to("photos")
     with pytest.raises(FileError, match="holds the input"):
-        check_inputs_are_safe([photo], [Path(folder, "a.png")])
+        check_folders_are_apart([photo], [Path(folder, "a.png")])
 
 
 def test_the_folder_that_an_input_links_into_is_refused(photo):
     Path("link.jpg").symlink_to(photo)
     with pytest.raises(FileError, match="holds the input"):
-        check_inputs_are_safe([Path("link.jpg")], [Path("photos/link.png")])
+        check_folders_are_apart([Path("link.jpg")], [Path("photos/link.png")])
 
 
 @pytest.mark.parametrize("link", [Path.symlink_to, Path.hardlink_to])
@@ -60,4 +61,5 @@ def test_an_output_that_is_a_link_to_an_input_is_refused(photo, link):
 def test_earlier_results_and_subfolders_are_allowed(photo):
     Path("out/a.png").touch()
     Path("photos/lost.png").symlink_to("gone/too.png")
-    check_inputs_are_safe([photo, Path("photos/lost.png")], [Path("out/a.png"), Path("photos/results/a.png")])
+    for check in (check_inputs_are_safe, check_folders_are_apart):
+        check([photo, Path("photos/lost.png")], [Path("out/a.png"), Path("photos/results/a.png")])

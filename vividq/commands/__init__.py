@@ -8,11 +8,14 @@ import vividq
 from io_utils.errors import FileError
 from vividq.commands.messages import Status, say
 from vividq.commands.notebook import notebook
+from vividq.commands.palette import palette
+from vividq.commands.quantize import quantize
+from vividq.commands.remap import remap
 from vividq.commands.score import score
 from vividq.commands.solve import solve
 
 
-@click.group(commands=[solve, score, notebook], invoke_without_command=True)
+@click.group(commands=[solve, score, notebook, quantize, palette, remap], invoke_without_command=True)
 @click.version_option(vividq.__version__, prog_name="vividq")
 @click.pass_context
 def cli(context: click.Context) -> None:

@@ -1,6 +1,7 @@
 """``vividq solve`` and run_solver.py: the contest, for files and folders."""
 
 import os
+from functools import partial
 from pathlib import Path
 from typing import Unpack
 
@@ -8,40 +9,34 @@ import click
 
 import vividq
 from io_utils.errors import FileError
-from io_utils.inputs import find_pictures, sample_folder
-from io_utils.outputs import check_inputs_are_safe, output_names
+from io_utils.inputs import Source, find_pictures, sample_folder
+from io_utils.outputs import check_folders_are_apart, check_inputs_are_safe, output_names
 from io_utils.report import Report
 from io_utils.writing import make_folder
-from vividq.arguments import MOST_COLORS
-from vividq.commands import contest
-from vividq.commands.batch import Job, Settings, solve_batch
-from vividq.commands.interrupts import deferred_interrupt
-from vividq.commands.messages import Status, say
-from vividq.commands.options import check_seconds, json_option, weights_option
-
-_PATH = click.Path(readable=False, path_type=Path)
+from vividq.commands import contest, options
+from vividq.commands.batch import Batch, BatchOptions
+from vividq.commands.jobs import Job
+from vividq.commands.messages import Status, announce_compilation, say, usage_errors
+from vividq.commands.options import PATH
+from vividq.commands.solving import Settings, earlier_entry, solve_task
 
 
 @click.command(context_settings={"show_default": True})
-@click.argument("paths", nargs=-1, type=_PATH)
-@click.option("--images", multiple=True, type=_PATH, help="A picture or a folder of them. May be repeated.")
-@click.option("-o", "--out", type=_PATH, default="results", help="The folder for pictures and report.json.")
-@click.option("--time-limit", type=float, callback=check_seconds, metavar="SECONDS", help="For each picture.")
-@click.option("--effort", type=click.Choice(vividq.EFFORTS), default="best", help="How far to search.")
-@click.option(
-    "-k", "--colors", type=click.IntRange(1, MOST_COLORS), default=contest.COLORS, help="Palette size."
-)
-@weights_option
-@click.option("--seed", type=click.IntRange(min=0), default=0, help="The same seed gives the same pictures.")
-@click.option("--backend", type=click.Choice(vividq.BACKENDS), default="auto", help="What does the sums.")
-@click.option("--threads", type=click.IntRange(min=1), help="By default one a core, up to 8.")
+@click.argument("paths", nargs=-1, type=PATH)
+@click.option("--images", multiple=True, type=PATH, help="A picture or a folder of them. May be repeated.")
+@click.option("-o", "--out", type=PATH, default="results", help="The folder for pictures and report.json.")
+@options.colors_option(contest.COLORS)
+@options.weights_option
+@options.effort_options("best")
 @click.option("--plot", is_flag=True, help="Also draw a sheet for each picture, in OUT/plots.")
-@json_option
+@options.batch_options()
+@options.json_option
 def solve(
     paths: tuple[Path, ...],
     images: tuple[Path, ...],
     out: Path,
     plot: bool,
+    batch: BatchOptions,
     as_json: bool,
     **settings: Unpack[Settings],
 ) -> Status:
@@ -51,30 +46,30 @@ def solve(
     2*MSE + 21*max_color_cost + 42*mean_color_cost. PATHS are the same as --images. With no
     pictures named, the samples are solved. Ctrl-C saves the best result so far.
     """
-    report_path = out / "report.json"
-    try:
-        jobs = _plan(_find([*images, *paths]), out, plot)
-        outputs = [report_path, *(path for job in jobs for path in (job.output, job.sheet) if path)]
-        check_inputs_are_safe([job.source for job in jobs], outputs)
-        vividq.warm_up(settings["backend"], _announce_compilation, settings["effort"])
-        for folder in sorted({path.parent for path in outputs}):
-            make_folder(folder)
-    except (FileError, vividq.BackendError) as error:
-        raise click.UsageError(str(error)) from error
+    report, report_path = Report(vividq.__version__, dict(settings)), out / "report.json"
+    with usage_errors():
+        jobs = _plan(_find([*images, *paths], batch.recursive, out), out, plot)
+        inputs = [job.source.path for job in jobs]
+        outputs = [report_path, *(path for job in jobs for path in job.outputs)]
+        check_folders_are_apart(inputs, outputs)
+        check_inputs_are_safe(inputs, outputs)
+        if batch.scheduler is None:
+            vividq.warm_up(settings["backend"], announce_compilation, settings["effort"])
+        make_folder(out)
+    if batch.spread:
+        settings["threads"] = settings["threads"] or 1
 
-    with deferred_interrupt() as interrupted:
-        report = solve_batch(jobs, settings, interrupted)
-        report.save(report_path)
+    runner = Batch(jobs, batch, report, contest=True)
+    runner.run(partial(solve_task, settings, plot), partial(earlier_entry, settings))
+    report.save(report_path)
     if as_json:
         click.echo(report.to_json())
     elif report.images:
         _print_table(report, settings)
-    opening = "Interrupted. " if report.interrupted else ""
-    say(f"{opening}Saved {len(report.images)} of {len(jobs)} pictures and the report in {out}.")
-    return Status.INTERRUPTED if report.interrupted else Status.FAILED if report.failures else Status.DONE
+    return runner.conclude(f"and the report in {out}")
 
 
-def _find(paths: list[Path]) -> list[Path]:
+def _find(paths: list[Path], recursive: bool, out: Path) -> list[Source]:
     if not paths:
         say("No --images given, so solving the sample pictures.")
         return find_pictures([sample_folder()])
@@ -83,18 +78,13 @@ def _find(paths: list[Path]) -> list[Path]:
             raise FileError(
                 f"There is no folder {path}; `python data/download.py` in the checkout fetches it."
             )
-    return find_pictures(paths)
+    return find_pictures(paths, recursive=recursive, out=out)
 
 
-def _plan(sources: list[Path], out: Path, plot: bool) -> list[Job]:
-    return [
-        Job(source, out / name, out / "plots" / name if plot else None)
-        for source, name in zip(sources, output_names(sources, ".png"), strict=True)
-    ]
-
-
-def _announce_compilation() -> None:
-    say("Compiling the kernels. This is done once, and does not count towards the time limit.")
+def _plan(sources: list[Source], out: Path, plot: bool) -> list[Job]:
+    folders = [out, out / "plots"] if plot else [out]
+    names = output_names([source.place for source in sources], ".png")
+    return [Job(source, [at / name for at in folders]) for source, name in zip(sources, names, strict=True)]
 
 
 def _print_table(report: Report, settings: Settings) -> None:

@@ -1,6 +1,7 @@
-"""Tables of scores, on standard output."""
+"""Tables of results, on standard output."""
 
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 from statistics import fmean
 
@@ -9,7 +10,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from io_utils.report import Solved
+from io_utils.palette_files import Swatches
+from io_utils.palettes import hex_color
+from io_utils.report import Reduced, Solved
 from vividq.commands import contest
 from vividq.commands.messages import printable
 
@@ -24,8 +27,7 @@ def print_results(images: Sequence[Solved], *, with_points: bool) -> None:
     if with_points:
         for row in (*rows, mean):
             row["Points"] = contest.points(row["Score"])
-    names = [Path(image.input).name for image in images]
-    _print_table(names, rows, footer=mean if len(rows) > 1 else None)
+    _print_table(_names(images), rows, footer=mean if len(rows) > 1 else None)
 
 
 def print_score(name: str, fields: Mapping[str, float | None]) -> None:
@@ -33,6 +35,38 @@ def print_score(name: str, fields: Mapping[str, float | None]) -> None:
     columns = _TERMS | {"colors": "Colours", "points": "Points"}
     row = {heading: value for field, heading in columns.items() if (value := fields[field]) is not None}
     _print_table([name], [row])
+
+
+def print_sizes(images: Sequence[Solved]) -> None:
+    """Print each picture's colour count, its error, and the size of its file before and after."""
+    rows = [
+        {
+            "Colours": len(image.palette),
+            "MSE": image.mse,
+            "kB before": image.input_bytes / 1000,
+            "kB after": image.output_bytes / 1000,
+            "Seconds": image.seconds,
+        }
+        for image in images
+        if isinstance(image, Reduced)
+    ]
+    _print_table(_names(images), rows)
+
+
+def print_swatches(swatches: Swatches) -> None:
+    """Print each colour's hex value and share, after a patch of it where colour can be shown."""
+    console = Console(highlight=False)
+    for color, share in swatches:
+        patch = [(" " * 6, f"on {hex_color(color[:3])}"), (" ", "")] if console.color_system else []
+        console.print(Text.assemble(*patch, f"{hex_color(color)} {share:7.2%}"))
+
+
+def _names(images: Sequence[Solved]) -> list[str]:
+    """Return the inputs' paths without the folders that all have in common."""
+    paths = [Path(image.input) for image in images]
+    levels = zip(*(path.parent.parts for path in paths), strict=False)
+    common = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+    return [str(Path(*path.parts[common:])) for path in paths]
 
 
 def _print_table(

@@ -22,7 +22,7 @@ def test_help_loads_nothing_heavy(program):
     imported = {line.split("|")[-1].strip() for line in output.splitlines() if line.startswith("import time")}
     assert "Usage:" in output
     assert "click" in imported
-    assert not imported & {"matplotlib", "numba", "rich"}
+    assert not imported & {"distributed", "joblib", "matplotlib", "numba", "rich"}
 
 
 def test_an_installed_wheel_solves_the_samples_outside_the_checkout(tmp_path):

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import vividq
-from vividq.commands import batch
+from vividq.commands import solving
 
 pytestmark = pytest.mark.usefixtures("photos")
 
@@ -153,7 +153,7 @@ def test_wrong_usage_is_one_line_and_writes_nothing(solve, arguments, complaint)
 
 
 def test_compilation_is_announced_and_a_missing_back_end_explained(solve, monkeypatch):
-    def warm_up(_backend, on_compile):
+    def warm_up(_backend, on_compile, _effort):
         on_compile()
         raise vividq.BackendError("Install it.")
 
@@ -166,16 +166,16 @@ def test_compilation_is_announced_and_a_missing_back_end_explained(solve, monkey
 def test_loading_counts_towards_the_time_limit(solve, monkeypatch):
     clock, limits, real_solve = [0], [], vividq.solve
 
-    def slow_load(path):
-        clock[0] += 20 if path.name == "a.jpg" else 40
-        return vividq.load(path)
+    def slow_decode(name, _content):
+        clock[0] += 20 if name.endswith("a.jpg") else 40
+        return vividq.load(name)
 
     def spy(image, **settings):
         limits.append(settings["time_limit"])
         return real_solve(image, **settings)
 
-    monkeypatch.setattr(batch, "perf_counter", lambda: clock[0])
-    monkeypatch.setattr(batch, "load", slow_load)
+    monkeypatch.setattr(solving, "perf_counter", lambda: clock[0])
+    monkeypatch.setattr(solving, "decode", slow_decode)
     monkeypatch.setattr(vividq, "solve", spy)
     run = solve("photos", "--time-limit", 30, "--effort", "normal")
     assert limits == pytest.approx([10, 0], abs=0.01)

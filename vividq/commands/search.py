@@ -1,0 +1,50 @@
+"""The settings of an everyday search, as the commands take them."""
+
+from dataclasses import asdict, dataclass
+
+import click
+
+import vividq
+from io_utils.pictures import Pixels
+from vividq.commands.jobs import Watcher
+from vividq.commands.messages import announce_compilation
+
+
+@dataclass(frozen=True)
+class Search:
+    """Arguments of `vividq.quantize`, which go into the report too."""
+
+    colors: int
+    weights: tuple[float, float, float] = (1.0, 0.0, 0.0)
+    space: str = "rgb"
+    effort: str = "normal"
+    fixed: tuple[str, ...] = ()
+    time_limit: float | None = None
+    seed: int = 0
+    backend: str = "auto"
+    threads: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.space != "rgb" and any(self.weights[1:]):
+            raise click.UsageError(
+                f"--space {self.space} goes with plain squared error only, not colour costs."
+            )
+        if len(self.fixed) > self.colors:
+            raise click.UsageError(f"The {len(self.fixed)} --fixed colours do not fit in -k {self.colors}.")
+
+    def warm_up(self, dither: str | None = None, *, transparent: bool = False) -> None:
+        """Load the kernels, and say so if they must be compiled first."""
+        vividq.warm_up(
+            self.backend,
+            announce_compilation,
+            self.effort,
+            transparent=transparent,
+            space=self.space,
+            dither=dither,
+        )
+
+    def quantize(
+        self, pixels: Pixels, dither: str | None = None, watcher: Watcher | None = None
+    ) -> vividq.Result:
+        """Run the search."""
+        return vividq.quantize(pixels, dither=dither, on_progress=watcher, **asdict(self))

@@ -1,0 +1,81 @@
+"""Tasks spread over processes with joblib, or over a Dask cluster. Only a few are under way at a time."""
+
+import itertools
+import signal
+import warnings
+from collections.abc import Generator, Iterator
+from concurrent.futures import BrokenExecutor, CancelledError
+from functools import partial
+from typing import TYPE_CHECKING
+
+import click
+
+from io_utils.errors import reason
+from vividq.commands.jobs import Outcome, Task, Work, attempt, failure
+from vividq.commands.messages import say
+
+if TYPE_CHECKING:
+    from distributed import Client, Future
+
+_CONNECT_SECONDS = 10
+_TASKS_PER_THREAD = 2  # One to work on, and one to follow at once.
+
+
+class WorkersLostError(Exception):
+    """The workers are gone, and with them the rest of the batch. The message says why."""
+
+
+def in_processes(work: Work, tasks: Iterator[Task], processes: int) -> Generator[Outcome, None, None]:
+    """Yield the outcomes of `tasks`, as they are finished by that many processes."""
+    from joblib import Parallel, delayed
+
+    parallel = Parallel(
+        processes,
+        return_as="generator_unordered",
+        batch_size=1,
+        initializer=signal.signal,  # Ctrl-C is for this process to answer.
+        initargs=(signal.SIGINT, signal.SIG_IGN),
+    )
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="joblib")  # It warns of tasks that Ctrl-C cancels.
+            yield from parallel(delayed(attempt)(work, task) for task in tasks)
+    except BrokenExecutor as error:
+        raise WorkersLostError("a worker process was killed, perhaps for lack of memory") from error
+
+
+def on_cluster(work: Work, tasks: Iterator[Task], address: str) -> Generator[Outcome, None, None]:
+    """Yield the outcomes of `tasks`, as they are finished on a Dask cluster.
+
+    A picture travels within its task, so the scheduler can hand it to another worker if one dies.
+    """
+    with _connect(address) as client, warnings.catch_warnings():
+        from distributed import wait
+
+        warnings.filterwarnings("ignore", "Sending large graph")
+        running: dict[Future[Outcome], Task] = {}
+        try:
+            if not client.nthreads():
+                say(f"Waiting for a worker to join {address}.")
+            while True:
+                room = _TASKS_PER_THREAD * max(sum(client.nthreads().values()), 1) - len(running)
+                for task in itertools.islice(tasks, max(room, 0)):
+                    running[client.submit(partial(attempt, work, task), pure=False)] = task
+                if not running:
+                    return
+                for future in wait(list(running), return_when="FIRST_COMPLETED").done:
+                    task, error = running.pop(future), future.exception()
+                    yield failure(task, f"on the cluster, {reason(error)}") if error else future.result()
+        except (CancelledError, OSError) as error:
+            raise WorkersLostError(f"the connection to {address} was lost") from error
+
+
+def _connect(address: str) -> "Client":
+    try:
+        from distributed import Client
+    except ImportError:
+        raise click.UsageError("--scheduler needs the dask extra (pip install distributed).") from None
+    try:
+        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise click.UsageError(f"Cannot reach a Dask scheduler at {address}: {reason(error)}.") from error
