@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from PIL import Image, ImageSequence
-from PIL.PngImagePlugin import Blend, Disposal, PngImageFile
+from PIL.PngImagePlugin import PngImageFile
 
-from io_utils.appearance import eight_bit
 from io_utils.decoding import is_animation, open_image
 from io_utils.indexed import Timing
+from io_utils.layers import gif_layers, laid, png_layers
 from io_utils.pictures import Pixels, reading, shown_pixels
 
 
@@ -25,15 +25,22 @@ def decode_clip(name: str, content: bytes) -> Clip:
     """Decode a still picture or an animated GIF, PNG or WebP. A `FileError` calls it `name`."""
     with reading(name):
         image = open_image(io.BytesIO(content), animated=True)
-        if not is_animation(image):
+        looping_gif = image.format == "GIF" and "loop" in image.info  # If of one frame, it may be cut short.
+        if not (is_animation(image) or looping_gif):
             return Clip([shown_pixels(image)])
-        size, plays, frames, durations = image.size, _plays(image), [], []
-        for frame in _png_frames(image) if isinstance(image, PngImageFile) else ImageSequence.Iterator(image):
-            if frame.size != size:
-                raise ValueError("a frame reaches outside the picture")
+        plays, frames, durations = _plays(image), [], []
+        for frame in _frames(image, content):
             frames.append(shown_pixels(frame))
-            durations.append(image.info.get("duration", 0))
-        return Clip(frames, Timing(durations, plays))
+            durations.append(frame.info["duration"])
+        return Clip(frames, Timing(durations, plays) if len(frames) > 1 else None)
+
+
+def _frames(image: Image.Image, content: bytes) -> Iterator[Image.Image]:
+    if isinstance(image, PngImageFile):
+        return laid(image, png_layers(image))
+    if image.format == "GIF":
+        return laid(image, gif_layers(content, image.size))
+    return ImageSequence.Iterator(image)
 
 
 def _plays(image: Image.Image) -> int:
@@ -41,18 +48,3 @@ def _plays(image: Image.Image) -> int:
     if loop is None:
         return 1
     return loop + 1 if loop and image.format == "GIF" else loop  # A GIF counts the plays after the first.
-
-
-def _png_frames(image: PngImageFile) -> Iterator[Image.Image]:
-    """Lay an APNG's patches on a clear canvas. Pillow's own blending makes opaque pixels translucent."""
-    canvas = Image.new("RGBA", image.size)
-    canvas.info = {key: image.info[key] for key in ("icc_profile", "exif") if key in image.info}
-    for number in range(bool(image.info.get("default_image")), image.n_frames):
-        image.seek(number)
-        box, blend, disposal = (image.info[key] for key in ("bbox", "blend", "disposal"))
-        image.blend_op = Blend.OP_SOURCE
-        patch, under = eight_bit(image).convert("RGBA").crop(box), canvas.crop(box)
-        canvas.paste(Image.alpha_composite(under, patch) if blend == Blend.OP_OVER else patch, box)
-        yield canvas
-        if disposal != Disposal.OP_NONE:
-            canvas.paste(under if disposal == Disposal.OP_PREVIOUS else 0, box)

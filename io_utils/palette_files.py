@@ -53,6 +53,10 @@ def palette_json(swatches: Swatches) -> bytes:
 
 
 def _read_hex(text: str) -> Iterator[Color]:
+    if re.match(r"(?i)\s*;\s*paint\.net", text):
+        raise ValueError(
+            "a Paint.NET palette has alpha first, so drop its heading and each line's first two digits"
+        )
     for number, line in _lines(text):
         if _HEX_COMMENT.match(line):
             continue
