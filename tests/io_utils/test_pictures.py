@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import ExifTags, Image, ImageCms
+from PIL import ExifTags, Image, ImageCms, features
 
 from io_utils.errors import FileError
 from io_utils.pictures import as_pixels, flatten, load, resize
@@ -19,6 +19,7 @@ GRAY_AS_RGB = np.dstack([GRAY] * 3)
 ALPHA = np.resize(np.array([0, 1, 128, 255], np.uint8), GRAY.shape)
 CUTOUT = np.dstack([RGB, ALPHA])
 CUTOUT_AS_SHOWN = np.where(ALPHA[..., None] == 0, 0, CUTOUT)
+HAS_AVIF = "avif" in features.get_supported_modules()
 SRGB_PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 # Swapping two names in the tag table makes a profile whose first channel is blue.
 BGR_PROFILE = SRGB_PROFILE.replace(b"rXYZ", b"?XYZ").replace(b"bXYZ", b"rXYZ").replace(b"?XYZ", b"bXYZ")
@@ -176,7 +177,9 @@ def test_pillows_own_limit_neither_applies_nor_changes(save, monkeypatch, name, 
     assert Image.MAX_IMAGE_PIXELS == 10
 
 
-@pytest.mark.parametrize("name", ["cut.png", "cut.jpg", "cut.webp", "cut.gif", "cut.bmp"])
+@pytest.mark.parametrize(
+    "name", ["cut.png", "cut.jpg", "cut.webp", "cut.gif", "cut.bmp", *["cut.avif"] * HAS_AVIF]
+)
 def test_a_file_cut_anywhere_is_refused_by_name(save, name):
     path = save(RGB, name)
     content = path.read_bytes()

@@ -1,6 +1,7 @@
 """Tasks spread over processes with joblib, or over a Dask cluster. Only a few are under way at a time."""
 
 import itertools
+import logging
 import signal
 import warnings
 from collections.abc import Generator, Iterator
@@ -64,10 +65,18 @@ def on_cluster(work: Work, tasks: Iterator[Task], address: str) -> Generator[Out
                 if not running:
                     return
                 for future in wait(list(running), return_when="FIRST_COMPLETED").done:
-                    task, error = running.pop(future), future.exception()
-                    yield failure(task, f"on the cluster, {reason(error)}") if error else future.result()
+                    yield _fetched(future, running.pop(future))
         except (CancelledError, OSError) as error:
             raise WorkersLostError(f"the connection to {address} was lost") from error
+
+
+def _fetched(future: "Future[Outcome]", task: Task) -> Outcome:
+    try:
+        return future.result()
+    except CancelledError:
+        raise
+    except Exception as error:  # noqa: BLE001 (a worker may lack vividq, or die of this very picture)
+        return failure(task, f"on the cluster, {reason(error)}")
 
 
 def _connect(address: str) -> "Client":
@@ -75,7 +84,9 @@ def _connect(address: str) -> "Client":
         from distributed import Client
     except ImportError:
         raise click.UsageError("--scheduler needs the dask extra (pip install distributed).") from None
+    for name in ("distributed", "distributed.client"):  # They log tracebacks for what we say in a sentence.
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
-        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        return Client(address, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError) as error:
         raise click.UsageError(f"Cannot reach a Dask scheduler at {address}: {reason(error)}.") from error

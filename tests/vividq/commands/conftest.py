@@ -32,3 +32,30 @@ def command(capsys):
         return SimpleNamespace(status=status, out=out, err=err)
 
     return command
+
+
+@pytest.fixture
+def save(photos):
+    """Write pixels to a file in the folder that holds photos/, and return its name."""
+
+    def save(name, pixels, **options):
+        (path := photos.parent / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(np.asarray(pixels, np.uint8)).save(path, **options)
+        return name
+
+    return save
+
+
+@pytest.fixture
+def refused(command):
+    """Check that a command is refused as wrong usage, in one line, and changes no file."""
+
+    def refused(arguments, complaint):
+        before = {path: path.stat().st_mtime_ns for path in Path().rglob("*")}
+        run = command(*arguments.split())
+        (line,) = run.err.splitlines()
+        assert (run.status, run.out) == (2, "")
+        assert complaint in line
+        assert {path: path.stat().st_mtime_ns for path in Path().rglob("*")} == before
+
+    return refused

@@ -1,0 +1,70 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from PIL import Image
+
+import vividq
+from io_utils.clips import decode_clip
+
+RANDOM = np.random.default_rng(2)
+PALETTE = np.vstack([RANDOM.integers(256, size=(11, 3)), [255, 255, 255]])
+PIXELS = np.vstack([RANDOM.integers(256, size=(19, 30, 3)), np.full((1, 30, 3), 255)]).astype(np.uint8)
+
+
+@pytest.fixture(autouse=True)
+def files(save):
+    save("in.png", PIXELS)
+    save("strip.png", PALETTE[None].repeat(3, axis=1))
+    Path("twelve.hex").write_text("".join("{:02x}{:02x}{:02x}\n".format(*color) for color in PALETTE))
+
+
+@pytest.mark.parametrize("palette", ["twelve.hex", "strip.png"])
+@pytest.mark.parametrize("name", ["out.png", "out.gif"])
+def test_each_pixel_gets_its_nearest_color_and_the_palette_stays(command, palette, name):
+    assert command("remap", "in.png", "--palette", palette, "-o", name).status == 0
+    image, listed = Image.open(name), PALETTE.ravel().tolist()
+    assert_array_equal(image, ((PIXELS[:, :, None] - PALETTE) ** 2).sum(axis=3).argmin(axis=2))
+    assert image.getpalette() == (listed if name == "out.png" else listed + [0] * 12)  # GIF pads to 16.
+
+
+def test_k_colors_are_taken_from_a_picture_that_has_more(command):
+    run = command("remap", "in.png", "-p", "in.png", "-k", 5, "-o", "out.png")
+    assert "Took 5 colours" in run.err
+    assert_array_equal(vividq.load("out.png"), vividq.quantize(PIXELS, 5).image)
+
+
+def test_dither_and_space_reach_the_library(command):
+    command("remap", "in.png", "-p", "twelve.hex", "-o", "out.png", "--dither", "ordered", "--space", "lab")
+    assert_array_equal(
+        vividq.load("out.png"), vividq.remap(PIXELS, PALETTE, dither="ordered", space="lab").image
+    )
+
+
+def test_one_transparent_frame_adds_an_entry_for_the_whole_animation(command):
+    frames = [Image.new("RGBA", (2, 2), (250, 250, 250, alpha)) for alpha in (255, 0, 255)]
+    frames[0].save("moving.png", save_all=True, append_images=frames[1:], duration=40)
+    command("remap", "moving.png", "-p", "twelve.hex", "-o", "out.png")
+    clip = decode_clip("out.png", Path("out.png").read_bytes())
+    assert [frame[0, 0].tolist() for frame in clip.frames] == [[255] * 3, [0] * 4, [255] * 3]
+    assert len(Image.open("out.png").getpalette()) == 13 * 3
+
+
+@pytest.mark.parametrize(
+    ("lines", "arguments", "complaint"),
+    [
+        ("fff\nnope", "-p p.hex -o out", "line 2"),
+        ("fff\n" * 4097, "-p p.hex -o out", "limit of 4,096"),
+        ("fff\n" * 257, "-p p.hex -o out.gif", "256 colours"),
+        ("", "-p twelve.hex -k 5 -o out", "-k 5"),
+        ("", "-p missing.gpl -o out", "does not exist"),
+        ("", "-p p.pal -o out", "must end in .gpl"),
+        ("", "-p strip.png -o strip.png --force", "same file"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_palette_that_cannot_be_used_is_refused(refused, lines, arguments, complaint):
+    Path("p.hex").write_text(lines)
+    Path("p.pal").write_text("JASC-PAL")
+    refused(f"remap in.png {arguments}", complaint)
