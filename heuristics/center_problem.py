@@ -16,11 +16,12 @@ SETTLED = 0.5  # The least gain, in squared distance, for which a centre moves w
 NOTICEABLE = 0.3  # Two moves clash if both shift one centre by this share of a cluster's radius.
 
 
-def settle(partition: Partition, terms: Terms, centers: Array, steps: int, halt: Array) -> Array:
-    """Return the centres after some of Lloyd's steps: weighted k-means, under the objective."""
+def settle(partition: Partition, terms: Terms, palettes: Array, steps: int, halt: Array) -> Array:
+    """Return the best of `palettes` after some of Lloyd's steps: weighted k-means, under the objective."""
     relaxation = Relaxation(steps, terms.scale * SETTLED, PATIENCE, MOMENTUM)
-    settled: Array = partition.relax(centers[None], np.full(1, np.inf), relaxation, halt).centers[0]
-    return settled
+    relaxed = partition.relax(palettes, np.full(len(palettes), np.inf), relaxation, halt)
+    best: Array = relaxed.centers[relaxed.scores.argmin()]
+    return best
 
 
 class CenterProblem:

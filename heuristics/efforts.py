@@ -33,6 +33,7 @@ class Plan(NamedTuple):
     polish: Schedule  # For integer colours, on the last stage's level.
     starts: int = 1  # At most.
     patience: int = 5  # The search has stalled when this many starts in a row bring nothing better.
+    draws: int = 1  # Independent runs of k-means, of which a start takes the best.
 
     @property
     def rounds(self) -> int:
@@ -65,9 +66,9 @@ def _cells(count: int, colors: int) -> int:
 
 
 def sweep_plan(colors: int) -> Plan:
-    """Return the plan for each of many palette sizes: three short starts."""
-    coarse = Stage("coarse", _cells(3000, colors), 20, Schedule(min(1 + colors // 4, 6), 12, 0.01, 0.001))
-    return Plan([coarse, Stage("all colours", inf, 30)], Schedule(1, 2, 0.03, 0.03), starts=3)
+    """Return the plan for each of many palette sizes: a short search from the best of some k-means runs."""
+    coarse = Stage("coarse", _cells(6000, colors), 25, Schedule(min(colors // 3, 5), 20, 0.003, 0.001))
+    return Plan([coarse, Stage("all colours", inf, 30)], Schedule(1, 6, 0.03, 0.03), draws=8)
 
 
 def plan_for(effort: str, colors: int, plain: bool) -> Plan:

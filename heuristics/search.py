@@ -68,29 +68,31 @@ class PaletteSearch:
                 break
         return best
 
-    def seed(self, level: Array, rng: np.random.Generator) -> Array:
-        """Draw a cell from each stretch of the curve: cells of even error lie as centres should."""
+    def seeds(self, level: Array, count: int, rng: np.random.Generator) -> Array:
+        """Draw palettes with a cell from each stretch of the curve: even cells lie as centres should."""
         bounds = np.arange(self.free + 1) * (len(level) - 1) // self.free
         cells, terms = np.diff(level, axis=0), self.terms
-        means = cluster_means(cells[rng.integers(bounds[:-1], bounds[1:])])
+        means = cluster_means(cells[rng.integers(bounds[:-1], bounds[1:], (count, self.free))])
         cap = best_cap(terms._replace(fixed=terms.fixed[:0]), cells)
-        return np.vstack([terms.fixed, means if terms.plain else pulled_centers(means, terms.pull, cap)])
+        free = means if terms.plain else pulled_centers(means, terms.pull, cap)
+        return np.concatenate([np.tile(terms.fixed, (count, 1, 1)), free], axis=1)
 
     def _descend(self, plan: Plan, rng: np.random.Generator) -> tuple[Array, float]:
         """Take one start from the coarsest level to integer colours."""
         budget = self.budget
-        centers = self.seed(self.histogram.level(plan.stages[0].cells), rng)
+        palettes = self.seeds(self.histogram.level(plan.stages[0].cells), plan.draws, rng)
         for stage in plan.stages:
             seconds = PASSES_TO_ENTER * self.seconds_per_point * min(stage.cells, len(self.histogram.keys))
             if stage is not plan.stages[0] and not budget.affords(seconds):
                 break
             level = self.histogram.level(stage.cells)
-            partition = self.backend.partition(level, self.terms, centers)
+            partition = self.backend.partition(level, self.terms, palettes[0])
             with budget.stage(stage.name, STAGE_SHARE):
-                centers = settle(partition, self.terms, centers, stage.steps, budget.halt)
+                centers = settle(partition, self.terms, palettes, stage.steps, budget.halt)
                 if stage.schedule.rounds and not budget.spent:
                     problem = CenterProblem(partition, level, self.terms, centers, rng, budget.halt)
                     centers = anneal(problem, stage.schedule, rng, budget)
+            palettes = centers[None]
         with budget.stage("integer colours", 1.0):
             lattice = LatticeProblem(partition, self.terms, centers, budget.halt)
             palette = anneal(lattice, plan.polish, rng, budget)

@@ -57,7 +57,7 @@ def elbow(
     threads: int | None = None,
     on_size: Callable[[int], object] | None = None,
 ) -> Elbow:
-    """Quantise a picture at each palette size, from three starts each, and look for an elbow.
+    """Quantise a picture at each palette size, from eight starts each, and look for an elbow.
 
     Parameters
     ----------

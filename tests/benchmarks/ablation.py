@@ -60,17 +60,17 @@ def without(*dropped):
 
 def restarts(seconds):
     """Replace the seeding by the best of as many k-means runs as fit in the time."""
-    draw = search.PaletteSearch.seed
+    draw = search.PaletteSearch.seeds
 
-    def seed(self, level, rng):
+    def seeds(self, level, _count, rng):
         deadline, runs = time.process_time() + seconds, []
-        partition = self.backend.partition(level, self.terms, draw(self, level, rng))
+        partition = self.backend.partition(level, self.terms, draw(self, level, 1, rng)[0])
         how = Relaxation(100, self.terms.scale * 50, 1.0, center_problem.MOMENTUM)
         while not runs or time.process_time() < deadline:
-            runs.append(partition.relax(draw(self, level, rng)[None], np.full(1, inf), how, self.budget.halt))
-        return min(runs, key=lambda run: run.scores[0]).centers[0]
+            runs.append(partition.relax(draw(self, level, 1, rng), np.full(1, inf), how, self.budget.halt))
+        return min(runs, key=lambda run: run.scores[0]).centers
 
-    return [mock.patch.object(search.PaletteSearch, "seed", seed)]
+    return [mock.patch.object(search.PaletteSearch, "seeds", seeds)]
 
 
 def main(folders):

@@ -83,7 +83,9 @@ def test_only_gains_on_other_centres_are_combined():
 @pytest.mark.parametrize("seed", range(5))
 def test_integer_colors_and_cap_match_a_much_wider_search(seed):
     setting = Setting(seed, colors=4)
-    sums = setting.partition.adopt(settle(setting.partition, setting.terms, setting.centers, 30, RUNNING))
+    sums = setting.partition.adopt(
+        settle(setting.partition, setting.terms, setting.centers[None], 30, RUNNING)
+    )
     sums = sums[sums[:, -1] > 0]
     options = LatticeOptions(setting.terms, sums)
     found = partition_scores(setting.terms, sums, options.palette(options.ranked_caps()[0]))
