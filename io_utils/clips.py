@@ -5,11 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from PIL import Image, ImageSequence
-from PIL.PngImagePlugin import PngImageFile
 
 from io_utils.decoding import is_animation, open_image
 from io_utils.indexed import Timing
-from io_utils.layers import gif_layers, laid, png_layers
 from io_utils.pictures import Pixels, reading, shown_pixels
 
 
@@ -36,6 +34,10 @@ def decode_clip(name: str, content: bytes) -> Clip:
 
 
 def _frames(image: Image.Image, content: bytes) -> Iterator[Image.Image]:
+    from PIL.PngImagePlugin import PngImageFile
+
+    from io_utils.layers import gif_layers, laid, png_layers
+
     if isinstance(image, PngImageFile):
         return laid(image, png_layers(image))
     if image.format == "GIF":

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 from PIL import Image, ImageFile, UnidentifiedImageError
@@ -56,6 +56,8 @@ def check_header(image: Image.Image, *, animated: bool = False) -> None:
 
 
 def _identify(file: BinaryIO) -> ImageFile.ImageFile:
+    with suppress(UnidentifiedImageError):  # These two need none of the readers that are slow to import.
+        return Image.open(file, formats=_FORMATS[:2])
     Image.init()
     try:
         return Image.open(file, formats=[name for name in _FORMATS if name in Image.OPEN])

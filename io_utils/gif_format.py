@@ -1,7 +1,6 @@
 """GIF out, frame by frame: Pillow's own animations merge repeated frames and renumber the palette."""
 
 import numpy as np
-from PIL import GifImagePlugin
 
 from io_utils.indexed import MAX_INDEXED_COLORS, Indexed, Timing
 
@@ -12,6 +11,8 @@ _MOST_REPEATS = 0xFFFF
 
 def encode_gif(picture: Indexed) -> bytes:
     """Return a GIF with one palette. It may have 256 colours, each opaque or wholly transparent."""
+    from PIL import GifImagePlugin
+
     if len(picture.palette) > MAX_INDEXED_COLORS:
         raise ValueError(f"a GIF holds {MAX_INDEXED_COLORS} colours, not {len(picture.palette)}")
     if set(picture.alphas) - {0, 255}:

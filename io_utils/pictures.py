@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, TiffImagePlugin
+from PIL import Image
 
 from io_utils.appearance import as_shown
 from io_utils.decoding import check_header, open_image
@@ -109,7 +109,9 @@ def resize(pixels: Pixels, size: tuple[int, int]) -> Pixels:
 
 
 def _from_pillow(image: Image.Image) -> Pixels:
-    if isinstance(image, TiffImagePlugin.TiffImageFile) and image.tile and image.filename:
+    from PIL.TiffImagePlugin import TiffImageFile
+
+    if isinstance(image, TiffImageFile) and image.tile and image.filename:
         return load(os.fsdecode(image.filename))  # Pillow scrambles a rotated TIFF that it maps by path.
     with reading("the Pillow image"):
         check_header(image)

@@ -1,6 +1,7 @@
 """Pictures and other files out. A file appears whole or not at all."""
 
 import os
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -58,6 +59,17 @@ def write_atomically(path: Path, content: bytes) -> None:
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def write_to_standard_output(content: bytes) -> None:
+    """Write `content`, and raise `FileError` if the disk is full or the reader has gone."""
+    try:
+        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        with suppress(OSError):
+            sys.stdout.close()  # Or Python tries again as it exits.
+        raise FileError(f"Cannot write to standard output: {reason(error)}.") from error
 
 
 def make_folder(path: Path) -> None:

@@ -12,7 +12,7 @@ import vividq
 from io_utils.errors import FileError
 from io_utils.inputs import STREAM
 from io_utils.report import Failed, Report, Solved
-from io_utils.writing import make_folder, write_atomically
+from io_utils.writing import make_folder, write_atomically, write_to_standard_output
 from vividq.commands.interrupts import caught_interrupt
 from vividq.commands.jobs import Done, Job, Outcome, Task, Work, attempt
 from vividq.commands.messages import Status, say
@@ -145,7 +145,7 @@ class Batch:
 
     def _save(self, path: Path, content: bytes) -> None:
         if path == STREAM:
-            click.echo(content, nl=False)
+            write_to_standard_output(content)
         else:
             self._check_is_free(path)
             make_folder(path.parent)

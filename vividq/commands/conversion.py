@@ -25,6 +25,8 @@ def plan(
     paths: Sequence[Path], out: str, kind: str | None, options: BatchOptions, also_read: Sequence[Path] = ()
 ) -> tuple[list[Job], str]:
     """Return a job for each picture, and the format of the outputs: `kind`, if that is given."""
+    if not out:
+        raise click.UsageError("-o is empty; for the current folder, give a dot.")
     with usage_errors():
         sources = find_pictures(paths, recursive=options.recursive, out=Path(out))
         if _is_folder(out, many=len(sources) > 1 or sources[0].path not in paths):

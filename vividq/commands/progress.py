@@ -24,6 +24,7 @@ def progress_bar(pictures: int) -> Iterator[Callable[[float, str], None]]:
         console=console,
         refresh_per_second=_REFRESHES_PER_SECOND,
         transient=True,
+        redirect_stdout=False,  # It may be carrying a picture.
         disable=not console.is_terminal,
     ) as bar:
         task = bar.add_task("", total=pictures)

@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import runpy
 import sys
 from functools import partial
@@ -103,6 +104,15 @@ def test_a_picture_is_not_written_to_a_terminal(refused, monkeypatch):
     refused("quantize photos/a.jpg -o -", "redirect")
 
 
+def test_a_closed_pipe_is_an_error_of_one_line(quantize, monkeypatch):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", os.fdopen(writer, "w"))
+        run = quantize("photos/a.jpg", "-o", "-")
+    assert (run.status, run.err) == (1, "Error: Cannot write to standard output: Broken pipe.\n")
+
+
 def test_a_result_may_lie_beside_its_input(quantize, monkeypatch):
     monkeypatch.chdir("photos")
     assert quantize("a.jpg", "-o", "small.png").status == quantize("a.jpg", "-o", ".").status == 0
@@ -132,6 +142,7 @@ def test_a_result_may_lie_beside_its_input(quantize, monkeypatch):
         ("photos -o out --jobs 2 --scheduler somewhere", "--jobs"),
         ("missing -o out", "no file or folder"),
         ("photos", "--out"),
+        ("photos --out=", "-o is empty"),
     ],
 )
 def test_wrong_usage_is_refused(refused, arguments, complaint):
