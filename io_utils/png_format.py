@@ -10,6 +10,10 @@ import zlib
 from collections.abc import Iterator
 from fractions import Fraction
 
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
 from io_utils.indexed import MAX_INDEXED_COLORS, Indexed, Labels, Timing
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
@@ -23,6 +27,13 @@ def encode_png(picture: Indexed) -> bytes:
     if picture.timing is None:
         return _still(picture, picture.frames[0])
     return _SIGNATURE + b"".join(itertools.starmap(_packed, _animation(picture, picture.timing)))
+
+
+def true_color_png(pixels: NDArray[np.uint8]) -> bytes:
+    """Return a PNG of grey, RGB or RGBA pixels, however many colours they have."""
+    buffer = io.BytesIO()
+    Image.fromarray(pixels).save(buffer, "PNG")
+    return buffer.getvalue()
 
 
 def _still(picture: Indexed, labels: Labels) -> bytes:

@@ -19,8 +19,8 @@ def draw_sheet(title: str, original: Pixels, result: Result) -> Figure:
     figure = Figure(figsize=(11, 9), layout="constrained")
     before, after, palette, search = figure.subplots(2, 2, height_ratios=(2, 1)).flat
     figure.suptitle(title, parse_math=False, size="x-large", weight="bold")
-    _draw_picture(before, original, "Original")
-    _draw_picture(after, result.image, f"{len(result.palette)} colours, score {result.score.total:.2f}")
+    draw_picture(before, original, "Original")
+    draw_picture(after, result.image, f"{len(result.palette)} colours, score {result.score.total:.2f}")
     _draw_palette(palette, result)
     _draw_convergence(search, result)
     for chart in (palette, search):
@@ -30,14 +30,20 @@ def draw_sheet(title: str, original: Pixels, result: Result) -> Figure:
 
 def sheet_png(title: str, original: Pixels, result: Result) -> bytes:
     """Return the sheet of `draw_sheet` as a PNG file's content."""
+    return figure_png(draw_sheet(title, original, result))
+
+
+def figure_png(figure: Figure) -> bytes:
+    """Return a figure as a PNG file's content."""
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # A title in a script that the font lacks.
-        draw_sheet(title, original, result).savefig(buffer, format="png", dpi=110)
+        figure.savefig(buffer, format="png", dpi=110)
     return buffer.getvalue()
 
 
-def _draw_picture(axes: Axes, pixels: Pixels, title: str) -> None:
+def draw_picture(axes: Axes, pixels: Pixels, title: str) -> None:
+    """Show pixels as they are, without axes."""
     axes.imshow(pixels, interpolation="nearest")
     axes.set_title(title)
     axes.set_axis_off()

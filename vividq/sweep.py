@@ -47,6 +47,13 @@ class Elbow:
     elbow: int | None
     suggestion: int
 
+    @property
+    def verdict(self) -> str:
+        """The finding, as a sentence."""
+        if self.elbow:
+            return f"The elbow is at K = {self.elbow}."
+        return f"There is no clear elbow; the curve sags most at K = {self.suggestion}."
+
 
 def elbow(
     image: ImageLike,

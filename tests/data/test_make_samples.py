@@ -7,7 +7,7 @@ from io_utils.pictures import load
 
 def test_the_samples_are_what_the_script_paints():
     painted = paint_samples()
-    assert [path.name for path in find_pictures([sample_folder()])] == list(painted)
+    assert [source.path.name for source in find_pictures([sample_folder()])] == list(painted)
     for name, picture in painted.items():
         jpeg_error = np.abs(load(sample_folder() / name) - np.asarray(picture, int)).mean()
         assert jpeg_error < 3, name

@@ -6,6 +6,8 @@ import click
 
 import vividq
 from io_utils.errors import FileError
+from vividq.commands.bands import bands
+from vividq.commands.elbow import elbow
 from vividq.commands.messages import Status, say
 from vividq.commands.notebook import notebook
 from vividq.commands.palette import palette
@@ -13,9 +15,12 @@ from vividq.commands.quantize import quantize
 from vividq.commands.remap import remap
 from vividq.commands.score import score
 from vividq.commands.solve import solve
+from vividq.commands.vq import vq
 
 
-@click.group(commands=[solve, score, notebook, quantize, palette, remap], invoke_without_command=True)
+@click.group(
+    commands=[solve, score, notebook, quantize, palette, remap, elbow, bands, vq], invoke_without_command=True
+)
 @click.version_option(vividq.__version__, prog_name="vividq")
 @click.pass_context
 def cli(context: click.Context) -> None:

@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from io_utils.palettes import hex_color, parse_color
 from vividq.arguments import MOST_COLORS, WEIGHTS_RULE, three_weights
 from vividq.commands import contest
 from vividq.commands.batch import BatchOptions
-from vividq.commands.search import Search
+from vividq.commands.search import Colors, Search
 from vividq.everyday import OBJECTIVE_WEIGHTS
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -26,9 +27,9 @@ COLOR_COUNT = click.IntRange(1, MOST_COLORS)
 _MOST_JOBS = 256
 
 
-def check_fits_gif(colors: int, given: Iterable[Sequence[int]]) -> None:
+def check_fits_gif(colors: Colors, given: Iterable[Sequence[int]]) -> None:
     """Refuse a palette of this size, with these colours in it, if a GIF cannot hold it."""
-    if colors > MAX_INDEXED_COLORS:
+    if colors != "auto" and colors > MAX_INDEXED_COLORS:
         raise click.UsageError(
             f"A GIF holds {MAX_INDEXED_COLORS} colours, not {colors}; PNG and WebP hold more."
         )
@@ -48,6 +49,15 @@ def _check_jobs(_context: click.Context, _option: click.Parameter, jobs: int) ->
     if jobs != -1 and not 1 <= jobs <= _MOST_JOBS:
         raise click.BadParameter(f"{jobs} is neither from 1 to {_MOST_JOBS}, nor -1 for one a core.")
     return jobs
+
+
+def _parse_colors(_context: click.Context, _option: click.Parameter, text: str) -> Colors:
+    if text.strip().lower() == "auto":
+        return "auto"
+    with suppress(ValueError):
+        if 1 <= int(text) <= MOST_COLORS:
+            return int(text)
+    raise click.BadParameter(f"{text!r} is neither from 1 to {MOST_COLORS}, nor auto.")
 
 
 def _parse_weights(_context: click.Context, _option: click.Parameter, text: str | None) -> object:
@@ -105,6 +115,14 @@ def colors_option(default: int) -> Decorator:
     return click.option("-k", "--colors", type=COLOR_COUNT, default=default, help="Palette size.")
 
 
+def colors_or_auto_option(default: int) -> Decorator:
+    """Return a ``-k`` that also takes ``auto``."""
+    words = "Palette size, or auto for the picture's elbow."
+    return click.option(
+        "-k", "--colors", default=str(default), callback=_parse_colors, metavar="K", help=words
+    )
+
+
 def effort_options(default: str) -> Decorator:
     """Return the options that say how long a search goes on, and on what."""
     return _together(
@@ -114,9 +132,7 @@ def effort_options(default: str) -> Decorator:
         click.option(
             "--time-limit", type=float, callback=_check_seconds, metavar="SECONDS", help="For each search."
         ),
-        click.option(
-            "--seed", type=click.IntRange(min=0), default=0, help="The same seed gives the same result."
-        ),
+        seed_option,
         backend_option,
         click.option("--threads", type=click.IntRange(min=1), help="By default one a core, up to 8."),
     )
@@ -125,7 +141,7 @@ def effort_options(default: str) -> Decorator:
 def search_options(colors: int) -> Decorator:
     """Return the options that a command receives as `search`, a `Search`."""
     return _together(
-        colors_option(colors),
+        colors_or_auto_option(colors),
         click.option(
             "--fixed",
             multiple=True,
@@ -179,6 +195,9 @@ space_option = click.option(
     "--space", type=click.Choice(vividq.SPACES), default="rgb", help="Where error is measured."
 )
 dither_option = click.option("--dither", type=click.Choice(vividq.DITHERS), help="By default none.")
+seed_option = click.option(
+    "--seed", type=click.IntRange(min=0), default=0, help="The same seed gives the same result."
+)
 backend_option = click.option(
     "--backend", type=click.Choice(vividq.BACKENDS), default="auto", help="What does the sums."
 )

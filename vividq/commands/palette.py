@@ -1,6 +1,5 @@
 """``vividq palette``: the main colours of pictures."""
 
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -10,11 +9,9 @@ import numpy as np
 from io_utils.clips import decode_clip
 from io_utils.errors import FileError
 from io_utils.inputs import Source, find_pictures
-from io_utils.outputs import check_inputs_are_safe
 from io_utils.palette_files import Swatches, palette_json, palette_writer
 from io_utils.pictures import Pixels, harden
-from io_utils.writing import make_folder, write_atomically
-from vividq.commands import options
+from vividq.commands import options, single
 from vividq.commands.messages import Status, say, search_errors, usage_errors
 from vividq.commands.pool import Pool
 from vividq.commands.search import Search
@@ -39,10 +36,9 @@ def palette(
         sources = find_pictures(inputs, recursive=recursive)
         if out:
             palette_writer(out)
-            check_inputs_are_safe([source.path for source in sources], [out])
         search.warm_up()
-    if out and os.path.lexists(out) and not force:
-        raise FileError(f"{out} is already there; --force replaces it.")
+    if out:
+        single.check_output(out, [source.path for source in sources], force)
 
     failed: list[Source] = []
     if not (pool := Pool(_visible_pixels(sources, failed))).size:
@@ -51,9 +47,7 @@ def palette(
         return Status.FAILED
     swatches = _swatches(pool, search)
     if out:
-        make_folder(out.parent)
-        write_atomically(out, palette_writer(out)(swatches))
-        say(f"Saved {out}.")
+        single.save(out, palette_writer(out)(swatches))
     if as_json:
         click.echo(palette_json(swatches).decode(), nl=False)
     else:

@@ -89,7 +89,7 @@ def _from_picture(path: Path, search: Search, kind: str) -> Pixels:
     except FileError as error:
         raise FileError(f"{str(error)[:-1]} (a palette file must end in {', '.join(READERS)}).") from error
     pool = Pool(map(harden, frames) if kind == "gif" else frames)
-    if len(pool.colors()) <= search.colors:
+    if len(pool.colors()) <= search.size_for(pool.picture()):
         return pool.colors()
     search.warm_up()
     with search_errors():

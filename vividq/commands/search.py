@@ -1,20 +1,23 @@
 """The settings of an everyday search, as the commands take them."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from typing import Literal
 
 import click
 
 import vividq
 from io_utils.pictures import Pixels
 from vividq.commands.jobs import Watcher
-from vividq.commands.messages import announce_compilation
+from vividq.commands.messages import announce_compilation, say
+
+Colors = int | Literal["auto"]
 
 
 @dataclass(frozen=True)
 class Search:
     """Arguments of `vividq.quantize`, which go into the report too."""
 
-    colors: int
+    colors: Colors
     weights: tuple[float, float, float] = (1.0, 0.0, 0.0)
     space: str = "rgb"
     effort: str = "normal"
@@ -29,7 +32,7 @@ class Search:
             raise click.UsageError(
                 f"--space {self.space} goes with plain squared error only, not colour costs."
             )
-        if len(self.fixed) > self.colors:
+        if self.colors != "auto" and len(self.fixed) > self.colors:
             raise click.UsageError(f"The {len(self.fixed)} --fixed colours do not fit in -k {self.colors}.")
 
     def warm_up(self, dither: str | None = None, *, transparent: bool = False) -> None:
@@ -43,8 +46,17 @@ class Search:
             dither=dither,
         )
 
+    def size_for(self, pixels: Pixels) -> int:
+        """Return the palette size. With ``auto``, fixed colours and transparency come on top of the elbow."""
+        if self.colors != "auto":
+            return self.colors
+        found = vividq.elbow(pixels, seed=self.seed, backend=self.backend, threads=self.threads)
+        say(found.verdict)
+        return found.suggestion + len(self.fixed) + int(pixels.shape[2] == 4)
+
     def quantize(
         self, pixels: Pixels, dither: str | None = None, watcher: Watcher | None = None
     ) -> vividq.Result:
         """Run the search."""
-        return vividq.quantize(pixels, dither=dither, on_progress=watcher, **asdict(self))
+        settings = asdict(replace(self, colors=self.size_for(pixels)))
+        return vividq.quantize(pixels, dither=dither, on_progress=watcher, **settings)
