@@ -8,6 +8,7 @@ from objective.backend import BackendError
 from objective.backends import BACKENDS
 from objective.score import Score
 from vividq.api import score, solve
+from vividq.certificate import Certificate, certify
 from vividq.everyday import OBJECTIVES, SPACES, quantize, remap, warm_up
 from vividq.rearrange import LAYOUTS, bands
 from vividq.result import Result
@@ -23,12 +24,14 @@ __all__ = [
     "OBJECTIVES",
     "SPACES",
     "BackendError",
+    "Certificate",
     "Elbow",
     "Encoded",
     "Progress",
     "Result",
     "Score",
     "bands",
+    "certify",
     "elbow",
     "load",
     "quantize",
