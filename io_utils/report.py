@@ -40,6 +40,15 @@ class Reduced(Solved):
 
 
 @dataclass(frozen=True)
+class Certified(Solved):
+    """One picture's result, with a score that no picture of that many colours can beat."""
+
+    lower_bound: float
+    bound_stop_reason: str
+    bound_seconds: float
+
+
+@dataclass(frozen=True)
 class Failed:
     """One picture that could not be done, and why."""
 

@@ -123,9 +123,8 @@ class Batch:
         def watch(progress: vividq.Progress) -> None:
             if self._interrupted():
                 raise StopIteration
-            self._show(
-                number + progress.fraction, f"{progress.score:.2f} {self.jobs[number].source.path.name}"
-            )
+            score = f"at least {progress.score:.2f}" if progress.stage == "bound" else f"{progress.score:.2f}"
+            self._show(number + progress.fraction, f"{score} {self.jobs[number].source.path.name}")
 
         return watch
 

@@ -13,8 +13,10 @@ from io_utils.inputs import Source, find_pictures, sample_folder
 from io_utils.outputs import check_folders_are_apart, check_inputs_are_safe, output_names
 from io_utils.report import Report
 from io_utils.writing import make_folder
+from vividq.certificate import warm_up_bound
 from vividq.commands import contest, options
 from vividq.commands.batch import Batch, BatchOptions
+from vividq.commands.bounds import certify_options, print_bounds, wanted_gap
 from vividq.commands.jobs import Job
 from vividq.commands.messages import Status, announce_compilation, say, usage_errors
 from vividq.commands.options import PATH
@@ -29,6 +31,7 @@ from vividq.commands.solving import Settings, earlier_entry, solve_task
 @options.weights_option
 @options.effort_options("best")
 @click.option("--plot", is_flag=True, help="Also draw a sheet for each picture, in OUT/plots.")
+@certify_options
 @options.batch_options()
 @options.json_option
 def solve(
@@ -36,6 +39,8 @@ def solve(
     images: tuple[Path, ...],
     out: Path,
     plot: bool,
+    certify: bool,
+    gap: float | None,
     batch: BatchOptions,
     as_json: bool,
     **settings: Unpack[Settings],
@@ -46,7 +51,8 @@ def solve(
     2*MSE + 21*max_color_cost + 42*mean_color_cost. PATHS are the same as --images. With no
     pictures named, the samples are solved. Ctrl-C saves the best result so far.
     """
-    report, report_path = Report(vividq.__version__, dict(settings)), out / "report.json"
+    gap, report_path = wanted_gap(certify, gap), out / "report.json"
+    report = Report(vividq.__version__, {**settings, "gap": gap} if certify else dict(settings))
     with usage_errors():
         jobs = _plan(_find([*images, *paths], batch.recursive, out), out, plot)
         inputs = [job.source.path for job in jobs]
@@ -55,17 +61,20 @@ def solve(
         check_inputs_are_safe(inputs, outputs)
         if batch.scheduler is None:
             vividq.warm_up(settings["backend"], announce_compilation, settings["effort"])
+            if certify:
+                warm_up_bound(announce_compilation)
         make_folder(out)
     if batch.spread:
         settings["threads"] = settings["threads"] or 1
 
     runner = Batch(jobs, batch, report, contest=True)
-    runner.run(partial(solve_task, settings, plot), partial(earlier_entry, settings))
+    runner.run(partial(solve_task, settings, plot, gap), partial(earlier_entry, settings))
     report.save(report_path)
     if as_json:
         click.echo(report.to_json())
     elif report.images:
         _print_table(report, settings)
+        print_bounds(report.images)
     return runner.conclude(f"and the report in {out}")
 
 

@@ -12,6 +12,7 @@ from io_utils.pictures import Pixels, decode, flatten, load, resize
 from io_utils.report import Solved
 from io_utils.writing import png_bytes
 from vividq.commands import contest
+from vividq.commands.bounds import certified
 from vividq.commands.jobs import Done, Job, Task, Watcher
 from vividq.commands.messages import printable
 
@@ -31,14 +32,16 @@ class Settings(TypedDict):
     threads: int | None
 
 
-def solve_task(settings: Settings, plot: bool, task: Task, watcher: Watcher | None) -> Done:
-    """Solve a picture as the grader sees it, and draw its sheet if one is wanted."""
+def solve_task(
+    settings: Settings, plot: bool, gap: float | None, task: Task, watcher: Watcher | None
+) -> Done:
+    """Solve a picture as the grader sees it. Draw its sheet, and certify it to a `gap`, if asked to."""
     start = perf_counter()
     original = _as_graded(task.input, task.content)
-    settings = settings.copy()
+    search = settings.copy()
     if (limit := settings["time_limit"]) is not None:
-        settings["time_limit"] = max(limit - (perf_counter() - start), _LEAST_SECONDS)
-    result = vividq.solve(original, on_progress=watcher, **settings)
+        search["time_limit"] = max(limit - (perf_counter() - start), _LEAST_SECONDS)
+    result = vividq.solve(original, on_progress=watcher if gap is None else _half(watcher, 0), **search)
     entry = Solved(
         task.input,
         task.output,
@@ -48,6 +51,18 @@ def solve_task(settings: Settings, plot: bool, task: Task, watcher: Watcher | No
         stop_reason=result.stop_reason,
         backend=result.backend,
     )
+    if gap is not None:
+        certificate = vividq.certify(
+            original,
+            colors=settings["colors"],
+            weights=settings["weights"],
+            gap=gap,
+            time_limit=limit,
+            result=result,
+            threads=settings["threads"],
+            on_progress=_half(watcher, 1),
+        )
+        entry = certified(entry, certificate)
     files = [png_bytes(result.palette, result.labels)]
     if plot and result.stop_reason != "interrupted":
         from vividq.plots import sheet_png
@@ -65,6 +80,13 @@ def earlier_entry(settings: Settings, job: Job) -> Solved:
     score = vividq.score(original, painted, weights=settings["weights"])
     palette = (packed[:, None] >> np.array([16, 8, 0])).astype(np.uint8)
     return Solved(job.source.name, str(job.outputs[0]), *_terms(score), palette, 0.0, "skipped", "")
+
+
+def _half(watcher: Watcher | None, half: int) -> Watcher | None:
+    """Show progress in the first or second half of a picture's part of the bar."""
+    if watcher is None:
+        return None
+    return lambda progress: watcher(progress._replace(fraction=(half + progress.fraction) / 2))
 
 
 def _as_graded(name: str, content: bytes) -> Pixels:
