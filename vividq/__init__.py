@@ -9,6 +9,7 @@ from objective.backends import BACKENDS
 from objective.score import Score
 from vividq.api import score, solve
 from vividq.certificate import Certificate, certify
+from vividq.curation import curate
 from vividq.everyday import OBJECTIVES, SPACES, quantize, remap, warm_up
 from vividq.rearrange import LAYOUTS, bands
 from vividq.result import Result
@@ -32,6 +33,7 @@ __all__ = [
     "Score",
     "bands",
     "certify",
+    "curate",
     "elbow",
     "load",
     "quantize",

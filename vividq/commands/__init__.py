@@ -7,6 +7,7 @@ import click
 import vividq
 from io_utils.errors import FileError
 from vividq.commands.bands import bands
+from vividq.commands.curate import curate
 from vividq.commands.elbow import elbow
 from vividq.commands.messages import Status, say
 from vividq.commands.notebook import notebook
@@ -17,10 +18,10 @@ from vividq.commands.score import score
 from vividq.commands.solve import solve
 from vividq.commands.vq import vq
 
+COMMANDS = [solve, score, notebook, quantize, palette, remap, elbow, bands, vq, curate]
 
-@click.group(
-    commands=[solve, score, notebook, quantize, palette, remap, elbow, bands, vq], invoke_without_command=True
-)
+
+@click.group(commands=COMMANDS, invoke_without_command=True)
 @click.version_option(vividq.__version__, prog_name="vividq")
 @click.pass_context
 def cli(context: click.Context) -> None:

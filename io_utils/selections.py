@@ -1,0 +1,28 @@
+"""The curator's files: arrays in, and a table of chosen indices out."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from io_utils.errors import FileError, reason
+from io_utils.writing import write_atomically
+
+
+def load_array(path: str | os.PathLike[str]) -> NDArray[Any]:
+    """Map a ``.npy`` file into memory, read-only. Mapping cannot load a pickle."""
+    try:
+        return np.asarray(np.lib.format.open_memmap(path, mode="r"))
+    except OSError as error:
+        raise FileError(f"Cannot read {path}: {reason(error)}.") from error
+    except Exception as error:  # The header's parser raises ValueError, TypeError, TokenError and more.
+        raise FileError(f"Cannot read {path}: it is not a whole .npy file, or it holds a pickle.") from error
+
+
+def save_selection(path: Path, indices: Sequence[int]) -> None:
+    """Write the contest's CSV, ``id,target``, atomically."""
+    rows = [f"{number},{index}\n" for number, index in enumerate(indices)]
+    write_atomically(path, "".join(["id,target\n", *rows]).encode())
