@@ -104,7 +104,7 @@ def test_a_sampled_pool_gives_indices_into_the_whole(monkeypatch):
         ({"pool": np.where(POOL > 1, np.nan, POOL)}, "pool holds a NaN"),
         ({"pool": np.zeros((1, 4097))}, "at most 4096 dimensions"),
         ({"pool": "absent.npy"}, "Cannot read absent.npy: No such file"),
-        ({"seed_emb": np.where(SEEDS == SEEDS.max(), -np.inf, SEEDS)}, "seed_emb holds a NaN or an infinity"),
+        ({"seed_emb": np.where(SEEDS < 0, -np.inf, SEEDS)}, "seed_emb holds a NaN or an infinity"),
         ({"seed_emb": np.zeros((20_001, 16))}, "at most 20000 rows"),
         ({"seed_labels": LABELS[1:]}, "one label for each of 20 seeds"),
         ({"seed_labels": LABELS * np.nan}, "whole numbers"),

@@ -31,6 +31,12 @@ def test_the_csv_holds_what_the_function_chooses(curate):
     assert Path("selection.csv").read_text().splitlines() == expected
 
 
+def test_only_force_replaces_an_earlier_selection(curate):
+    for budget, flags, status, rows in [(2, [], 0, 2), (3, [], 1, 2), (3, ["--force"], 0, 3)]:
+        assert curate("--budget", budget, "-o", "new/rare.csv", *flags).status == status
+        assert len(Path("new/rare.csv").read_text().splitlines()) == 1 + rows
+
+
 @pytest.mark.parametrize(
     "spoil",
     [
@@ -54,17 +60,15 @@ def test_a_bad_file_is_named_and_never_unpickled(curate, spoil):
     ("arguments", "message"),
     [
         (["--budget", 337], "more than the pool's 336 items."),
-        (["-o", "pool.npy"], "is an input"),
-        (["--pool", "alias.csv", "-o", "alias.csv"], "is an input"),
-        (["-o", "thumbs.zip"], "must name a .csv file"),
-        (["-o", "absent/selection.csv"], "in a folder that exists"),
+        (["-o", "alias.csv"], "is the same file as the input pool.npy"),
+        (["-o", "pool.npy"], "must name a .csv file"),
     ],
 )
 def test_wrong_usage_changes_nothing(curate, arguments, message):
     Path("alias.csv").symlink_to("pool.npy")
     Path("selection.csv").write_text("earlier")
     before = {path: path.read_bytes() for path in Path().iterdir()}
-    run = curate(*arguments)
+    run = curate("--force", *arguments)
     assert (run.status, run.err.count("\n")) == (2, 1)
     assert message in run.err
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
