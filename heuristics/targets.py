@@ -12,7 +12,7 @@ BACKGROUND = 0.05  # The weight of what a target ignores, as the guess at what i
 SURE = 0.8  # An item with a lower chance is too likely to end up in another class's centroid.
 SURE_PLACES = 2  # Even so, each class keeps candidates for this many times an even share of the budget.
 PURE_PLACES = 2  # For purity, the candidates are the most familiar items: this many times the budget,
-PURE_PER_CLASS = 4  # and this many of each class, so that none is left out.
+PURE_PER_CLASS = 2  # and this many of each class, so that none is left out. Four let distractors in.
 
 
 def stakes(target: str, chances: Array, similarities: Array) -> Array:

@@ -18,7 +18,7 @@ class Draw:
         self.seed_labels = np.load(folder / "seed_labels.npy")
         self.test, self.test_labels = answers["test_emb"].astype(np.float32), answers["test_labels"]
         self.truth, self.families = answers["pool_truth"], answers["class_family"]
-        self.classes = len(self.families)
+        self.number, self.classes = number, len(self.families)
         for label in range(self.classes):
             seeds = np.flatnonzero(self.seed_labels == label)
             items = rng.choice(np.flatnonzero(self.truth == label), len(seeds), replace=False)
