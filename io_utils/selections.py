@@ -2,14 +2,12 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from io_utils.errors import FileError, reason
-from io_utils.writing import write_atomically
 
 
 def load_array(path: str | os.PathLike[str]) -> NDArray[Any]:
@@ -22,7 +20,7 @@ def load_array(path: str | os.PathLike[str]) -> NDArray[Any]:
         raise FileError(f"Cannot read {path}: it is not a whole .npy file, or it holds a pickle.") from error
 
 
-def save_selection(path: Path, indices: Sequence[int]) -> None:
-    """Write the contest's CSV, ``id,target``, atomically."""
+def selection_csv(indices: Sequence[int]) -> bytes:
+    """Return the content of the contest's CSV, ``id,target``."""
     rows = [f"{number},{index}\n" for number, index in enumerate(indices)]
-    write_atomically(path, "".join(["id,target\n", *rows]).encode())
+    return "".join(["id,target\n", *rows]).encode()

@@ -20,8 +20,9 @@ from objective.numba_lanes import (
     lowest_bit,
     magnitude,
     splat,
+    store,
+    sum_of_lanes,
 )
-from objective.numba_sums import store_floats, sum_of_lanes
 from objective.numba_tiles import GROUP, TILE
 from objective.terms import Array
 
@@ -88,5 +89,5 @@ def soft_cover(
             while bits:
                 column, bits = word + lowest_bit(bits), bits & bits - 1
                 total += _clamp(_surplus(tiles, tile, planes, column), width) * shares[uint64(column)]
-        store_floats(cover, (tile, 0), total * (1 / width))
+        store(cover, (tile, 0), total * (1 / width))
     return cover

@@ -105,12 +105,15 @@ def load(_: object, array: Kind, index: Kind, width: Kind) -> Definition:
 
 @_operation
 def store(_: object, array: Kind, index: Kind, lanes: Lanes) -> Definition:
-    """Write whole-numbered lanes into a contiguous uint16 array, starting at the tuple `index`."""
+    """Write lanes into a contiguous float32 or uint16 array, starting at the tuple `index`."""
 
     def emit(call: _Call) -> None:
-        pointer, vector = call.address(lanes.width)
-        whole = call.builder.fptosi(call.values[2], ir.VectorType(_INT32, lanes.width))
-        call.builder.store(call.builder.trunc(whole, vector), pointer, align=1)
+        (pointer, vector), values = call.address(lanes.width), call.values[2]
+        if array.dtype != types.float32:
+            values = call.builder.trunc(
+                call.builder.fptosi(values, ir.VectorType(_INT32, lanes.width)), vector
+            )
+        call.builder.store(values, pointer, align=1)
 
     return _define(types.none, (array, index, lanes), emit)
 
@@ -158,6 +161,19 @@ def least_lane(_: object, lanes: Lanes) -> Definition:
     return _lanewise(
         (lanes,), lambda builder, x: _llvm(builder, "vector.reduce.fmin", x, ir.FloatType()), types.float32
     )
+
+
+@_operation
+def sum_of_lanes(_: object, lanes: Lanes) -> Definition:
+    """Return the sum of the lanes, taken in any order."""
+
+    def emit(call: _Call) -> Code:
+        kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), lanes.vector])
+        name = f"llvm.vector.reduce.fadd.v{lanes.width}f32"
+        reduce = cgutils.get_or_insert_function(call.builder.module, kind, name)
+        return call.builder.call(reduce, [ir.FloatType()(-0.0), call.values[0]], fastmath=["reassoc"])
+
+    return _define(types.float32, (lanes,), emit)
 
 
 @_operation

@@ -29,8 +29,8 @@ def elbow_png(title: str, pixels: Pixels, found: Elbow, backend: str) -> bytes:
 
     curve = above.subplots()
     curve.plot(found.colors, found.errors, "o-")
-    ring = {"markersize": 16, "fillstyle": "none", "markeredgewidth": 2}
-    curve.plot(found.suggestion, found.errors[marked], "o", color="crimson" if found.elbow else "0.5", **ring)
+    color = "crimson" if found.elbow else "0.5"
+    curve.plot(found.suggestion, found.errors[marked], "o", color=color, ms=16, mew=2, fillstyle="none")
     curve.set(title=found.verdict, xlabel="Colours (K)", ylabel="Summed squared error", ylim=(0, None))
     curve.xaxis.set_major_locator(MaxNLocator(20, integer=True))
     curve.spines[["top", "right"]].set_visible(False)
