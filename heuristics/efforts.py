@@ -85,9 +85,10 @@ def plan_for(effort: str, colors: int, plain: bool) -> Plan:
         coarse = Stage("coarse", cells(6000), 20, Schedule(ceil(20 / max(size, 1)), 16, 0.02, 0.001))
         stages = [coarse, Stage("all colours", inf, ceil(20 / max(size, 1)))]
         return Plan(stages, Schedule(2, 4, 0.03, 0.03) if plain else Schedule(8, 16, 0.3, 0.03))
+    # Wide batches keep threads busy for long between the rounds' serial steps.
     stages = [
-        Stage("coarse", cells(12000), 30, Schedule(ceil(36 * max(size, 1)), 40, 0.03, 0.002)),
-        Stage("fine", cells(50000), 30, Schedule(ceil(8 * max(size, 1)), 40, 0.003, 0.0003)),
+        Stage("coarse", cells(12000), 30, Schedule(ceil(27 * max(size, 1)), 56, 0.03, 0.002)),
+        Stage("fine", cells(50000), 30, Schedule(ceil(6 * max(size, 1)), 56, 0.003, 0.0003)),
         Stage("all colours", inf, 60),
     ]
-    return Plan(stages, Schedule(20, 64, 1.0, 0.03), starts=min(16, ceil(16 / size**3)))
+    return Plan(stages, Schedule(14, 96, 1.0, 0.03), starts=min(16, ceil(16 / size**3)))

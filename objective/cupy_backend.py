@@ -132,7 +132,7 @@ class CupyBackend:
 
     name = "cupy"
     breadth = (
-        8  # That makes the `best` effort's batches 320 and 512 palettes: several for each multiprocessor.
+        8  # That makes the `best` effort's batches 448 and 768 palettes: several for each multiprocessor.
     )
 
     def __init__(self, host: Backend, dims: int) -> None:

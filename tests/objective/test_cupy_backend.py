@@ -92,7 +92,7 @@ def test_a_gpu_that_fails_midway_is_left_by_auto_and_reported_otherwise(
 ):
     class Failing(EmulatedCupy):
         def empty(self, shape, dtype):
-            if shape == 320:  # The scores of the first wide batch.
+            if shape == 448:  # The scores of the first wide batch.
                 raise failure
             return super().empty(shape, dtype)
 

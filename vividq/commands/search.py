@@ -52,7 +52,7 @@ class Search:
             return self.colors
         found = vividq.elbow(pixels, seed=self.seed, backend=self.backend, threads=self.threads)
         say(found.verdict)
-        return found.suggestion + len(self.fixed) + int(pixels.shape[2] == 4)
+        return found.suggestion + len(self.fixed) + int(pixels.shape[2] == 4 and pixels[..., 3].min() < 255)
 
     def quantize(
         self, pixels: Pixels, dither: str | None = None, watcher: Watcher | None = None
