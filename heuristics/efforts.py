@@ -13,7 +13,7 @@ from heuristics.annealing import Schedule
 
 EFFORTS = ("fast", "normal", "best")
 LEAST_CELLS = 8  # For each colour, on any level.
-MOST_EXTRA_ROUNDS = 2.5  # As a factor, for a picture of few colours.
+MOST_EXTRA = 2.5  # The factor on rounds, and then on their batches, for a picture of few colours.
 NO_MOVES = Schedule(0, 0, 1.0, 1.0)
 
 
@@ -53,11 +53,11 @@ class Plan(NamedTuple):
         """Adapt the plan to a picture of few distinct colours, whose rounds are cheap and optima many."""
         if distinct <= colors:  # Each colour has a centre to itself.
             return Plan([Stage("all colours", inf, 2)], NO_MOVES)
-        first = self.stages[0]
-        rounds = int(first.schedule.rounds * min(max(first.cells / distinct, 1), MOST_EXTRA_ROUNDS))
-        return self._replace(
-            stages=[first._replace(schedule=replace(first.schedule, rounds=rounds)), *self.stages[1:]]
-        )
+        first, schedule = self.stages[0], self.stages[0].schedule
+        longer = min(max(first.cells / distinct, 1), MOST_EXTRA)
+        wider = min(max(first.cells / distinct / longer, 1), MOST_EXTRA)
+        schedule = replace(schedule, rounds=int(schedule.rounds * longer), batch=int(schedule.batch * wider))
+        return self._replace(stages=[first._replace(schedule=schedule), *self.stages[1:]])
 
 
 def _cells(count: int, colors: int) -> int:

@@ -37,6 +37,6 @@ class Prices(NamedTuple):
 
 def prices_for(weights: Weights) -> Prices:
     """Restate the weights. Extreme ones are lowered, which keeps a lower bound valid and its sums small."""
-    scale = weights[0] / 3
+    scale = weights[0] / 3 if weights[0] > 1e-290 else 0.0  # Nearer 0, division may round far upwards.
     pull, cap_price = (w / (2 * scale) if w < 2 * scale * STRONGEST else STRONGEST for w in weights[:0:-1])
     return Prices(scale, pull, cap_price)

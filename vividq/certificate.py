@@ -21,7 +21,7 @@ MOST_DISTINCT_COLORS = 1 << 22  # Keeps memory under 2 GB.
 SEARCH_SHARE = 0.3  # Of a time limit, for finding a result if none is given.
 
 _SHORTFALLS = {
-    "stalled": "the bound stopped tightening, so a smaller gap is out of reach",
+    "stalled": "the bound stopped tightening, so a smaller gap is out of reach without a better result",
     "time_limit": "the time limit cut the bound short",
     "interrupted": "the bound was interrupted",
 }

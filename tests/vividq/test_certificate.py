@@ -154,3 +154,8 @@ def test_solving_leaves_the_bounds_kernels_alone():
     modules = subprocess.check_output([sys.executable, "-c", program], cwd=reference.ROOT, text=True).split()
     assert "objective.numba_tiles" in modules
     assert not {"objective.numba_boxes", "objective.numba_gains"} & set(modules)
+
+
+def test_a_subnormal_weight_gives_no_false_bound():
+    found = vividq.certify(np.full((1, 1, 3), 60, np.uint8), colors=1, weights=(1e-323, 0, 1))
+    assert found.lower_bound <= found.upper_bound
