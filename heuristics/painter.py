@@ -11,15 +11,23 @@ HALF_OPAQUE = 128
 CHUNK = 1 << 18  # Pixels converted at once.
 
 
+def color_codes(colors: Array) -> Array:
+    """Return a number for each colour."""
+    codes: Array = colors @ 256 ** np.arange(colors.shape[1])
+    return codes
+
+
 class Painter:
     """A palette, and the rule by which pixels choose from it."""
 
     def __init__(self, backend: Backend, palette: Array, space: Space, pull: float = 0.0) -> None:
         self.backend, self.palette, self.space = backend, palette, space
+        self.pull = pull
         self.points = space.encode(palette)
         self.planes = assignment_planes(self.points, pull)
         alpha = palette[:, 3] if palette.shape[1] == 4 else np.full(len(palette), 255)
         self.opaque, self.clear = np.flatnonzero(alpha == 255), np.flatnonzero(alpha == 0)
+        self.codes, self.firsts = np.unique(color_codes(palette), return_index=True)
         self.soft = len(self.opaque) + len(self.clear) < len(palette)
 
     def _shown(self, pixels: Array) -> Array:
@@ -41,6 +49,10 @@ class Painter:
         pixels = self._shown(pixels)
         points = self.space.encode(pixels)
         labels = self.backend.label(points, self.planes)
+        if not self.pull:  # Near colours can round to one point, but an entry's own colour must get it.
+            codes = color_codes(pixels)
+            places = self.codes.searchsorted(codes) % len(self.codes)
+            np.copyto(labels, self.firsts[places], "unsafe", where=self.codes[places] == codes)
         for alpha, entries in ((255, self.opaque), (0, self.clear)) if pixels.shape[1] == 4 else ():
             strays = (pixels[:, 3] == alpha) & (self.palette[labels, 3] != alpha)
             if len(entries) and strays.any():

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from heuristics.efforts import Plan
-from heuristics.painter import Painter
+from heuristics.painter import Painter, color_codes
 from heuristics.search import Engine, Painting, find_painting, paint, search_palette
 from objective.histogram import Histogram
 from objective.spaces import RGB, Space
@@ -24,19 +24,15 @@ class Request(NamedTuple):
     fixed: Array  # Distinct colours, with as many channels as the pixels.
 
 
-def _codes(colors: Array) -> Array:
-    """Return a number for each colour."""
-    codes: Array = colors @ 256 ** np.arange(colors.shape[1])
-    return codes
-
-
 def reduce_colors(pixels: Array, request: Request, plan: Plan, engine: Engine) -> Painting:
     """Paint a flat array with the colours asked for, or as many as it has if that is fewer."""
-    backend, histogram = engine.backend, engine.backend.histogram(pixels)
-    fixed, plain = request.fixed, not any(request.weights[1:])
+    backend, fixed, plain = engine.backend, request.fixed, not any(request.weights[1:])
+    if pixels.shape[1] == 4 and not plain:
+        return _vivid_with_alpha(pixels, request, plan, engine)
+    histogram = backend.histogram(pixels)
     if len(histogram.keys) <= request.colors:
         own = histogram.colors()
-        palette = np.vstack([fixed, own[~np.isin(_codes(own), _codes(fixed))]])
+        palette = np.vstack([fixed, own[~np.isin(color_codes(own), color_codes(fixed))]])
         if plain and len(palette) <= request.colors:
             return paint(backend, pixels, palette, backend.label(pixels, assignment_planes(palette, 0)))
         request = request._replace(colors=min(request.colors, len(palette)))
@@ -55,6 +51,20 @@ def reduce_colors(pixels: Array, request: Request, plan: Plan, engine: Engine) -
         reduction = Reduction(histogram, request, engine)
     palette, labels = reduction.use_every_entry(palette)
     return paint(backend, pixels, palette, histogram.look_up(pixels, labels))
+
+
+def _vivid_with_alpha(pixels: Array, request: Request, plan: Plan, engine: Engine) -> Painting:
+    """Make the colours vivid first, then reduce them with alpha, which no corner should attract."""
+    shown, fixed, vivid = pixels[:, 3] > 0, request.fixed, pixels.copy()
+    if shown.any():
+        opaque = np.ascontiguousarray(fixed[fixed[:, 3] == 255, :3])
+        room = max(request.colors - (not shown.all()) - (len(fixed) - len(opaque)), len(opaque), 1)
+        colors = np.ascontiguousarray(pixels[shown, :3])
+        vivid[shown, :3] = reduce_colors(
+            colors, request._replace(colors=room, fixed=opaque), plan, engine
+        ).pixels
+    found = reduce_colors(vivid, request._replace(weights=(1.0, 0.0, 0.0)), plan, engine)
+    return paint(engine.backend, pixels, found.palette, found.labels)
 
 
 class Reduction:
@@ -105,9 +115,8 @@ class Reduction:
             solid[first + opaque[first:].argmax()] = True
         cells = np.column_stack([self.points, np.ones(len(labels))]) * self.counts[:, None]
         for _ in range(ALPHA_STEPS):
-            if self.terms.plain:
-                sums = tally(labels, cells, size)
-                centers = np.where(sums[:, -1:] > 0, cluster_means(sums), centers)
+            sums = tally(labels, cells, size)
+            centers = np.where(sums[:, -1:] > 0, cluster_means(sums), centers)
             palette = self._decode(centers)
             palette[solid, 3] = 255
             labels = self._label(palette)
@@ -124,10 +133,11 @@ class Reduction:
             unused = first + np.flatnonzero(np.bincount(labels, minlength=size)[first:] == 0)
             if not len(unused):
                 return palette, labels
-            errors = self.counts * (
-                (self.points - self.space.encode(palette)[labels].astype(float)) ** 2
-            ).sum(axis=1)
+            offsets = self.points - self.space.encode(palette)[labels].astype(float)
+            errors = self.counts * (offsets**2).sum(axis=1)
             order = np.argsort(-errors if self.terms.plain else corner_costs(self.points), kind="stable")
-            order = order[~np.isin(_codes(self.colors), _codes(np.delete(palette, unused, axis=0)))[order]]
+            order = order[
+                ~np.isin(color_codes(self.colors), color_codes(np.delete(palette, unused, axis=0)))[order]
+            ]
             owners[unused] = order[: len(unused)]
             palette[unused] = self.colors[owners[unused]]

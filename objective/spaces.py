@@ -58,22 +58,18 @@ class Space(NamedTuple):
     backward: Callable[[Array], Array]  # To real-valued sRGB levels.
     scale: int
     offsets: tuple[int, int, int]  # They keep coordinates from being negative.
-    premultiplied: bool = True
 
     @property
     def is_rgb(self) -> bool:
         """Whether an opaque colour is its own point."""
         return self.scale == 255
 
-    def _strength(self, alpha: Array) -> Array | float:
-        return alpha if alpha.size and self.premultiplied else 1.0
-
     def encode(self, colors: Array) -> Array:
         """Return the points of a flat array of colours."""
         if self.is_rgb and colors.shape[1] == 3:
             return colors
         alpha = colors[:, 3:] / 255
-        coordinates = self.forward(colors[:, :3]) * self._strength(alpha) * self.scale + self.offsets
+        coordinates = self.forward(colors[:, :3]) * (alpha if alpha.size else 1) * self.scale + self.offsets
         return np.rint(np.hstack([coordinates, alpha * self.scale])).astype(
             np.uint8 if self.is_rgb else np.uint16
         )
@@ -81,7 +77,7 @@ class Space(NamedTuple):
     def decode(self, points: Array) -> Array:
         """Return about the nearest colours to real-valued points. None is wholly transparent."""
         alpha = np.maximum(points[:, 3:] / self.scale, 1 / 255)
-        levels = self.backward((points[:, :3] - self.offsets) / self.scale / self._strength(alpha))
+        levels = self.backward((points[:, :3] - self.offsets) / self.scale / (alpha if alpha.size else 1))
         colors: Array = np.rint(np.hstack([levels, 255 * alpha])).clip(0, 255).astype(np.uint8)
         return colors
 

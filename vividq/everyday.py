@@ -6,7 +6,7 @@ import numpy as np
 
 from heuristics.budget import Progress
 from heuristics.efforts import plan_for
-from heuristics.painter import DITHERS, HALF_OPAQUE, Painter
+from heuristics.painter import DITHERS, Painter
 from heuristics.reduction import Request, reduce_colors
 from heuristics.search import Engine, Painting, paint
 from io_utils.pictures import ImageLike, as_pixels
@@ -74,9 +74,7 @@ def quantize(
     pixels, pinned = _same_channels(as_pixels(image), pinned[np.sort(np.unique(pinned, True, axis=0)[1])])
     if len(pinned) > colors:
         raise ValueError(f"colors must be at least the {len(pinned)} fixed ones, not {colors}")
-    # Multiplied by alpha, a translucent colour would look dark, and be drawn towards black.
-    where = _prepared(backend, pixels.shape[2], space, dither)._replace(premultiplied=plain)
-    request = Request(colors, weights, where, pinned)
+    request = Request(colors, weights, _prepared(backend, pixels.shape[2], space, dither), pinned)
 
     def job(engine: Engine) -> Painting:
         flat = pixels.reshape(-1, pixels.shape[2])
@@ -99,7 +97,7 @@ def remap(
     Parameters
     ----------
     image : numpy.ndarray, PIL.Image.Image or path
-        If it has transparency and the palette has no transparent entry, one is appended.
+        If it has transparent pixels and the palette has no such entry, one is appended.
     palette : sequence of colours
         Up to 4,096, such as ``"#ff0000"`` or ``(255, 0, 0)``, or another result's ``palette``.
     dither, space, backend
@@ -111,8 +109,9 @@ def remap(
     """
     pixels, colors = _same_channels(as_pixels(image), rgba_colors("palette", palette))
     whole_number("the number of colours in palette", len(colors), 1, MOST_COLORS)
-    clear_below = HALF_OPAQUE if pixels.shape[2] == 4 and colors[:, 3].min() == 255 else 1
-    if pixels.shape[2] == 4 and colors[:, 3].all() and pixels[..., 3].min() < clear_below:
+    if pixels.shape[2] == 4 and pixels[..., 3].max() == 255 > colors[:, 3].max():
+        raise ValueError("the picture has opaque pixels, but palette has no opaque colour")
+    if pixels.shape[2] == 4 and colors[:, 3].all() and not pixels[..., 3].all():
         colors = np.vstack([colors, np.zeros((1, 4), np.uint8)])
     where = _prepared(backend, pixels.shape[2], space, dither)
 

@@ -35,7 +35,7 @@ def bands(
     Returns
     -------
     numpy.ndarray
-        Of the picture's size, with its channels.
+        Of the picture's size, with the pixels that `load` gives: RGB, or RGBA with no colour under alpha 0.
 
     Examples
     --------

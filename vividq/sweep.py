@@ -123,12 +123,10 @@ def _solve(
 
 
 def _find_bend(sizes: Array, errors: Array) -> int | None:
-    """Return the first size with no error, or else the sharpest bend on log axes if it is clear."""
-    if not errors[-1]:
-        return int(sizes[errors.argmin()])
-    if len(sizes) < 3:
-        return None
-    slopes = -np.diff(np.log(errors)) / np.diff(np.log(sizes))
-    after = [max(slopes[n], np.median(slopes[n:]), 1e-9) for n in range(1, len(slopes))]
-    bends = slopes[:-1] / after
-    return int(sizes[1 + bends.argmax()]) if bends.max() >= CLEAR_BEND else None
+    """Return the sharpest bend on log axes if it is clear, or else the first size with no error."""
+    inexact = errors > 0
+    slopes = -np.diff(np.log(errors[inexact])) / np.diff(np.log(sizes[inexact]))
+    bends = [slopes[n - 1] / max(slopes[n], np.median(slopes[n:]), 1e-9) for n in range(1, len(slopes))]
+    if max(bends, default=0) >= CLEAR_BEND:
+        return int(sizes[1 + np.argmax(bends)])
+    return None if inexact.all() else int(sizes[inexact.argmin()])

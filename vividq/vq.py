@@ -124,7 +124,11 @@ def vq_decode(source: bytes | str | os.PathLike[str]) -> Array:
     ValueError
         If the file is foreign, truncated, altered or over the size limit.
     """
-    name, content = ("the data", source) if isinstance(source, bytes) else (source, read_vq(Path(source)))
+    name, content = (
+        (source, read_vq(Path(source)))
+        if isinstance(source, str | os.PathLike)
+        else ("the data", bytes(source))
+    )
     try:
         return unpack(content).pixels()
     except ValueError as error:

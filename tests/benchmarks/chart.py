@@ -24,15 +24,11 @@ def draw_chart(points, path):
         for name, place in places.items():
             own = name in vividq.EFFORTS
             axes.plot(*place, "o", color="crimson" if own else "0.3")
+            side = {"ha": "right", "xytext": (-3, 5)} if name == "faiss" else {"ha": "left", "xytext": (4, 5)}
             axes.annotate(
-                f"vividq {name}" if own else name,
-                place,
-                (0, 6),
-                textcoords="offset points",
-                ha="center",
-                size=9,
+                f"vividq {name}" if own else name, place, textcoords="offset points", size=9, **side
             )
-        axes.set(title=f"{colors} colours", xscale="log", xlabel="CPU seconds an image", xlim=(0.002, 40))
+        axes.set(title=f"{colors} colours", xscale="log", xlabel="CPU seconds an image", xlim=(0.003, 100))
         axes.set_yscale("symlog", linthresh=0.001, linscale=0.4)
         axes.set_ylim(-0.0003, 3)
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=1))

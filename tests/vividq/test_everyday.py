@@ -209,3 +209,23 @@ def test_a_bad_argument_is_named(options, words):
 def test_an_empty_palette_is_refused():
     with pytest.raises(ValueError, match="palette"):
         vividq.remap(PICTURE, [])
+
+
+@pytest.mark.parametrize(("space", "alpha"), [("oklab", 255), ("lab", 255), ("rgb", 9)])
+def test_a_color_in_the_palette_is_kept_though_its_neighbours_share_its_point(space, alpha):
+    palette = np.array([(200, 220, blue, alpha) for blue in range(8)], np.uint8)
+    assert vividq.remap(palette[None], palette, space=space).labels.tolist() == [list(range(8))]
+
+
+def test_remap_adds_no_entry_for_merely_translucent_pixels_and_needs_an_opaque_one():
+    image = np.array([[(9, 9, 9, 255), (200, 9, 9, 60)]], np.uint8)
+    assert vividq.remap(image, ["#000", "#f00"]).image.tolist() == [[[0, 0, 0, 255], [255, 0, 0, 255]]]
+    with pytest.raises(ValueError, match="no opaque"):
+        vividq.remap(image, ["#00000080"])
+
+
+def test_the_vivid_objective_leaves_a_shadow_soft():
+    shadow = np.zeros((8, 256, 4), np.uint8)
+    shadow[..., 3] = np.arange(256)
+    alpha = vividq.quantize(shadow, 16, objective="vivid").image[..., 3]
+    assert np.abs(alpha - np.arange(256)).max() <= 12

@@ -46,3 +46,10 @@ def test_the_error_never_rises_even_if_a_search_goes_badly(monkeypatch):
 def test_a_bad_range_is_refused(colors):
     with pytest.raises(ValueError, match="colors"):
         vividq.elbow(clouds(2), colors)
+
+
+def test_a_clear_bend_comes_before_the_size_that_is_exact():
+    logo = clouds(3, spread=0)
+    logo[0, :9, 0] += np.arange(9, dtype=np.uint8) % 2
+    found = vividq.elbow(logo)
+    assert (found.elbow, found.errors[-1]) == (3, 0)
