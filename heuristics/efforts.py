@@ -65,9 +65,10 @@ def _cells(count: int, colors: int) -> int:
     return max(int(count * (colors / 37) ** 0.5), LEAST_CELLS * colors)
 
 
-def sweep_plan(colors: int) -> Plan:
+def sweep_plan(colors: int, pixels: int) -> Plan:
     """Return the plan for each of many palette sizes: a short search from the best of some k-means runs."""
-    coarse = Stage("coarse", _cells(6000, colors), 25, Schedule(min(colors // 3, 5), 20, 0.003, 0.001))
+    cells = _cells(min(max(pixels // 16, 6000), 16000), colors)  # A larger picture can afford finer ones.
+    coarse = Stage("coarse", cells, 25, Schedule(min(colors // 3, 5), 20, 0.003, 0.001))
     return Plan([coarse, Stage("all colours", inf, 30)], Schedule(1, 6, 0.03, 0.03), draws=8)
 
 

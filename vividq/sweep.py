@@ -115,7 +115,9 @@ def _solve(
         )
         return palette, histogram.squares + int((palette * (palette * sums[:, -1:] - 2 * sums[:, :-1])).sum())
 
-    found = with_error(RGB.decode(search_palette(histogram, terms, size, sweep_plan(size), engine, pixels)))
+    found = with_error(
+        RGB.decode(search_palette(histogram, terms, size, sweep_plan(size, len(pixels)), engine, pixels))
+    )
     if smaller is None or found[1] <= smaller[1]:
         return found
     reduction = Reduction(histogram, Request(size, PLAIN, RGB, pixels[:0]), engine)
