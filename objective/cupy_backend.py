@@ -43,7 +43,12 @@ def _device_errors() -> Iterator[None]:
         ) from error
     except Exception as error:  # CuPy's errors have no common base.
         cause = str(error).strip().partition("\n")[0].rstrip(".")
-        raise BackendError(f"The cupy back end needs a working NVIDIA GPU and driver ({cause}).") from error
+        need = (
+            "CUDA's compiler, which CuPy's [ctk] extra installs"
+            if "nvrtc" in cause.lower()
+            else "a working NVIDIA GPU and driver"
+        )
+        raise BackendError(f"The cupy back end needs {need} ({cause}).") from error
 
 
 class CupyPartition:

@@ -266,7 +266,7 @@ extern "C" __global__ void enclose_tiles(const float* points, int tiles, float* 
 // Run Lloyd's steps from each of `batch` palettes in `centers`, in place, starting from the base
 // palette's assignment. The last four arrays are scratch with a row for each block, which is left with
 // the labels and planes of its last palette.
-extern "C" __global__ void __launch_bounds__(MOST_THREADS) relax_batch(
+extern "C" __global__ void __launch_bounds__(MOST_THREADS, 1) relax_batch(
     const long long* totals, const float* points, const float* boxes, int cells, int colors,
     const double* base_centers, const float* base_planes, const unsigned short* base_labels,
     const long long* base_sums,

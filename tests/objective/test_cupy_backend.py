@@ -130,3 +130,12 @@ def test_the_gpu_benchmark_prints_its_table(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "cupy", EmulatedCupy(threads=1))
     assert gpu.compare(PICTURE, [("MSE", 4, reference.MSE)], batch=8, seconds=0, effort="normal")
     assert capsys.readouterr().out.splitlines()[-1].startswith("| MSE, K=4 | ")
+
+
+def test_without_nvrtc_the_error_says_what_to_install(monkeypatch):
+    def missing(**_):
+        raise RuntimeError('Failure finding "libnvrtc.so"')
+
+    monkeypatch.setattr(cupy := EmulatedCupy(), "RawModule", missing)
+    with pytest.raises(BackendError, match=r"\[ctk\]"):
+        cupy.open()
