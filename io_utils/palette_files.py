@@ -14,6 +14,7 @@ from io_utils.pictures import reading
 from io_utils.writing import png_bytes
 
 MAX_PALETTE_BYTES = 2 * 10**6
+JSON_VERSION = 1
 
 Color = tuple[int, ...]
 Swatches = Sequence[tuple[Color, float]]  # Each colour with its share of the pixels.
@@ -49,7 +50,7 @@ def palette_writer(path: Path) -> Callable[[Swatches], bytes]:
 def palette_json(swatches: Swatches) -> bytes:
     """Return a palette as JSON."""
     colors = [{"hex": hex_color(color), "rgb": color[:3], "share": share} for color, share in swatches]
-    return _text(json.dumps({"colors": colors}, indent=2))
+    return _text(json.dumps({"format_version": JSON_VERSION, "colors": colors}, indent=2))
 
 
 def _read_hex(text: str) -> Iterator[Color]:
@@ -96,6 +97,8 @@ def _read_json(text: str) -> Iterator[Color]:
         document = json.loads(text)
     except json.JSONDecodeError as error:
         raise ValueError(f"line {error.lineno} is not valid JSON ({error.msg})") from None
+    if isinstance(document, dict) and document.get("format_version", JSON_VERSION) != JSON_VERSION:
+        raise ValueError(f"its format_version is not {JSON_VERSION}, which is all that this vividq reads")
     entries = document.get("colors") if isinstance(document, dict) else document
     if not isinstance(entries, list):
         raise ValueError('it should be a list of colours, or have one under "colors"')

@@ -54,3 +54,13 @@ def test_a_bad_palette_is_refused_with_its_place(tmp_path, name, content, compla
     (tmp_path / name).write_bytes(content)
     with pytest.raises(FileError, match=f"{name}: .*{complaint}"):
         load_palette(tmp_path / name)
+
+
+def test_a_json_palette_carries_its_version_and_a_later_one_is_refused(tmp_path):
+    path = tmp_path / "a.json"
+    content = palette_writer(path)([((255, 128, 0), 1.0)])
+    path.write_bytes(content)
+    assert load_palette(path).tolist() == COLORS[:1]
+    path.write_bytes(content.replace(b'"format_version": 1', b'"format_version": 2'))
+    with pytest.raises(FileError, match="format_version"):
+        load_palette(path)
