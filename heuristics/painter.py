@@ -17,6 +17,11 @@ def color_codes(colors: Array) -> Array:
     return codes
 
 
+def alpha_of(colors: Array) -> Array:
+    """Return each colour's alpha, which is 255 if it has none."""
+    return colors[:, 3] if colors.shape[1] == 4 else np.full(len(colors), 255)
+
+
 class Painter:
     """A palette, and the rule by which pixels choose from it."""
 
@@ -25,7 +30,7 @@ class Painter:
         self.pull = pull
         self.points = space.encode(palette)
         self.planes = assignment_planes(self.points, pull)
-        alpha = palette[:, 3] if palette.shape[1] == 4 else np.full(len(palette), 255)
+        alpha = alpha_of(palette)
         self.opaque, self.clear = np.flatnonzero(alpha == 255), np.flatnonzero(alpha == 0)
         self.codes, self.firsts = np.unique(color_codes(palette), return_index=True)
         self.soft = len(self.opaque) + len(self.clear) < len(palette)
@@ -71,7 +76,7 @@ class Painter:
         pixels, mixed, step = image.reshape(-1, channels), labels.copy(), (CHUNK // width + 1) * width
         for at in range(0, height * width, step):
             chunk = self._shown(pixels[at : at + step])
-            alpha = chunk[:, 3] if channels == 4 else np.full(len(chunk), 255)
+            alpha = alpha_of(chunk)
             exact = (self.palette.take(mixed[at : at + step], axis=0) == chunk).all(axis=1)
             ditherer.mix(self.space.encode(chunk), exact | (alpha == 0), alpha == 255, mixed[at : at + step])
         in_use = np.bincount(labels, minlength=len(self.palette)) > 0

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from heuristics.efforts import Plan
-from heuristics.painter import Painter, color_codes
+from heuristics.painter import Painter, alpha_of, color_codes
 from heuristics.search import Engine, Painting, find_painting, paint, search_palette
 from objective.histogram import Histogram
 from objective.spaces import RGB, Space
-from objective.terms import Array, Weights, assignment_planes, cluster_means, corner_costs, tally
+from objective.terms import MSE_WEIGHTS, Array, Weights, assignment_planes, cluster_means, corner_costs, tally
 
 ALPHA_STEPS = 4  # Of Lloyd's, once entries have been made opaque or not. Only those near the edge move.
 OPAQUE_SHARE = 0.2  # An entry with this share of opaque pixels is made opaque, rather than losing them.
@@ -45,7 +45,7 @@ def reduce_colors(pixels: Array, request: Request, plan: Plan, engine: Engine) -
         terms = histogram.terms(request.weights, request.colors)
         palette = search_palette(histogram, terms, request.colors, plan, engine, pixels)
         palette = RGB.decode(palette)
-        painting = paint(backend, pixels, palette, Painter(backend, palette, RGB).label(pixels))
+        painting = paint(backend, pixels, palette, backend.label(pixels, assignment_planes(palette, 0)))
         if painting.counts.all():
             return painting
         reduction = Reduction(histogram, request, engine)
@@ -63,7 +63,7 @@ def _vivid_with_alpha(pixels: Array, request: Request, plan: Plan, engine: Engin
         vivid[shown, :3] = reduce_colors(
             colors, request._replace(colors=room, fixed=opaque), plan, engine
         ).pixels
-    found = reduce_colors(vivid, request._replace(weights=(1.0, 0.0, 0.0)), plan, engine)
+    found = reduce_colors(vivid, request._replace(weights=MSE_WEIGHTS), plan, engine)
     return paint(engine.backend, pixels, found.palette, found.labels)
 
 
@@ -73,7 +73,7 @@ class Reduction:
     def __init__(self, histogram: Histogram, request: Request, engine: Engine) -> None:
         self.request, self.engine, self.space = request, engine, request.space
         self.colors, self.counts = histogram.colors(), np.diff(histogram.totals[:, -1])
-        self.alpha = self.colors[:, 3] if histogram.dims == 4 else np.full(len(self.colors), 255)
+        self.alpha = alpha_of(self.colors)
         self.fixed = self._with_clear_entry(request.fixed)
         self.points = self.space.encode(self.colors)
         shown = (self.alpha > 0) | (not self.alpha.any())
@@ -82,7 +82,7 @@ class Reduction:
 
     def _with_clear_entry(self, fixed: Array) -> Array:
         """Add a transparent entry if one is needed, and check that there is room for an opaque one."""
-        alphas = fixed[:, 3] if fixed.shape[1] == 4 else np.full(len(fixed), 255)
+        alphas = alpha_of(fixed)
         clear, opaque = (bool((self.alpha == alpha).any() and alpha not in alphas) for alpha in (0, 255))
         if (needed := len(fixed) + clear + opaque) > self.request.colors:
             raise ValueError(

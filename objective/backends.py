@@ -13,9 +13,10 @@ BACKENDS = ("auto", "numpy", "numba", "cupy")
 MOST_THREADS = 8  # By default. A round's batch is too small to keep more of them busy.
 
 
-def usable_cores() -> int:
-    """Return the number of cores that this process may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def default_threads() -> int:
+    """Return one thread for each core that this process may run on, up to `MOST_THREADS`."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, MOST_THREADS)
 
 
 def open_backend(name: str, threads: int | None = None, dims: int = 3, long_job: bool = False) -> Backend:
@@ -41,7 +42,7 @@ def _open_numba(threads: int | None, dims: int) -> Backend:
     except ImportError as error:
         raise BackendError(f"The numba back end needs a working `pip install numba` ({error}).") from error
     load_kernels(dims)
-    return NumbaBackend(threads or min(usable_cores(), MOST_THREADS))
+    return NumbaBackend(threads or default_threads())
 
 
 def announcing(on_compile: Callable[[], object] | None) -> AbstractContextManager[None]:

@@ -12,7 +12,7 @@ from objective.multipliers import Tuner
 from objective.numpy_backend import NumpyBackend
 from objective.prices import prices_for
 from objective.spreading import Grid
-from objective.terms import Array, Weights, cluster_means, corner_costs, tally
+from objective.terms import MSE_WEIGHTS, Array, Weights, cluster_means, corner_costs, tally
 from objective.workers import Workers
 
 FIRST_CELLS = 24  # For each centre. With fewer, spreading loses about as much as the colour limit adds.
@@ -105,6 +105,6 @@ class LowerBound:
 def load_kernels() -> None:
     """Bound a picture of two pixels, so that no compiling or loading falls within a time limit."""
     pixels = np.array([[60, 60, 60], [90, 90, 90]], np.uint8)
-    bound = LowerBound(NumpyBackend().histogram(pixels), pixels[:1], 1, (1, 0, 0))
+    bound = LowerBound(NumpyBackend().histogram(pixels), pixels[:1], 1, MSE_WEIGHTS)
     with closing(Workers(1, lambda: None)) as workers:
         bound.tighten(upper=450.0, target=1.0, workers=workers)

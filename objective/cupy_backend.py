@@ -11,7 +11,7 @@ import numpy as np
 
 from objective.backend import EVALUATION, Backend, BackendError, Relaxation, Relaxed, unreached
 from objective.histogram import Histogram
-from objective.terms import Array, Terms, assignment_planes
+from objective.terms import MSE_WEIGHTS, Array, Terms, assignment_planes
 
 DeviceArray: TypeAlias = Any
 RawModule: TypeAlias = Any
@@ -152,7 +152,7 @@ class CupyBackend:
             Histogram.of(np.zeros(1), np.zeros((1, dims), np.uint8), np.ones(1, np.int64)),
             np.zeros((1, dims)),
         )
-        self.partition(histogram.totals, histogram.terms((1, 0, 0), 1), center).adopt(center)
+        self.partition(histogram.totals, histogram.terms(MSE_WEIGHTS, 1), center).adopt(center)
 
     def histogram(self, pixels: Array) -> Histogram:
         """Count the distinct colours, on the host."""

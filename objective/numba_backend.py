@@ -12,7 +12,7 @@ from objective.numba_jit import axes_of
 from objective.numba_pixels import accumulate, label_pixels, morton_keys, paint_pixels
 from objective.numba_relax import Assignment, relax_batch
 from objective.numba_tiles import TILE, Tiles, load_level, whole_groups
-from objective.terms import Array, Terms, assignment_planes
+from objective.terms import MSE_WEIGHTS, Array, Terms, assignment_planes
 
 
 def _blank_tiles(count: int, dims: int) -> Tiles:
@@ -114,5 +114,5 @@ def load_kernels(dims: int) -> None:
     """Run every kernel once on a single pixel, so that no compiling or loading falls within a time limit."""
     backend, pixel, center = NumbaBackend(1), np.zeros((1, dims), np.uint8), np.zeros((1, dims))
     histogram = backend.histogram(pixel) if dims <= MORTON_DIMS else block_histogram(pixel)
-    backend.partition(histogram.totals, histogram.terms((1, 0, 0), 1), center).adopt(center)
+    backend.partition(histogram.totals, histogram.terms(MSE_WEIGHTS, 1), center).adopt(center)
     backend.paint(pixel, pixel.copy(), backend.label(pixel, assignment_planes(center, 0)))

@@ -17,6 +17,7 @@ Array = NDArray[Any]
 Weights = tuple[float, float, float]  # Of the MSE, the largest cost and the mean cost.
 
 CONTEST_WEIGHTS = (2.0, 21.0, 42.0)
+MSE_WEIGHTS = (1.0, 0.0, 0.0)
 ORIGIN = 128  # Coordinates are centred here before float32 touches them, which keeps products exact.
 
 

@@ -9,7 +9,7 @@ from time import perf_counter
 
 from heuristics.budget import Progress
 from io_utils.pictures import ImageLike, as_pixels, flatten
-from objective.backends import MOST_THREADS, announcing, open_backend, usable_cores
+from objective.backends import announcing, default_threads, open_backend
 from objective.terms import CONTEST_WEIGHTS, Array, Weights
 from objective.workers import Workers
 from vividq.api import score, solve
@@ -109,7 +109,7 @@ def certify(
     """
     colors, weights = whole_number("colors", colors, 1, MOST_COLORS), three_weights(weights)
     gap, time_limit = gap_share(gap), seconds_or_none(time_limit)
-    threads = min(usable_cores(), MOST_THREADS) if threads is None else whole_number("threads", threads, 1)
+    threads = default_threads() if threads is None else whole_number("threads", threads, 1)
     pixels = flatten(as_pixels(image))
     if result is not None:
         _check_result(result, colors)

@@ -12,12 +12,12 @@ from heuristics.search import Engine, Painting, paint
 from io_utils.pictures import ImageLike, as_pixels
 from objective.backends import announcing, open_backend
 from objective.spaces import COLOR_SPACES, Space
-from objective.terms import CONTEST_WEIGHTS, Array
+from objective.terms import CONTEST_WEIGHTS, MSE_WEIGHTS, Array
 from vividq.arguments import MOST_COLORS, Colors, one_of, rgba_colors, three_weights, whole_number
 from vividq.options import SearchOptions
 from vividq.result import Result, make_result
 
-OBJECTIVE_WEIGHTS = {"mse": (1.0, 0.0, 0.0), "vivid": CONTEST_WEIGHTS}
+OBJECTIVE_WEIGHTS = {"mse": MSE_WEIGHTS, "vivid": CONTEST_WEIGHTS}
 OBJECTIVES = tuple(OBJECTIVE_WEIGHTS)
 SPACES = tuple(COLOR_SPACES)
 
@@ -123,7 +123,7 @@ def remap(
         )
 
     options = SearchOptions("fast", None, 0, backend, 1, None)
-    return make_result(pixels, OBJECTIVE_WEIGHTS["mse"], *options.run(job, pixels.shape[2]))
+    return make_result(pixels, MSE_WEIGHTS, *options.run(job, pixels.shape[2]))
 
 
 def warm_up(

@@ -13,11 +13,10 @@ from io_utils.pictures import ImageLike, as_pixels, flatten
 from objective.backends import open_backend
 from objective.histogram import Histogram
 from objective.spaces import RGB
-from objective.terms import Array
+from objective.terms import MSE_WEIGHTS, Array
 from vividq.arguments import MOST_COLORS, whole_number
 
 MOST_SIZES = 256
-PLAIN = (1.0, 0.0, 0.0)
 # A photograph's error falls as a power of K, which is a straight line on log axes. At an elbow, the
 # slope before is at least this many times the next one, and the median of all that follow.
 CLEAR_BEND = 2.5
@@ -107,7 +106,7 @@ def _solve(
 ) -> tuple[Array, int]:
     """Return a palette and its error, which is no higher than that of the `smaller` one."""
     size = min(size, len(histogram.keys))
-    terms = histogram.terms(PLAIN, size)
+    terms = histogram.terms(MSE_WEIGHTS, size)
 
     def with_error(palette: Array) -> tuple[Array, int]:
         sums = engine.backend.partition(histogram.totals, terms, palette.astype(float)).adopt(
@@ -120,7 +119,7 @@ def _solve(
     )
     if smaller is None or found[1] <= smaller[1]:
         return found
-    reduction = Reduction(histogram, Request(size, PLAIN, RGB, pixels[:0]), engine)
+    reduction = Reduction(histogram, Request(size, MSE_WEIGHTS, RGB, pixels[:0]), engine)
     return with_error(reduction.use_every_entry(smaller[0])[0])
 
 

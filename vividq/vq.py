@@ -17,7 +17,7 @@ from io_utils.vq_file import MOST_BLOCK_SIDE, MOST_CODEWORDS, CodedPicture, pack
 from io_utils.writing import write_atomically
 from objective.blocks import block_histogram
 from objective.histogram import MORTON_DIMS
-from objective.terms import Array, assignment_planes
+from objective.terms import MSE_WEIGHTS, Array, assignment_planes
 from vividq.arguments import whole_number
 from vividq.options import SearchOptions
 
@@ -148,7 +148,7 @@ def _learn(points: Array, codewords: int, effort: str, engine: Engine) -> tuple[
     """Return a codebook with no unused entry, and each point's index in it."""
     backend = engine.backend
     histogram = backend.histogram(points) if points.shape[1] <= MORTON_DIMS else block_histogram(points)
-    plan, terms = plan_for(effort, codewords, plain=True), histogram.terms((1, 0, 0), codewords)
+    plan, terms = plan_for(effort, codewords, plain=True), histogram.terms(MSE_WEIGHTS, codewords)
     if histogram.dims == 1 and effort == "normal":
         plan = plan._replace(starts=GREY_STARTS)
     codebook = search_palette(histogram, terms, codewords, plan, engine, points).clip(0, 255).astype(np.uint8)

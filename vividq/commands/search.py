@@ -7,6 +7,7 @@ import click
 
 import vividq
 from io_utils.pictures import Pixels
+from objective.terms import MSE_WEIGHTS, Weights
 from vividq.commands.jobs import Watcher
 from vividq.commands.messages import announce_compilation, say
 
@@ -18,7 +19,7 @@ class Search:
     """Arguments of `vividq.quantize`, which go into the report too."""
 
     colors: Colors
-    weights: tuple[float, float, float] = (1.0, 0.0, 0.0)
+    weights: Weights = MSE_WEIGHTS
     space: str = "rgb"
     effort: str = "normal"
     fixed: tuple[str, ...] = ()
