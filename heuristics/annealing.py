@@ -5,9 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
-from heuristics.budget import Budget
-from heuristics.tabu import TabuList
-from objective.terms import Array
+from vividq.heuristics.budget import Budget
+from vividq.heuristics.tabu import TabuList
+from vividq.objective.terms import Array
 
 
 class Problem(Protocol):
@@ -39,8 +39,10 @@ class Schedule:
         return unit * self.hot * (self.cold / self.hot) ** np.linspace(0, 1, self.rounds)
 
 
-def anneal(problem: Problem, schedule: Schedule, rng: np.random.Generator, budget: Budget) -> Array:
-    """Search from the problem's current solution, and return the best state seen."""
+def anneal(
+    problem: Problem, schedule: Schedule, rng: np.random.Generator, budget: Budget
+) -> tuple[Array, float]:
+    """Search from the problem's current solution, and return the best state seen and its score."""
     best_state, best = problem.state, problem.score
     tabu = TabuList(schedule.tenure, problem.score)
     budget.report(best, rounds=0)
@@ -58,4 +60,4 @@ def anneal(problem: Problem, schedule: Schedule, rng: np.random.Generator, budge
         if problem.score < best:
             best_state, best = problem.state, problem.score
         budget.report(best)
-    return best_state
+    return best_state, best

@@ -1,4 +1,4 @@
-"""The clock of one search: its time limit, its progress and the reason that it stopped."""
+"""The clock of a search or a proof: its time limit, its progress and the reason that it stopped."""
 
 import threading
 import time
@@ -27,6 +27,7 @@ class Budget:
         self.started = time.perf_counter()
         self.time_limit, self.on_progress = time_limit, on_progress
         self.reserve = 0.0  # Seconds kept back for the work that follows the search.
+        self.pace = 0.0  # The seconds that it takes to label one point.
         self.planned_rounds = 0
         self.stop_reason = "finished"
         self.trace: list[Progress] = []
@@ -66,10 +67,11 @@ class Budget:
             timer.cancel()
             timer.join()
 
-    def report(self, score: float, rounds: int = 1) -> None:
-        """Record the current stage's best score after some more rounds."""
+    def report(self, score: float, rounds: int = 1, done: float = 0.0) -> None:
+        """Record the current stage's best score after more rounds, or with a share of the work `done`."""
         self._rounds += rounds
-        fraction = max(self._rounds / max(self.planned_rounds, 1), self.seconds / (self.time_limit or np.inf))
+        spent = self.seconds / (self.time_limit or np.inf)
+        fraction = max(done, self._rounds / max(self.planned_rounds, 1), spent)
         progress = Progress(min(fraction, 1.0), self.seconds, score, self._stage)
         if not self.trace or score < self.trace[-1].score or self._stage != self.trace[-1].stage:
             self.trace.append(progress)

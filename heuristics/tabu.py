@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 
-from objective.terms import Array
+from vividq.objective.terms import Array
 
 TABU_WIDTH = 0.3  # Scores this close, in temperatures, count as one solution.
 

@@ -9,8 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
-from io_utils.errors import FileError, reason
-from io_utils.pictures import reading
+from vividq.io_utils.errors import FileError, reason
+from vividq.io_utils.read.pictures import reading
 
 STREAM = Path("-")
 MAX_FILE_BYTES = 2 * 10**9
@@ -76,9 +76,8 @@ def find_pictures(paths: Iterable[Path], *, recursive: bool = False, out: Path |
 
 def sample_folder() -> Path:
     """Return the folder of sample pictures: data/samples in a checkout, vividq/samples once installed."""
-    root = Path(__file__).parent.parent
-    installed = root / "vividq" / "samples"
-    return installed if installed.is_dir() else root / "data" / "samples"
+    above = Path(__file__).resolve().parents[1]
+    return above / "samples" if (above / "samples").is_dir() else above / "data" / "samples"
 
 
 def _sources(path: Path, recursive: bool, out: str | None) -> list[Source]:

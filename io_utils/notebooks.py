@@ -4,8 +4,7 @@ from pathlib import Path
 
 import nbformat
 
-from io_utils.errors import FileError, reason
-from io_utils.writing import write_atomically
+from vividq.io_utils.errors import FileError, reason
 
 
 def load_notebook(path: Path) -> nbformat.NotebookNode:
@@ -21,6 +20,6 @@ def load_notebook(path: Path) -> nbformat.NotebookNode:
     raise FileError(f"Cannot read {path}: it is not a Jupyter notebook.")
 
 
-def save_notebook(path: Path, notebook: nbformat.NotebookNode) -> None:
-    """Write a notebook atomically."""
-    write_atomically(path, f"{nbformat.writes(notebook)}\n".encode(errors="backslashreplace"))
+def notebook_bytes(notebook: nbformat.NotebookNode) -> bytes:
+    """Return the content of a notebook's file."""
+    return f"{nbformat.writes(notebook)}\n".encode(errors="backslashreplace")

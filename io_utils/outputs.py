@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from io_utils.errors import FileError
+from vividq.io_utils.errors import FileError
 
 
 def output_names(places: Sequence[Path], suffix: str) -> list[str]:

@@ -8,7 +8,7 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import NDArray
 
-from io_utils.writing import write_atomically
+from vividq.io_utils.write.files import write_atomically
 
 # Raised when a field is removed or changes its meaning, not when one is added.
 FORMAT_VERSION = 1

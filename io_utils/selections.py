@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from io_utils.errors import FileError, reason
+from vividq.io_utils.errors import FileError, reason
 
 
 def load_array(path: str | os.PathLike[str]) -> NDArray[Any]:

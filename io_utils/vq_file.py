@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from io_utils.decoding import MAX_PIXELS
-from io_utils.errors import FileError, reason
+from vividq.io_utils.errors import FileError, reason
+from vividq.io_utils.read.decoding import MAX_PIXELS
 
 MAGIC = b"\x89VQ\n"
 VERSION = 1

@@ -5,8 +5,8 @@ Cells of a bit an axis would be far too many, so the curve runs through the poin
 
 import numpy as np
 
-from objective.histogram import MORTON_DIMS, Histogram, morton_keys_of
-from objective.terms import Array
+from vividq.objective.histogram import MORTON_DIMS, Histogram, morton_keys_of
+from vividq.objective.terms import Array
 
 MOST_POINTS = 400_000  # A larger picture's codebook is learnt from a sample: a hundred blocks a codeword.
 RANK_BITS = 19  # Room to number all the points that share a place on the curve.

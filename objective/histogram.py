@@ -1,18 +1,16 @@
 """A picture's distinct colours, and coarser levels of them for the search to work on.
 
 Colours are sorted along a Morton curve, so every cell of an octree is a run of neighbours, and its
-exact sums are the difference of two running totals. A *level* is just a choice of those totals: an
-integer array whose rows ``i`` and ``i + 1`` enclose cell ``i``. A cell's colours move together, so a
-score on any level is a true upper bound.
+exact sums are the difference of two running totals. A *level* is just a choice of those totals.
+A cell's colours move together, so a score on any level is a true upper bound.
 """
 
 import numpy as np
 
-from objective.terms import Array, Terms, Weights, corner_costs, least_cap
+from vividq.objective.terms import Array, Terms, Weights, corner_costs, least_cap
 
 MORTON_DIMS = 4  # The most bytes that a 32-bit key can interleave.
 LEAST_MSE_SHARE = 1e-6  # With no weight on the error, this much of it still breaks ties.
-LOOK_UP_CHUNK = 1 << 18  # Pixels looked up at once.
 SPLIT_SHARE = 0.5  # The share of cells halved in one sweep; less is more even, but slower.
 
 
@@ -31,13 +29,28 @@ def morton_keys_of(points: Array) -> Array:
     return keys
 
 
+class Level:
+    """A division of a picture's colours into cells."""
+
+    def __init__(self, totals: Array) -> None:
+        self.totals = totals  # Rows i and i + 1 enclose cell i.
+
+    def __len__(self) -> int:
+        return len(self.totals) - 1
+
+    def sums(self, stride: int = 1) -> Array:
+        """Return the sums of every cell, or of one in every `stride`."""
+        return np.asarray(self.totals[1::stride] - self.totals[:-1:stride])
+
+
 class Histogram:
     """The distinct colours of a picture in Morton order."""
 
     def __init__(self, keys: Array, totals: Array, squares: int) -> None:
         self.keys = keys  # Each colour's place on the curve, ascending.
-        self.totals = totals  # The finest level: running sums of the coordinates, then of the pixel count.
+        self.totals = totals  # Running sums of the coordinates, then of the pixel count.
         self.squares = squares  # The sum of |x|^2 over all pixels.
+        self.finest = Level(totals)  # A cell for each colour.
         self.dims = totals.shape[1] - 1
         self._edges = {1: np.array([0, len(keys)])}
 
@@ -59,24 +72,22 @@ class Histogram:
         floor = corner_costs(fixed).max(initial=least_cap(colors, self.dims)) if cap_mass else 0
         return Terms(error / pixels, float(self.squares), pull, cap_mass, float(floor), fixed)
 
+    def counts(self) -> Array:
+        """Return the number of pixels of each distinct colour."""
+        return np.diff(self.totals[:, -1])
+
     def colors(self) -> Array:
         """Return the distinct colours."""
-        cells = np.diff(self.totals, axis=0)
-        colors: Array = (cells[:, :-1] // cells[:, -1:]).astype(np.uint8)
-        return colors
+        counts = self.counts()
+        return np.stack([(np.diff(sums) // counts).astype(np.uint8) for sums in self.totals.T[:-1]], axis=1)
 
-    def look_up(self, pixels: Array, values: Array) -> Array:
-        """Return for each of the picture's pixels the one of `values` that belongs to its colour."""
-        chunks = (pixels[at : at + LOOK_UP_CHUNK] for at in range(0, len(pixels), LOOK_UP_CHUNK))
-        return np.concatenate([values[self.keys.searchsorted(morton_keys_of(chunk))] for chunk in chunks])
-
-    def level(self, cells: float) -> Array:
+    def level(self, cells: float) -> Level:
         """Return a level of that many cells, or the finest if there are no more colours than that."""
         if cells >= len(self.keys):
-            return self.totals
+            return self.finest
         coarser = max(known for known in self._edges if known <= cells)
         self._edges[int(cells)] = self._split(self._edges[coarser], int(cells))
-        return self.totals.take(self._edges[int(cells)], axis=0)
+        return Level(self.totals.take(self._edges[int(cells)], axis=0))
 
     def _split(self, edges: Array, cells: int) -> Array:
         """Add to the `edges` between cells until there are `cells`, or nothing is left to split.

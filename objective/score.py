@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from objective.terms import Array, Weights, corner_costs
+from vividq.objective.terms import Array, Weights, corner_costs
 
 SCORE_CHUNK = 1 << 16  # Pixels widened at once.
 
@@ -38,3 +38,9 @@ def pixel_score(weights: Weights, original: Array, quantized: Array) -> Score:
         error += ((painted - original[start : start + SCORE_CHUNK]) ** 2).sum()
         largest, total = max(largest, costs.max()), total + costs.sum()
     return _weighted(weights, error / original.size, largest, total / len(original))
+
+
+def mean_score(weights: Weights, frames: list[Score]) -> Score:
+    """Score frames of one size together."""
+    _, errors, largest, costs = np.transpose(frames)
+    return _weighted(weights, errors.mean(), largest.max(), costs.mean())

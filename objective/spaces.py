@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from objective.terms import Array
+from vividq.objective.histogram import Histogram
+from vividq.objective.terms import Array
 
 # Linear sRGB to cone responses and on to Oklab (Ottosson, 2020), and to CIE XYZ under D65.
 LMS = np.array(
@@ -32,11 +33,11 @@ XYZ = np.array(
 XYZ_OF_WHITE = XYZ / XYZ.sum(axis=1, keepdims=True)
 LAB = np.array([[0, 1.16, 0], [5, -5, 0], [0, 2, -2]])  # CIELAB over 100, from the compressed XYZ.
 KNEE = 6 / 29  # Below this, CIELAB's cube root gives way to a line.
-_LEVELS = np.arange(256) / 255
-LINEAR = np.where(_LEVELS <= 0.04045, _LEVELS / 12.92, ((_LEVELS + 0.055) / 1.055) ** 2.4)
+_VALUES = np.arange(256) / 255
+LINEAR = np.where(_VALUES <= 0.04045, _VALUES / 12.92, ((_VALUES + 0.055) / 1.055) ** 2.4)
 
 
-def _nearest_level(linear: Array) -> Array:
+def _srgb_of(linear: Array) -> Array:
     return np.interp(linear, LINEAR, np.arange(256))
 
 
@@ -48,37 +49,51 @@ def _to_lab(colors: Array) -> Array:
 def _from_lab(points: Array) -> Array:
     roots = points @ np.linalg.inv(LAB).T + 4 / 29
     xyz = np.where(roots > KNEE, roots**3, 3 * KNEE**2 * (roots - 4 / 29))
-    return _nearest_level(xyz @ np.linalg.inv(XYZ_OF_WHITE).T)
+    return _srgb_of(xyz @ np.linalg.inv(XYZ_OF_WHITE).T)
 
 
 class Space(NamedTuple):
     """A way to turn 8-bit sRGB colours, with or without alpha, into points and back."""
 
     forward: Callable[[Array], Array]  # To coordinates in which black is 0, and white is 1 away on an axis.
-    backward: Callable[[Array], Array]  # To real-valued sRGB levels.
+    backward: Callable[[Array], Array]  # To real-valued sRGB.
     scale: int
     offsets: tuple[int, int, int]  # They keep coordinates from being negative.
+    alpha: bool = False  # Whether colours have a fourth channel, which is alpha.
 
     @property
-    def is_rgb(self) -> bool:
-        """Whether an opaque colour is its own point."""
-        return self.scale == 255
+    def is_raw(self) -> bool:
+        """Whether a colour is its own point. It may then have any number of channels."""
+        return self.scale == 255 and not self.alpha
+
+    def alphas(self, colors: Array) -> Array:
+        """Return each colour's alpha, which is 255 if it has none."""
+        return colors[:, 3] if self.alpha else np.full(len(colors), 255, np.uint8)
 
     def encode(self, colors: Array) -> Array:
         """Return the points of a flat array of colours."""
-        if self.is_rgb and colors.shape[1] == 3:
+        if self.is_raw:
             return colors
         alpha = colors[:, 3:] / 255
-        coordinates = self.forward(colors[:, :3]) * (alpha if alpha.size else 1) * self.scale + self.offsets
-        return np.rint(np.hstack([coordinates, alpha * self.scale])).astype(
-            np.uint8 if self.is_rgb else np.uint16
-        )
+        coordinates = self.forward(colors[:, :3]) * (alpha if self.alpha else 1) * self.scale + self.offsets
+        points: Array = np.rint(np.hstack([coordinates, alpha * self.scale]))
+        return points.astype(np.min_scalar_type(self.scale))
+
+    def histogram(self, histogram: Histogram) -> Histogram:
+        """Restate a histogram of colours as one of points, without the pixels that do not show."""
+        if self.is_raw:
+            return histogram
+        colors = histogram.colors()
+        shown = (self.alphas(colors) > 0) | (not self.alphas(colors).any())
+        return Histogram.of(histogram.keys[shown], self.encode(colors[shown]), histogram.counts()[shown])
 
     def decode(self, points: Array) -> Array:
         """Return about the nearest colours to real-valued points. None is wholly transparent."""
-        alpha = np.maximum(points[:, 3:] / self.scale, 1 / 255)
-        levels = self.backward((points[:, :3] - self.offsets) / self.scale / (alpha if alpha.size else 1))
-        colors: Array = np.rint(np.hstack([levels, 255 * alpha])).clip(0, 255).astype(np.uint8)
+        if not self.is_raw:
+            alpha = np.maximum(points[:, 3:] / self.scale, 1 / 255)
+            values = self.backward((points[:, :3] - self.offsets) / self.scale / (alpha if self.alpha else 1))
+            points = np.hstack([values, 255 * alpha])
+        colors: Array = np.rint(points).clip(0, 255).astype(np.uint8)
         return colors
 
 
@@ -88,7 +103,7 @@ COLOR_SPACES = {
     "rgb": RGB,
     "oklab": Space(
         lambda colors: np.cbrt(LINEAR[colors] @ LMS.T) @ OKLAB.T,
-        lambda points: _nearest_level((points @ np.linalg.inv(OKLAB).T) ** 3 @ np.linalg.inv(LMS).T),
+        lambda points: _srgb_of((points @ np.linalg.inv(OKLAB).T) ** 3 @ np.linalg.inv(LMS).T),
         1000,
         (0, 240, 320),
     ),

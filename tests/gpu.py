@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import vividq
-from heuristics.center_problem import CenterProblem
-from objective.backends import open_backend
 from tests import reference
+from vividq.heuristics.palette.center_problem import CenterProblem
+from vividq.objective.backends.choice import open_backend
 
 JOBS = [("contest", 37, reference.CONTEST), ("MSE", 37, reference.MSE), ("MSE", 256, reference.MSE)]
 
@@ -56,7 +56,7 @@ def compare(image, jobs=JOBS, batch=640, seconds=1.0, effort="best"):
 
 
 def run_contract_tests(backend):
-    folder = reference.ROOT / "tests" / "objective"
+    folder = reference.ROOT / "tests" / "objective" / "backends"
     return pytest.main(
         ["-q", f"--confcutdir={folder}", "-k", backend, str(folder / "test_backend_contract.py")]
     )

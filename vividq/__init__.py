@@ -1,20 +1,31 @@
 """vividq picks the best K colours for a picture."""
 
-from heuristics.budget import Progress
-from heuristics.efforts import EFFORTS
-from heuristics.painter import DITHERS
-from io_utils.pictures import load
-from objective.backend import BackendError
-from objective.backends import BACKENDS
-from objective.score import Score
-from vividq.api import score, solve
-from vividq.certificate import Certificate, certify
-from vividq.curation import curate
-from vividq.everyday import OBJECTIVES, SPACES, quantize, remap, warm_up
-from vividq.rearrange import LAYOUTS, bands
+from pathlib import Path
+
+# Three subpackages lie beside this folder in a clone. Links lead to them, unless git could make none.
+if not Path(__path__[0], "objective").is_dir():
+    __path__.append(str(Path(__path__[0]).parent))
+
+from vividq.api.bands import LAYOUTS, bands
+from vividq.api.certify import Certificate, certify
+from vividq.api.curate import curate
+from vividq.api.elbow import Elbow, elbow
+from vividq.api.palette import Palette, palette, shared_palette
+from vividq.api.quantize import quantize
+from vividq.api.remap import remap
+from vividq.api.score import score
+from vividq.api.solve import solve
+from vividq.api.vq import Encoded, vq_decode, vq_encode
+from vividq.api.warm_up import warm_up
+from vividq.heuristics.budget import Progress
+from vividq.heuristics.painting.frames import DITHERS
+from vividq.heuristics.palette.efforts import EFFORTS
+from vividq.io_utils.read.pictures import load
+from vividq.objective.backends.choice import BACKENDS
+from vividq.objective.backends.protocol import BackendError
+from vividq.objective.score import Score
 from vividq.result import Result
-from vividq.sweep import Elbow, elbow
-from vividq.vq import Encoded, vq_decode, vq_encode
+from vividq.settings import OBJECTIVES, SPACES
 
 __version__ = "0.1.0"
 __all__ = [
@@ -28,6 +39,7 @@ __all__ = [
     "Certificate",
     "Elbow",
     "Encoded",
+    "Palette",
     "Progress",
     "Result",
     "Score",
@@ -36,9 +48,11 @@ __all__ = [
     "curate",
     "elbow",
     "load",
+    "palette",
     "quantize",
     "remap",
     "score",
+    "shared_palette",
     "solve",
     "vq_decode",
     "vq_encode",

@@ -1,73 +1,68 @@
 """Checks of the public functions' arguments. Each error names the argument and its value."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from numbers import Integral, Real
 
 import numpy as np
 
-from io_utils.palettes import parse_color
-from objective.terms import Array
+from vividq.io_utils.palettes.colors import parse_color
+from vividq.objective.terms import Array, Weights
 
 Colors = Sequence[str | Sequence[int]] | Array
 
 MOST_COLORS = 4096
-WEIGHTS_RULE = "three numbers, none negative, that add up to between 1e-30 and 1e30"
+
+
+class ArgumentError(ValueError):
+    """An argument that breaks its rule. It is made from the argument's name, the rule and the value."""
+
+    def __str__(self) -> str:
+        return "{} must be {}, not {!r}".format(*self.args)
 
 
 def whole_number(name: str, value: object, least: int, most: float = math.inf) -> int:
     """Return `value` as an int, if it is one within the range."""
     if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
         span = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
-        raise ValueError(f"{name} must be a whole number {span}, not {value!r}")
+        raise ArgumentError(name, f"a whole number {span}", value)
     return int(value)
 
 
-def one_of(name: str, value: str, choices: Sequence[str]) -> str:
+def number(name: str, value: object, rule: str, keeps_rule: Callable[[float], bool]) -> float:
+    """Return `value` as a float, if it is a number that keeps the rule."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not keeps_rule(float(value)):
+        raise ArgumentError(name, rule, value)
+    return float(value)
+
+
+def one_of(name: str, value: object, choices: Sequence[str]) -> str:
     """Return `value`, if it is among the choices."""
-    if value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+    if not isinstance(value, str) or value not in choices:
+        raise ArgumentError(name, f"one of {', '.join(choices)}", value)
     return value
 
 
-def seconds_or_none(value: float | None) -> float | None:
-    """Return a time limit, if it is positive or absent."""
-    if value is not None and (isinstance(value, bool) or not (isinstance(value, Real) and float(value) > 0)):
-        raise ValueError(f"time_limit must be a positive number of seconds or None, not {value!r}")
-    return value if value is None else float(value)
-
-
-def three_weights(weights: Sequence[float]) -> tuple[float, float, float]:
+def three_weights(weights: Sequence[float]) -> Weights:
     """Return the weights of MSE, largest cost and mean cost, if they make an objective."""
-    problem = ValueError(f"weights must be {WEIGHTS_RULE}, not {weights!r}")
-    try:
-        mse, largest, mean = map(float, weights)
-    except (TypeError, ValueError):
-        raise problem from None
-    if (
-        isinstance(weights, str | bytes)
-        or min(mse, largest, mean) < 0
-        or not 1e-30 <= mse + largest + mean <= 1e30
-    ):
-        raise problem
-    return mse, largest, mean
+    with suppress(TypeError, ValueError):
+        mse, largest, mean = three = tuple(map(float, weights))
+        if not isinstance(weights, str | bytes) and min(three) >= 0 and 1e-30 <= sum(three) <= 1e30:
+            return mse, largest, mean
+    raise ArgumentError(
+        "weights", "three numbers, none negative, that add up to between 1e-30 and 1e30", weights
+    )
 
 
 def rgba_colors(name: str, colors: Colors) -> Array:
-    """Return colours, given as hex strings or as three or four levels, as rows of RGBA."""
+    """Return colours, given as hex strings or as three or four numbers, as rows of RGBA."""
     if isinstance(colors, str) or not isinstance(colors, Sequence | np.ndarray):
-        raise ValueError(f'{name} must be a list of colours, such as ["#ff0000"], not {colors!r}')
+        raise ArgumentError(name, 'a list of colours, such as ["#ff0000"]', colors)
     rows = []
     for color in colors:
-        levels = np.asarray(parse_color(color) if isinstance(color, str) else color)
-        if (
-            levels.shape not in ((3,), (4,))
-            or levels.dtype.kind not in "iu"
-            or levels.min() < 0
-            or levels.max() > 255
-        ):
-            raise ValueError(
-                f"a colour in {name} must be three or four whole numbers from 0 to 255, not {color!r}"
-            )
-        rows.append([*levels, 255][:4])
+        row = np.asarray(parse_color(color) if isinstance(color, str) else color)
+        if row.shape not in ((3,), (4,)) or row.dtype.kind not in "iu" or row.min() < 0 or row.max() > 255:
+            raise ArgumentError(f"a colour in {name}", "three or four whole numbers from 0 to 255", color)
+        rows.append([*row, 255][:4])
     return np.array(rows, np.uint8).reshape(-1, 4)

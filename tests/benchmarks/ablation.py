@@ -14,14 +14,16 @@ from unittest import mock
 
 import numpy as np
 
-from heuristics import center_problem, moves, search
-from heuristics.annealing import Schedule
-from heuristics.budget import Budget
-from heuristics.efforts import NO_MOVES, Plan, Stage
-from objective.backend import Relaxation
-from objective.backends import open_backend
-from objective.score import palette_score
 from tests import reference
+from vividq.heuristics.annealing import Schedule
+from vividq.heuristics.budget import Budget
+from vividq.heuristics.palette import center_problem, moves, search
+from vividq.heuristics.palette.efforts import NO_MOVES, Plan, Stage
+from vividq.heuristics.reduction import reduce_colors
+from vividq.heuristics.request import Engine, Request
+from vividq.objective.backends.choice import open_backend
+from vividq.objective.backends.protocol import Relaxation
+from vividq.objective.score import palette_score
 
 ALL_MOVES = moves.CENTER_MOVES | moves.CORNER_MOVES
 POLISH = Schedule(rounds=8, batch=16, hot=0.3, cold=0.03)
@@ -40,8 +42,9 @@ def measure(pictures, job, patches=(), polish=POLISH, **changes):
     plan = Plan([Stage("coarse", cells, 20, schedule), Stage("all colours", inf, 20)], polish)
 
     def gap(name, seed):
-        engine = search.Engine(open_backend("numba", 1), Budget(), seed)
-        found = search.find_painting(pictures[name], colors, weights, plan, engine)
+        engine, pixels = Engine(open_backend("numba", 1), Budget(), seed), pictures[name]
+        request = Request(colors, weights, plan, exact=True)
+        found = reduce_colors(pixels, engine.backend.histogram(pixels), request, engine)
         return palette_score(weights, found.palette, found.counts, found.squared_error).total - best[name]
 
     with ExitStack() as stack:

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from tests import reference
-from vividq.certificate import warm_up_bound
+from vividq.api.certify import load_bound_kernels
 
 MEGABYTE = 2**20 if sys.platform == "darwin" else 2**10  # In the units of ru_maxrss.
 
@@ -18,7 +18,7 @@ MEGABYTE = 2**20 if sys.platform == "darwin" else 2**10  # In the units of ru_ma
 @pytest.fixture
 def certify(tmp_path, check):
     """Solve and certify a file by the command, check its time and memory, and return its gap in per cent."""
-    warm_up_bound()
+    load_bound_kernels()
 
     def certify(path, gap, most_seconds):
         command = [

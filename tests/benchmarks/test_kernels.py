@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import vividq
-from objective.backend import Relaxation
-from objective.backends import open_backend
-from objective.terms import assignment_planes
 from tests import reference
 from tests.benchmarks import peers
+from vividq.objective.backends.choice import open_backend
+from vividq.objective.backends.protocol import Relaxation
+from vividq.objective.terms import assignment_planes
 
 IMAGE = reference.picture(0, 512)
 PIXELS = IMAGE.reshape(-1, 3)

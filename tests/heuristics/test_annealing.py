@@ -1,7 +1,7 @@
 import numpy as np
 
-from heuristics.annealing import Schedule, anneal
-from heuristics.budget import Budget
+from vividq.heuristics.annealing import Schedule, anneal
+from vividq.heuristics.budget import Budget
 
 
 class Walk:
@@ -25,7 +25,7 @@ class Walk:
 
 def search(walk, temperature, tenure=8, budget=None):
     schedule = Schedule(60, 8, temperature, temperature, tenure)
-    return anneal(walk, schedule, np.random.default_rng(0), budget or Budget())
+    return anneal(walk, schedule, np.random.default_rng(0), budget or Budget())[0]
 
 
 def test_a_cold_search_stays_in_its_valley():

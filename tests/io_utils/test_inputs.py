@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from io_utils.errors import FileError
-from io_utils.inputs import find_pictures
+from vividq.io_utils.errors import FileError
+from vividq.io_utils.inputs import find_pictures
 
 
 def test_a_folder_gives_its_pictures_in_natural_order_without_the_clutter(tmp_path):

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from io_utils.errors import FileError
-from io_utils.outputs import check_folders_are_apart, check_inputs_are_safe, output_names
+from vividq.io_utils.errors import FileError
+from vividq.io_utils.outputs import check_folders_are_apart, check_inputs_are_safe, output_names
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from objective.numpy_backend import NumpyBackend
-from objective.terms import best_centers, corner_costs, least_cap, partition_scores, tally
 from tests import reference
+from vividq.objective.backends.numpy_backend import NumpyBackend
+from vividq.objective.terms import best_centers, corner_costs, least_cap, partition_scores, tally
 
 seeds = st.integers(0, 2**32)
 weights = st.tuples(st.floats(0.5, 4), st.sampled_from([0, 3, 21, 400]), st.sampled_from([0, 5, 42]))

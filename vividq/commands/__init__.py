@@ -5,18 +5,18 @@ from collections.abc import Sequence
 import click
 
 import vividq
-from io_utils.errors import FileError
 from vividq.commands.bands import bands
 from vividq.commands.curate import curate
 from vividq.commands.elbow import elbow
-from vividq.commands.messages import Status, say
 from vividq.commands.notebook import notebook
 from vividq.commands.palette import palette
 from vividq.commands.quantize import quantize
 from vividq.commands.remap import remap
 from vividq.commands.score import score
+from vividq.commands.shared.messages import Status, say, speaking
 from vividq.commands.solve import solve
 from vividq.commands.vq import vq
+from vividq.io_utils.errors import FileError
 
 COMMANDS = [solve, score, notebook, quantize, palette, remap, elbow, bands, vq, curate]
 
@@ -33,7 +33,10 @@ def cli(context: click.Context) -> None:
 def run(command: click.Command, arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. An error is one sentence on standard error."""
     try:
-        return int(command.main(arguments, standalone_mode=False, help_option_names=["-h", "--help"]) or 0)
+        with speaking():
+            return int(
+                command.main(arguments, standalone_mode=False, help_option_names=["-h", "--help"]) or 0
+            )
     except click.ClickException as error:
         say(f"Error: {error.format_message()}")
         return error.exit_code

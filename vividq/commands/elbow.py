@@ -7,11 +7,14 @@ from pathlib import Path
 import click
 
 import vividq
-from io_utils.pictures import flatten
+from vividq.api.elbow import MOST_SIZES
 from vividq.arguments import MOST_COLORS
-from vividq.commands import options, single
-from vividq.commands.messages import announce_compilation, printable, usage_errors
-from vividq.sweep import MOST_SIZES
+from vividq.commands.shared import options
+from vividq.commands.shared.messages import printable, usage_errors
+from vividq.commands.shared.outputs import check_output, save
+from vividq.commands.shared.progress import progress_bar
+from vividq.io_utils.read.pictures import flatten
+from vividq.settings import Settings
 
 
 def _parse_range(_context: click.Context, _option: click.Parameter, text: str) -> range:
@@ -24,8 +27,8 @@ def _parse_range(_context: click.Context, _option: click.Parameter, text: str) -
     return sizes
 
 
-@click.command(context_settings={"show_default": True})
-@click.argument("source", metavar="INPUT", type=single.INPUT)
+@options.command()
+@click.argument("source", metavar="INPUT", type=options.INPUT)
 @click.option("-o", "--out", type=options.PATH, help="Also draw the curve and the pictures, as a PNG.")
 @click.option(
     "--range", "sizes", default="2-20", callback=_parse_range, metavar="LOW-HIGH", help="Palette sizes."
@@ -35,33 +38,32 @@ def _parse_range(_context: click.Context, _option: click.Parameter, text: str) -
 @options.force_option
 @options.json_option
 def elbow(
-    source: Path, out: Path | None, sizes: range, seed: int, backend: str, force: bool, as_json: bool
+    source: Path, out: Path | None, sizes: range, force: bool, as_json: bool, settings: Settings
 ) -> None:
     """Show how error falls as a picture gets more colours.
 
     Prints the summed squared error at each K, and the elbow of the curve if it has a clear one.
     """
-    from vividq.commands.progress import progress_bar
-
     if out:
-        single.check_output(out, [source], force, ".png")
+        check_output(out, [source], force, ".png")
     pixels = flatten(vividq.load(source))
     with usage_errors():
-        vividq.warm_up(backend, announce_compilation, "normal")
+        settings.load_kernels()
     with progress_bar(len(sizes)) as show:
         found = vividq.elbow(
-            pixels, sizes, seed=seed, backend=backend, on_size=lambda k: show(sizes.index(k) + 1, f"K={k}")
+            pixels,
+            sizes,
+            seed=settings.seed,
+            backend=settings.backend,
+            on_size=lambda k: show(sizes.index(k) + 1, f"K={k}"),
         )
     if as_json:
-        click.echo(
-            json.dumps(
-                {key: getattr(found, key) for key in ("colors", "errors", "elbow", "suggestion")}, indent=2
-            )
-        )
+        facts = {key: getattr(found, key) for key in ("colors", "errors", "elbow", "suggestion")}
+        click.echo(json.dumps(facts, indent=2))
     else:
         rows = [f"{size:>4} {error:>22,}" for size, error in zip(found.colors, found.errors, strict=True)]
         click.echo("\n".join([f"{'K':>4} {'Summed squared error':>22}", *rows, found.verdict]))
     if out:
-        from vividq.elbow_plot import elbow_png
+        from vividq.plots.elbow import elbow_png
 
-        single.save(out, elbow_png(printable(source.name), pixels, found, backend))
+        save(out, elbow_png(printable(source.name), pixels, found, settings.backend))

@@ -4,20 +4,20 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import click
-import numpy as np
 
-from io_utils.clips import decode_clip
-from io_utils.errors import FileError
-from io_utils.inputs import Source, find_pictures
-from io_utils.palette_files import Swatches, palette_json, palette_writer
-from io_utils.pictures import Pixels, harden
-from vividq.commands import options, single
-from vividq.commands.messages import Status, say, search_errors, usage_errors
-from vividq.commands.pool import Pool
-from vividq.commands.search import Search
+import vividq
+from vividq.commands.shared import options
+from vividq.commands.shared.messages import Status, say, search_errors, usage_errors
+from vividq.commands.shared.outputs import check_output, save
+from vividq.commands.shared.progress import progress_bar
+from vividq.io_utils.errors import FileError
+from vividq.io_utils.inputs import Source, find_pictures
+from vividq.io_utils.palettes.files import palette_json, palette_writer
+from vividq.io_utils.read.clips import Clip, decode_clip
+from vividq.settings import Settings
 
 
-@click.command(context_settings={"show_default": True})
+@options.command()
 @options.inputs_argument
 @click.option("-o", "--out", type=options.PATH, help="Also write a .gpl, .hex, .json, .css or .png file.")
 @options.search_options(colors=8)
@@ -25,7 +25,12 @@ from vividq.commands.search import Search
 @options.force_option
 @options.json_option
 def palette(
-    inputs: tuple[Path, ...], out: Path | None, search: Search, recursive: bool, force: bool, as_json: bool
+    inputs: tuple[Path, ...],
+    out: Path | None,
+    recursive: bool,
+    force: bool,
+    as_json: bool,
+    settings: Settings,
 ) -> Status:
     """Show the main colours of pictures, largest share first.
 
@@ -36,46 +41,33 @@ def palette(
         sources = find_pictures(inputs, recursive=recursive)
         if out:
             palette_writer(out)
-        search.warm_up()
+        settings.load_kernels()
     if out:
-        single.check_output(out, [source.path for source in sources], force)
+        check_output(out, [source.path for source in sources], force)
 
     failed: list[Source] = []
-    if not (pool := Pool(_visible_pixels(sources, failed))).size:
-        if not failed:
-            say("Error: There are no colours to find, since every pixel is more than half transparent.")
-        return Status.FAILED
-    swatches = _swatches(pool, search)
+    with search_errors():
+        found = vividq.palette(_clips(sources, failed), **settings.taken_by(vividq.quantize))
+    if found.stop_reason == "time_limit":
+        say("The time limit cut the search short.")
+    swatches = list(zip(map(tuple, found.colors.tolist()), found.shares.tolist(), strict=True))
     if out:
-        single.save(out, palette_writer(out)(swatches))
+        save(out, palette_writer(out)(swatches))
     if as_json:
         click.echo(palette_json(swatches).decode(), nl=False)
     else:
-        from vividq.commands.tables import print_swatches
+        from vividq.commands.shared.tables import print_swatches
 
         print_swatches(swatches)
     return Status.FAILED if failed else Status.DONE
 
 
-def _visible_pixels(sources: Sequence[Source], failed: list[Source]) -> Iterator[Pixels]:
-    from vividq.commands.progress import progress_bar
-
+def _clips(sources: Sequence[Source], failed: list[Source]) -> Iterator[Clip]:
     with progress_bar(len(sources)) as show:
         for done, source in enumerate(sources):
             show(done, source.path.name)
             try:
-                for frame in map(harden, decode_clip(source.name, source.read()).frames):
-                    yield frame if frame.shape[2] == 3 else frame[frame[..., 3] > 0]
+                yield decode_clip(source.name, source.read())
             except FileError as error:
                 say(f"Error: {error}")
                 failed.append(source)
-
-
-def _swatches(pool: Pool, search: Search) -> Swatches:
-    with search_errors():
-        result = search.quantize(pool.picture())
-    if result.stop_reason == "time_limit":
-        say("The time limit cut the search short.")
-    shares = np.bincount(result.labels.ravel()[: pool.size], minlength=len(result.palette)) / pool.size
-    swatches = zip(map(tuple, result.palette.tolist()), shares.tolist(), strict=True)
-    return sorted(swatches, key=lambda swatch: -swatch[1])

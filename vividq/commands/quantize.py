@@ -6,34 +6,33 @@ from pathlib import Path
 
 import click
 
-from io_utils.palettes import parse_color
-from io_utils.pictures import Pixels
-from vividq.commands import options
-from vividq.commands.batch import BatchOptions
-from vividq.commands.conversion import convert, plan, prepare
-from vividq.commands.jobs import Job
-from vividq.commands.messages import Status, search_errors
-from vividq.commands.painting import Painting
-from vividq.commands.search import Search
+import vividq
+from vividq.arguments import rgba_colors
+from vividq.commands.batch.converting import Conversion
+from vividq.commands.batch.jobs import Job
+from vividq.commands.batch.planning import BatchOptions, plan
+from vividq.commands.batch.runner import Batch
+from vividq.commands.shared import options
+from vividq.commands.shared.messages import Status, search_errors
+from vividq.commands.shared.progress import progress_bar
+from vividq.io_utils.read.clips import Clip
+from vividq.settings import Settings
 
 
-@click.command(context_settings={"show_default": True})
+@options.command()
 @options.inputs_argument
 @options.output_options
 @options.search_options(colors=256)
 @options.dither_option
 @click.option("--shared", is_flag=True, help="Find one palette for all the pictures.")
-@options.batch_options(options.force_option)
-@options.json_option
+@options.batch_options
 def quantize(
     inputs: tuple[Path, ...],
     out: str,
     kind: str | None,
-    search: Search,
-    dither: str | None,
     shared: bool,
     batch: BatchOptions,
-    as_json: bool,
+    settings: Settings,
 ) -> Status:
     """Reduce pictures and animations to K colours.
 
@@ -42,21 +41,19 @@ def quantize(
     """
     jobs, kind = plan(inputs, out, kind, batch)
     if kind == "gif":
-        options.check_fits_gif(search.colors, map(parse_color, search.fixed))
-    painting = Painting(search, kind, dither)
-    prepare(jobs, painting, batch, as_json)
+        options.check_fits_gif(settings.colors, rgba_colors("fixed", settings.fixed))
+    conversion, runner = Conversion(kind), Batch(jobs, batch, settings)
     if shared:
         with search_errors():
-            painting = painting.sharing(_all_frames(jobs, painting))
-    return convert(jobs, painting, out, batch, as_json)
+            search = settings.taken_by(vividq.quantize, dither=None)
+            conversion = Conversion(kind, vividq.shared_palette(_clips(jobs, conversion), **search))
+    return conversion.run(runner, out)
 
 
-def _all_frames(jobs: Sequence[Job], painting: Painting) -> Iterator[Pixels]:
-    """Yield the frames of every input, also of those to be skipped: a resumed run needs the same palette."""
-    from vividq.commands.progress import progress_bar
-
+def _clips(jobs: Sequence[Job], conversion: Conversion) -> Iterator[Clip]:
+    """Yield every input, also those to be skipped: a resumed run needs the same palette."""
     with progress_bar(len(jobs)) as show:
         for done, job in enumerate(jobs):
             show(done, f"Reading {job.source.path.name}")
             with suppress(ValueError):  # It will fail again in its turn, and be reported then.
-                yield from painting.open(job.source.name, job.source.read()).frames
+                yield conversion.open(job.source.name, job.source.read())

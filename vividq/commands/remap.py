@@ -1,77 +1,61 @@
 """``vividq remap``: pictures in a palette that is given."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
+import numpy as np
 
-from io_utils.clips import decode_clip
-from io_utils.errors import FileError
-from io_utils.inputs import Source
-from io_utils.palette_files import READERS, load_palette
-from io_utils.pictures import Pixels, harden
+import vividq
 from vividq.arguments import MOST_COLORS
-from vividq.commands import options
-from vividq.commands.batch import BatchOptions
-from vividq.commands.conversion import convert, plan, prepare
-from vividq.commands.messages import Status, say, search_errors, usage_errors
-from vividq.commands.painting import Painting
-from vividq.commands.pool import Pool
-from vividq.commands.search import Search
+from vividq.commands.batch.converting import Conversion
+from vividq.commands.batch.planning import BatchOptions, plan
+from vividq.commands.batch.runner import Batch
+from vividq.commands.shared import options
+from vividq.commands.shared.messages import Status, say, search_errors, usage_errors
+from vividq.io_utils.errors import FileError
+from vividq.io_utils.inputs import Source
+from vividq.io_utils.palettes.files import READERS, load_palette
+from vividq.io_utils.read.clips import decode_clip
+from vividq.io_utils.read.pictures import Pixels, harden
+from vividq.pool import Pool
+from vividq.settings import Settings
 
-_COLORS_OF_A_PICTURE = 256
 
-
-@click.command(context_settings={"show_default": True})
+@options.command()
 @options.inputs_argument
 @click.option(
-    "-p",
-    "--palette",
-    "palette_path",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    required=True,
-    help="A .gpl, .hex, .txt, .json or .css file, or a picture.",
+    "-p", "--palette", "source", type=options.INPUT, required=True, help="A palette file, or a picture."
 )
 @options.output_options
-@click.option(
-    "-k",
-    "--colors",
-    type=options.COLOR_COUNT,
-    help=f"The most colours to take from a picture; by default {_COLORS_OF_A_PICTURE}.",
-)
+@click.option("-k", "--colors", default=256, help="The most colours to take from a picture.")
 @options.dither_option
 @options.space_option
 @options.backend_option
-@options.batch_options(options.force_option)
-@options.json_option
+@options.batch_options
 def remap(
     inputs: tuple[Path, ...],
-    palette_path: Path,
+    source: Path,
     out: str,
     kind: str | None,
-    colors: int | None,
-    dither: str | None,
-    space: str,
-    backend: str,
     batch: BatchOptions,
-    as_json: bool,
+    settings: Settings,
 ) -> Status:
     """Paint pictures with a palette, or with another picture's colours.
 
     INPUTS are files, folders, or - for standard input. Each pixel gets its nearest colour, and the
     palette keeps its values and its order.
     """
-    jobs, kind = plan(inputs, out, kind, batch, also_read=[palette_path])
+    jobs, kind = plan(inputs, out, kind, batch, also_read=[source])
     with usage_errors():
-        if palette_path.suffix.lower() in READERS:
-            palette = _from_file(palette_path, colors)
+        if source.suffix.lower() in READERS:
+            colors = _from_file(source, settings.size if options.is_given("colors") else None)
         else:
-            search = Search(colors or _COLORS_OF_A_PICTURE, space=space, backend=backend)
-            palette = _from_picture(palette_path, search, kind)
+            colors = _from_picture(source, settings, kind)
     if kind == "gif":
-        options.check_fits_gif(len(palette), palette.tolist())
-    painting = Painting(Search(len(palette), space=space, backend=backend), kind, dither, palette)
-    prepare(jobs, painting, batch, as_json)
-    return convert(jobs, painting, out, batch, as_json)
+        options.check_fits_gif(len(colors), colors)
+    runner = Batch(jobs, batch, replace(settings, colors=len(colors)))
+    return Conversion(kind, vividq.Palette(colors, np.zeros(len(colors)))).run(runner, out)
 
 
 def _from_file(path: Path, colors: int | None) -> Pixels:
@@ -83,16 +67,17 @@ def _from_file(path: Path, colors: int | None) -> Pixels:
     return palette
 
 
-def _from_picture(path: Path, search: Search, kind: str) -> Pixels:
+def _from_picture(path: Path, settings: Settings, kind: str) -> Pixels:
     try:
         frames = decode_clip(str(path), Source(path, path).read()).frames
     except FileError as error:
         raise FileError(f"{str(error)[:-1]} (a palette file must end in {', '.join(READERS)}).") from error
     pool = Pool(map(harden, frames) if kind == "gif" else frames)
-    if len(pool.colors()) <= search.size_for(pool.picture()):
+    if len(pool.colors()) <= settings.size:
         return pool.colors()
-    search.warm_up()
     with search_errors():
-        palette = search.quantize(pool.picture()).palette
+        palette = vividq.quantize(
+            pool.picture(), settings.size, space=settings.space, backend=settings.backend
+        ).palette
     say(f"Took {len(palette)} colours from {path}, which has more; -k sets how many.")
     return palette

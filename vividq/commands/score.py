@@ -7,19 +7,18 @@ import click
 import numpy as np
 
 import vividq
-from io_utils.pictures import Pixels, flatten, load, resize
-from vividq.commands import contest
-from vividq.commands.options import json_option, weights_option
+from vividq import contest
+from vividq.commands.shared import options
+from vividq.io_utils.read.pictures import Pixels, flatten, load, resize
+from vividq.settings import Settings
 
-_PICTURE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
-
-@click.command()
-@click.argument("original", type=_PICTURE)
-@click.argument("quantized", type=_PICTURE)
-@weights_option
-@json_option
-def score(original: Path, quantized: Path, weights: tuple[float, float, float], as_json: bool) -> None:
+@options.command()
+@click.argument("original", type=options.INPUT)
+@click.argument("quantized", type=options.INPUT)
+@options.weights_option()
+@options.json_option
+def score(original: Path, quantized: Path, as_json: bool, settings: Settings) -> None:
     """Score a quantised picture against its original.
 
     If QUANTIZED is 512×512, ORIGINAL is resized to match, as the contest's grader does. Points are
@@ -32,9 +31,9 @@ def score(original: Path, quantized: Path, weights: tuple[float, float, float], 
         raise click.ClickException(
             "{} is {}×{} but {} is {}×{}.".format(original, *_size(before), quantized, *_size(after))
         )
-    result = vividq.score(before, after, weights=weights)
+    result = vividq.score(before, after, weights=settings.objective_weights)
     colors = _count_colors(after)
-    by_the_rules = (_size(after), colors, weights) == (contest.SIZE, contest.COLORS, contest.WEIGHTS)
+    by_the_rules = _size(after) == contest.SIZE and contest.by_the_rules(colors, settings.objective_weights)
     fields = {
         "score": result.total,
         "mse": result.mse,
@@ -46,7 +45,7 @@ def score(original: Path, quantized: Path, weights: tuple[float, float, float], 
     if as_json:
         click.echo(json.dumps(fields, indent=2))
     else:
-        from vividq.commands.tables import print_score
+        from vividq.commands.shared.tables import print_score
 
         print_score(quantized.name, fields)
 

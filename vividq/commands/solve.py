@@ -3,47 +3,47 @@
 import os
 from functools import partial
 from pathlib import Path
-from typing import Unpack
 
 import click
 
-import vividq
-from io_utils.errors import FileError
-from io_utils.inputs import Source, find_pictures, sample_folder
-from io_utils.outputs import check_folders_are_apart, check_inputs_are_safe, output_names
-from io_utils.report import Report
-from io_utils.writing import make_folder
-from vividq.certificate import warm_up_bound
-from vividq.commands import contest, options
-from vividq.commands.batch import Batch, BatchOptions
-from vividq.commands.bounds import certify_options, print_bounds, wanted_gap
-from vividq.commands.jobs import Job
-from vividq.commands.messages import Status, announce_compilation, say, usage_errors
-from vividq.commands.options import PATH
-from vividq.commands.solving import Settings, earlier_entry, solve_task
+from vividq import contest
+from vividq.api.certify import load_bound_kernels
+from vividq.commands.batch.planning import BatchOptions, check_jobs, jobs_in
+from vividq.commands.batch.runner import Batch
+from vividq.commands.batch.solving import earlier_entry, solve_task
+from vividq.commands.shared import options
+from vividq.commands.shared.messages import Status, say, usage_errors
+from vividq.io_utils.errors import FileError
+from vividq.io_utils.inputs import Source, find_pictures, sample_folder
+from vividq.io_utils.outputs import check_inputs_are_safe
+from vividq.settings import DEFAULT_GAP, Settings
 
 
-@click.command(context_settings={"show_default": True})
-@click.argument("paths", nargs=-1, type=PATH)
-@click.option("--images", multiple=True, type=PATH, help="A picture or a folder of them. May be repeated.")
-@click.option("-o", "--out", type=PATH, default="results", help="The folder for pictures and report.json.")
-@options.colors_option(contest.COLORS)
-@options.weights_option
+@options.command()
+@click.argument("paths", nargs=-1, type=options.PATH)
+@click.option(
+    "--images", multiple=True, type=options.PATH, help="A picture or a folder of them. May be repeated."
+)
+@click.option(
+    "-o", "--out", type=options.PATH, default="results", help="The folder for pictures and report.json."
+)
+@click.option("-k", "--colors", default=contest.COLORS, help="Palette size.")
+@options.weights_option()
 @options.effort_options("best")
 @click.option("--plot", is_flag=True, help="Also draw a sheet for each picture, in OUT/plots.")
-@certify_options
-@options.batch_options()
-@options.json_option
+@click.option("--certify", is_flag=True, help="Also prove a score that nothing can beat.")
+@click.option(
+    "--gap", default=DEFAULT_GAP, metavar="SHARE", help="With --certify, stop at this share of the score."
+)
+@options.batch_options
 def solve(
     paths: tuple[Path, ...],
     images: tuple[Path, ...],
     out: Path,
     plot: bool,
     certify: bool,
-    gap: float | None,
     batch: BatchOptions,
-    as_json: bool,
-    **settings: Unpack[Settings],
+    settings: Settings,
 ) -> Status:
     """Reduce pictures to the contest's 37 colours.
 
@@ -51,31 +51,22 @@ def solve(
     2*MSE + 21*max_color_cost + 42*mean_color_cost. PATHS are the same as --images. With no
     pictures named, the samples are solved. Ctrl-C saves the best result so far.
     """
-    gap, report_path = wanted_gap(certify, gap), out / "report.json"
-    report = Report(vividq.__version__, {**settings, "gap": gap} if certify else dict(settings))
-    with usage_errors():
-        jobs = _plan(_find([*images, *paths], batch.recursive, out), out, plot)
-        inputs = [job.source.path for job in jobs]
-        outputs = [report_path, *(path for job in jobs for path in job.outputs)]
-        check_folders_are_apart(inputs, outputs)
-        check_inputs_are_safe(inputs, outputs)
-        if batch.scheduler is None:
-            vividq.warm_up(settings["backend"], announce_compilation, settings["effort"])
-            if certify:
-                warm_up_bound(announce_compilation)
-        make_folder(out)
-    if batch.spread:
-        settings["threads"] = settings["threads"] or 1
+    from vividq.commands.shared.tables import print_results
 
-    runner = Batch(jobs, batch, report, contest=True)
-    runner.run(partial(solve_task, settings, plot, gap), partial(earlier_entry, settings))
-    report.save(report_path)
-    if as_json:
-        click.echo(report.to_json())
-    elif report.images:
-        _print_table(report, settings)
-        print_bounds(report.images)
-    return runner.conclude(f"and the report in {out}")
+    if options.is_given("gap") and not certify:
+        raise click.UsageError("--gap needs --certify.")
+    with usage_errors():
+        sources = _find([*images, *paths], batch.recursive, out)
+        check_jobs(jobs := jobs_in([out, out / "plots"] if plot else [out], sources, "png"))
+        check_inputs_are_safe([source.path for source in sources], [out / "report.json"])
+        if certify and batch.scheduler is None:
+            load_bound_kernels()
+    runner = Batch(jobs, batch, settings, contest=True)
+    runner.report.settings |= {"gap": settings.gap} if certify else {}
+    runner.run(partial(solve_task, plot, certify), partial(earlier_entry, settings))
+    runner.report.save(out / "report.json")
+    with_points = contest.by_the_rules(settings.size, settings.objective_weights)
+    return runner.conclude(partial(print_results, with_points=with_points), f"and the report in {out}")
 
 
 def _find(paths: list[Path], recursive: bool, out: Path) -> list[Source]:
@@ -88,16 +79,3 @@ def _find(paths: list[Path], recursive: bool, out: Path) -> list[Source]:
                 f"There is no folder {path}; `python data/download.py` in the checkout fetches it."
             )
     return find_pictures(paths, recursive=recursive, out=out)
-
-
-def _plan(sources: list[Source], out: Path, plot: bool) -> list[Job]:
-    folders = [out, out / "plots"] if plot else [out]
-    names = output_names([source.place for source in sources], ".png")
-    return [Job(source, [at / name for at in folders]) for source, name in zip(sources, names, strict=True)]
-
-
-def _print_table(report: Report, settings: Settings) -> None:
-    from vividq.commands.tables import print_results
-
-    by_the_rules = (settings["colors"], settings["weights"]) == (contest.COLORS, contest.WEIGHTS)
-    print_results(report.images, with_points=by_the_rules)

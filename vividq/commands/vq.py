@@ -8,9 +8,13 @@ from pathlib import Path
 import click
 
 import vividq
-from io_utils.png_format import true_color_png
-from vividq.commands import options, single
-from vividq.commands.messages import announce_compilation, say, search_errors, usage_errors
+from vividq.commands.shared import options
+from vividq.commands.shared.messages import say, search_errors, usage_errors
+from vividq.commands.shared.outputs import check_output, save
+from vividq.commands.shared.progress import progress_bar
+from vividq.io_utils.vq_file import MOST_CODEWORDS
+from vividq.io_utils.write.png import true_color_png
+from vividq.settings import Settings
 
 
 def _parse_block(_context: click.Context, _option: click.Parameter, text: str) -> tuple[int, int]:
@@ -24,10 +28,12 @@ def vq() -> None:
     """Compress pictures by vector quantisation."""
 
 
-@vq.command(context_settings={"show_default": True})
-@click.argument("source", metavar="INPUT", type=single.INPUT)
+@vq.command(cls=options.Command, context_settings={"show_default": True})
+@click.argument("source", metavar="INPUT", type=options.INPUT)
 @click.option("-o", "--out", type=options.PATH, required=True, help="The .vq file to write.")
-@click.option("-k", "--codewords", type=options.COLOR_COUNT, default=256, help="The most distinct blocks.")
+@click.option(
+    "-k", "--codewords", type=click.IntRange(1, MOST_CODEWORDS), default=256, help="The most distinct blocks."
+)
 @click.option("--block", default="2x2", callback=_parse_block, metavar="WxH", help="From 1x1 to 4x4.")
 @options.effort_options("normal")
 @options.force_option
@@ -37,38 +43,21 @@ def encode(
     out: Path,
     codewords: int,
     block: tuple[int, int],
-    effort: str,
-    time_limit: float | None,
-    seed: int,
-    backend: str,
-    threads: int | None,
     force: bool,
     as_json: bool,
+    settings: Settings,
 ) -> None:
     """Write a .vq file, and print its bits a pixel and its PSNR."""
-    from vividq.commands.progress import progress_bar
-
-    single.check_output(out, [source], force, ".vq")
+    check_output(out, [source], force, ".vq")
     pixels = vividq.load(source)
     if pixels.shape[2] == 4:
         say("A .vq file holds no transparency, so the picture is flattened over white.")
     with usage_errors():
-        vividq.warm_up(
-            backend, announce_compilation, effort, transparent=True
-        )  # Those kernels take any dimension.
+        settings.load_kernels(4)  # Those kernels take any number of channels.
     with search_errors(), progress_bar(1) as show:
-        encoded = vividq.vq_encode(
-            pixels,
-            codewords,
-            block=block,
-            effort=effort,
-            time_limit=time_limit,
-            seed=seed,
-            backend=backend,
-            threads=threads,
-            on_progress=lambda progress: show(progress.fraction, source.name),
-        )
-    single.save(out, encoded.data)
+        search = settings.taken_by(vividq.vq_encode, on_progress=lambda at: show(at.fraction, source.name))
+        encoded = vividq.vq_encode(pixels, codewords, block=block, **search)
+    save(out, encoded.data)
     size, bits, psnr = len(encoded.data), encoded.bits_per_pixel, encoded.psnr
     if as_json:
         facts = {"codewords": encoded.codewords, "bytes": size, "bits_per_pixel": bits, "mse": encoded.mse}
@@ -79,10 +68,10 @@ def encode(
 
 
 @vq.command()
-@click.argument("source", metavar="FILE.vq", type=single.INPUT)
+@click.argument("source", metavar="FILE.vq", type=options.INPUT)
 @click.option("-o", "--out", type=options.PATH, required=True, help="The PNG to write.")
 @options.force_option
 def decode(source: Path, out: Path, force: bool) -> None:
     """Turn a .vq file back into a picture."""
-    single.check_output(out, [source], force, ".png")
-    single.save(out, true_color_png(vividq.vq_decode(source)))
+    check_output(out, [source], force, ".png")
+    save(out, true_color_png(vividq.vq_decode(source)))

@@ -5,10 +5,8 @@ import inspect
 from collections import defaultdict
 from importlib import import_module
 
-OWN_PACKAGES = ("heuristics", "objective")
 ENTRY = "vividq.notebook.entry"
-SIGNATURE = "# Written by `vividq notebook`."
-HEADER = f"""{SIGNATURE} It needs NumPy alone.
+HEADER = """# Written by `vividq notebook`. It needs NumPy alone.
 #
 # Colour quantisation by weighted k-means, then simulated annealing with a tabu list, then a search
 # among integer colours. Each section below is one module of vividq, placed after those that it uses.
@@ -31,7 +29,7 @@ def cell_source() -> str:
             origin = getattr(node, "module", None)
             if origin is None:
                 plain_imports.add(ast.unparse(node))
-            elif origin.partition(".")[0] not in OWN_PACKAGES:
+            elif not origin.startswith("vividq."):
                 names_from[origin].update(map(ast.unparse, node.names))
             elif origin not in sections:
                 add(origin)

@@ -4,7 +4,7 @@ import re
 
 from nbformat import NotebookNode, v4
 
-from vividq.notebook.cell import SIGNATURE, cell_source
+from vividq.notebook.cell import cell_source
 
 DEFINITION = re.compile(r"^def\s+your_quantization_algorithm\s*\(", re.MULTILINE)
 INTRODUCTION = """# Colour quantisation
@@ -41,12 +41,12 @@ print(f"Mean score: {np.mean(totals):.2f}")"""
 
 
 def fill_template(notebook: NotebookNode) -> None:
-    """Replace the one cell that defines ``your_quantization_algorithm``, or raise ValueError."""
+    """Replace the one cell that defines ``your_quantization_algorithm``, or raise LookupError."""
     code = [(n, cell) for n, cell in enumerate(notebook.cells, 1) if cell.cell_type == "code"]
     found = {n: cell for n, cell in code if DEFINITION.search(cell.source)}
     if len(found) != 1:
         where = f"cells {', '.join(map(str, found))} all define" if found else "no cell defines"
-        raise ValueError(f"{where} your_quantization_algorithm, and exactly one must")
+        raise LookupError(f"{where} your_quantization_algorithm, and exactly one must")
     (cell,) = found.values()
     cell.update(source=cell_source(), outputs=[], execution_count=None)
 
@@ -62,8 +62,3 @@ def own_notebook() -> NotebookNode:
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     notebook: NotebookNode = v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
     return notebook
-
-
-def is_ours(notebook: NotebookNode) -> bool:
-    """Tell whether a notebook holds a cell that was generated here."""
-    return any(cell.source.startswith(SIGNATURE) for cell in notebook.cells)

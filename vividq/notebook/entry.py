@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from heuristics.budget import Budget
-from heuristics.efforts import plan_for
-from heuristics.search import Engine, find_painting
-from objective.numpy_backend import NumpyBackend
-from objective.terms import CONTEST_WEIGHTS, Array
+from vividq.heuristics.budget import Budget
+from vividq.heuristics.palette.efforts import plan_for
+from vividq.heuristics.reduction import reduce_colors
+from vividq.heuristics.request import Engine, Request
+from vividq.objective.backends.numpy_backend import NumpyBackend
+from vividq.objective.terms import CONTEST_WEIGHTS, Array
 
 
 def your_quantization_algorithm(img: Array) -> Array:
@@ -16,5 +17,5 @@ def your_quantization_algorithm(img: Array) -> Array:
     plan = plan_for("normal", 37, plain=False)._replace(starts=2)
     engine = Engine(NumpyBackend(), Budget(time_limit=30), seed=0)
     pixels = np.ascontiguousarray(img, dtype=np.uint8).reshape(-1, 3)
-    painting = find_painting(pixels, 37, CONTEST_WEIGHTS, plan, engine)
-    return painting.pixels.reshape(img.shape)
+    request = Request(37, CONTEST_WEIGHTS, plan, exact=True)
+    return reduce_colors(pixels, engine.backend.histogram(pixels), request, engine).pixels.reshape(img.shape)

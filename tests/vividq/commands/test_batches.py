@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import vividq
-from io_utils import inputs
+from vividq.io_utils import inputs
 
 ROOT = Path(__file__).parents[3]
 COMMANDS = {
@@ -112,7 +112,7 @@ def test_a_file_over_the_limit_is_refused(command, monkeypatch):
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has files without a name")
 def test_a_process_killed_while_writing_leaves_nothing():
     script = (
-        "import os, pathlib, sys; from io_utils.writing import write_atomically;"
+        "import os, pathlib, sys; from vividq.io_utils.write.files import write_atomically;"
         "os.fsync = lambda _: os.kill(os.getpid(), 9); write_atomically(pathlib.Path(sys.argv[1]), b'new')"
     )
     run = subprocess.run([sys.executable, "-c", script, Path("new.png").resolve()], cwd=ROOT, check=False)

@@ -1,13 +1,16 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
 import sysconfig
+import zipfile
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[3]
+TOP = ("vividq", "objective", "heuristics", "io_utils")
 
 
 def output_of(*arguments, cwd):
@@ -25,26 +28,51 @@ def test_help_loads_nothing_heavy(program):
     assert not imported & {"distributed", "joblib", "matplotlib", "numba", "rich"}
 
 
-def test_an_installed_wheel_solves_the_samples_outside_the_checkout(tmp_path):
-    source, environment = tmp_path / "source", tmp_path / "environment"
-    shutil.copytree(
-        ROOT,
-        source,
-        ignore=shutil.ignore_patterns(
-            ".*", "__pycache__", "*.egg-info", "build", "*_data", "results", "*venv*"
-        ),
-    )
+def clone(folder, links):
+    """Copy the checkout. Where git cannot make a link, it leaves a file that holds the link's target."""
+    ignore = shutil.ignore_patterns(".*", "*.egg-info", "build", "*_data", "results", "*venv*", "__pycache__")
+    shutil.copytree(ROOT, folder, symlinks=True, ignore=ignore)
+    for link in [] if links else [path for path in (folder / "vividq").iterdir() if path.is_symlink()]:
+        target = link.readlink()
+        link.unlink()
+        link.write_text(str(target))
+    return folder
+
+
+def test_a_clone_without_links_runs_as_it_is(tmp_path):
+    source = clone(tmp_path / "source", links=False)
+    alone = {"PYTHONPATH": sysconfig.get_path("purelib")}  # With -S, that leaves out our editable install.
+    arguments = sys.executable, "-S", source / "run_solver.py", "--effort", "fast", "--backend", "numpy"
+    subprocess.run(arguments, cwd=tmp_path, env=os.environ | alone, check=True)
+    images = json.loads((tmp_path / "results/report.json").read_text())["images"]
+    assert [Path(image["input"]).parent for image in images] == [source / "data/samples"] * 3
+
+
+@pytest.mark.parametrize("links", [True, False])
+def test_a_wheel_holds_only_vividq_and_solves_the_samples_outside_the_checkout(tmp_path, links):
+    source, environment = clone(tmp_path / "source", links), tmp_path / "environment"
+    modules = {
+        path.relative_to(source).as_posix().removeprefix("vividq/")
+        for top in TOP
+        for path in source.glob(f"{top}/**/*.py")
+    }
     output_of(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, source, cwd=tmp_path)
     shutil.rmtree(source)
 
     # The new environment borrows our dependencies by path, which leaves out our editable install.
     output_of(sys.executable, "-m", "venv", "--without-pip", environment, cwd=tmp_path)
     (wheel,) = tmp_path.glob("*.whl")
+    names = [name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name]
+    assert {name.partition("/")[0] for name in names} == {"vividq"}
+    assert {name.removeprefix("vividq/") for name in names if name.endswith(".py")} == modules
     pip = (sys.executable, "-m", "pip", "--python", environment)
     output_of(*pip, "install", "--no-deps", "--no-index", wheel, cwd=tmp_path)
     (site_packages,) = environment.glob("lib/*/site-packages")
     (site_packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
 
     output_of(environment / "bin/vividq", "solve", "--effort", "fast", "--backend", "numpy", cwd=tmp_path)
+    for name in TOP[1:]:
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('a user has a module of this name')")
+    output_of(environment / "bin/python", "-c", "import vividq.commands", cwd=tmp_path)
     images = json.loads((tmp_path / "results/report.json").read_text())["images"]
     assert [Path(image["input"]).parent for image in images] == [site_packages / "vividq/samples"] * 3

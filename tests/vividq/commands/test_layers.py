@@ -9,7 +9,7 @@ from PIL import Image
 
 import vividq
 from tests import reference
-from tests.vividq.test_sweep import clouds
+from tests.vividq.api.test_elbow import clouds
 
 
 @pytest.fixture(autouse=True)

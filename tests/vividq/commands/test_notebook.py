@@ -77,3 +77,11 @@ def test_our_own_notebook_solves_a_folder(command, photos, capsys):
     exec("\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code"), {})
     first, last = capsys.readouterr().out.splitlines()
     assert first.startswith(f"a.jpg: score {last.removeprefix('Mean score: ')} (MSE")
+
+
+def test_a_submission_that_was_edited_since_needs_force(command, template):
+    command("notebook", "--template", template)
+    edited = Path("submission.ipynb").read_text("utf-8").replace("time_limit=30", "time_limit=20")
+    Path("submission.ipynb").write_text(edited, "utf-8")
+    assert command("notebook", "--template", template).status == 2
+    assert Path("submission.ipynb").read_text("utf-8") == edited

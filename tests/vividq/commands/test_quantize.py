@@ -12,8 +12,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import vividq
-from io_utils.clips import decode_clip
-from vividq.commands import main, pool
+from vividq import pool
+from vividq.commands import main
+from vividq.io_utils.read.clips import decode_clip
 
 pytestmark = pytest.mark.usefixtures("photos")
 
@@ -135,7 +136,7 @@ def test_a_result_may_lie_beside_its_input(quantize, monkeypatch):
         ("photos -o photos/a.jpg/x", "Cannot create the folder"),
         ("photos -o out --fixed red", "not a colour"),
         ("photos -o out --fixed 255,128,100", "decimal"),
-        ("photos -o out --fixed f00,0f0 -k 1", "do not fit"),
+        ("photos -o out --fixed f00,0f0 -k 1", "at least the 2 fixed"),
         ("photos -o out --space lab --objective vivid", "--space"),
         ("photos -o out --force --skip-existing", "contradict"),
         ("photos -o out --jobs 0", "--jobs"),

@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 import vividq
-from io_utils.clips import decode_clip
+from vividq.io_utils.read.clips import decode_clip
 
 RANDOM = np.random.default_rng(2)
 PALETTE = np.vstack([RANDOM.integers(256, size=(11, 3)), [255, 255, 255]])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from vividq.commands.contest import points
+from vividq.contest import points
 
 pytestmark = pytest.mark.usefixtures("photos")
 

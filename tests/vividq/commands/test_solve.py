@@ -10,7 +10,8 @@ import pytest
 from PIL import Image
 
 import vividq
-from vividq.commands import solving
+from vividq.commands.batch import jobs, solving
+from vividq.objective.backends.compiling import ON_COMPILE
 
 pytestmark = pytest.mark.usefixtures("photos")
 
@@ -153,11 +154,11 @@ def test_wrong_usage_is_one_line_and_writes_nothing(solve, arguments, complaint)
 
 
 def test_compilation_is_announced_and_a_missing_back_end_explained(solve, monkeypatch):
-    def warm_up(_backend, on_compile, _effort):
-        on_compile()
+    def open_backend(*_, **__):
+        ON_COMPILE.get().pop()()
         raise vividq.BackendError("Install it.")
 
-    monkeypatch.setattr(vividq, "warm_up", warm_up)
+    monkeypatch.setattr("vividq.settings.open_backend", open_backend)
     run = solve("photos")
     assert run.status == 2
     assert re.fullmatch("Compiling .*\nError: Install it.\n", run.err)
@@ -174,7 +175,7 @@ def test_loading_counts_towards_the_time_limit(solve, monkeypatch):
         limits.append(settings["time_limit"])
         return real_solve(image, **settings)
 
-    monkeypatch.setattr(solving, "perf_counter", lambda: clock[0])
+    monkeypatch.setattr(jobs, "perf_counter", lambda: clock[0])
     monkeypatch.setattr(solving, "decode", slow_decode)
     monkeypatch.setattr(vividq, "solve", spy)
     run = solve("photos", "--time-limit", 30, "--effort", "normal")

@@ -1,0 +1,47 @@
+"""Exactly as many colours as were asked for: each unused or missing entry gets a colour, and pixels."""
+
+import numpy as np
+
+from vividq.heuristics.painting.lattice_colors import cheapest_colors
+from vividq.heuristics.painting.painter import Painter, Painting
+from vividq.heuristics.request import Request
+from vividq.objective.histogram import Histogram
+from vividq.objective.terms import Array
+
+
+def use_every_entry(
+    pixels: Array, histogram: Histogram, request: Request, painter: Painter, painting: Painting
+) -> Painting:
+    """Return a painting of the size requested, in which only fixed colours may go unused."""
+    size, first = request.size_for(histogram), len(request.fixed)
+    if np.count_nonzero(painting.counts[first:]) == size - first:
+        return painting
+    owners = np.zeros(size, np.intp)  # A pixel that each entry takes if no other chooses it.
+    if request.plain and size <= len(histogram.keys) + first:
+        palette = with_worst_served(histogram, painter, size, first)
+    else:
+        palette, owners = cheapest_colors(
+            pixels, painting, histogram.terms(request.weights, size), size, first
+        )
+    painter = Painter(painter.backend, palette, painter.space, painter.pull)
+    painting = painter.paint(pixels, labels := painter.label(pixels))
+    while len(unused := first + np.flatnonzero(painting.counts[first:] == 0)):
+        labels[owners[unused]] = unused
+        painting = painter.paint(pixels, labels)
+    return painting
+
+
+def with_worst_served(histogram: Histogram, painter: Painter, size: int, first: int = 0) -> Array:
+    """Return the palette with the picture's worst served colours for its idle entries, from `first` on."""
+    colors, counts, space = histogram.colors(), histogram.counts(), painter.space
+    palette, points = (
+        np.pad(painter.palette, [(0, size - len(painter.palette)), (0, 0)], "edge"),
+        space.encode(colors),
+    )
+    while True:
+        labels = Painter(painter.backend, palette, space).label(colors)
+        if not len(unused := first + np.flatnonzero(np.bincount(labels, minlength=size)[first:] == 0)):
+            return palette
+        errors = counts * ((points - space.encode(palette)[labels].astype(float)) ** 2).sum(axis=1)
+        errors[(palette[labels] == colors).all(axis=1)] = -1  # Other colours can have no error too.
+        palette[unused] = colors[np.argsort(-errors, kind="stable")[: len(unused)]]

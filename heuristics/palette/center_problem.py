@@ -1,0 +1,70 @@
+"""The search over real-valued centres, as a problem for the annealing loop."""
+
+import numpy as np
+from numpy.random import Generator
+
+from vividq.heuristics.palette.move_hints import MoveHints
+from vividq.heuristics.palette.moves import CENTER_MOVES, CORNER_MOVES, combine_moves
+from vividq.objective.backends.protocol import Partition, Relaxation
+from vividq.objective.histogram import Level
+from vividq.objective.terms import Array, Terms, best_centers, partition_scores
+
+MOST_STEPS = 30  # Of Lloyd's, for one move. An accepted palette goes on settling in later rounds.
+PATIENCE = 8.0  # Lloyd's gains shrink by about an eighth a step, so they add up to eight of the last.
+MOMENTUM = 0.75  # Of Lloyd's steps. It about halves their number.
+TOLERANCE = 1e-4  # The least gain, in units, for which a centre moves. It keeps a move's effects local.
+SETTLED = 0.5  # The least gain, in squared distance, for which a centre moves when nothing else is tried.
+NOTICEABLE = 0.3  # Two moves clash if both shift one centre by this share of a cluster's radius.
+
+
+def settle(partition: Partition, terms: Terms, palettes: Array, steps: int, halt: Array) -> Array:
+    """Return the best of `palettes` after some of Lloyd's steps: weighted k-means, under the objective."""
+    relaxation = Relaxation(steps, terms.scale * SETTLED, PATIENCE, MOMENTUM)
+    relaxed = partition.relax(palettes, np.full(len(palettes), np.inf), relaxation, halt)
+    best: Array = relaxed.centers[relaxed.scores.argmin()]
+    return best
+
+
+class CenterProblem:
+    """Real-valued centres on one histogram level. Every move is judged after Lloyd's steps."""
+
+    def __init__(
+        self, partition: Partition, level: Level, terms: Terms, centers: Array, rng: Generator, halt: Array
+    ) -> None:
+        self.partition, self.terms, self.halt = partition, terms, halt
+        self.moves = CENTER_MOVES | (CORNER_MOVES if terms.cap_mass else {})
+        self.combined: Array | None = None
+        self.state, self.sums = centers, partition.adopt(centers)
+        self.score = float(partition_scores(terms, self.sums, best_centers(terms, self.sums)))
+        self.hints = MoveHints(level, terms, centers)
+        self.hints.refresh(centers, self.sums, partition.labels(), rng)
+        self.unit = terms.scale * self.hints.radius**2 * self.sums[:, -1].mean()
+        self.relaxation = Relaxation(MOST_STEPS, TOLERANCE * self.unit, PATIENCE, MOMENTUM)
+
+    def propose(self, count: int, rng: Generator) -> Array:
+        """Return palettes that are each one random move from the current one."""
+        if self.hints.centers is not self.state:
+            self.hints.refresh(self.state, self.sums, self.partition.labels(), rng)
+        palettes = np.repeat(self.state[None], count, axis=0)
+        shares = np.cumsum(list(self.moves.values()))
+        ends = (shares / shares[-1] * len(palettes) + rng.random()).astype(int)
+        for move, start, end in zip(self.moves, [0, *ends[:-1]], ends, strict=True):
+            if start < end:
+                move(palettes[start:end], self.hints, rng)
+        if self.combined is not None:
+            palettes[0], self.combined = self.combined, None
+        palettes[:, : len(self.terms.fixed)] = self.terms.fixed
+        return palettes
+
+    def try_moves(self, thresholds: Array, rng: Generator) -> Array:
+        """Make a move for each threshold, and return the scores that they relax to."""
+        palettes = self.propose(len(thresholds), rng)
+        self.tried = self.partition.relax(palettes, thresholds, self.relaxation, self.halt)
+        return self.tried.scores
+
+    def accept(self, index: int) -> None:
+        """Move to one of the palettes last tried."""
+        palettes, changes = self.tried.centers, self.tried.scores - self.score
+        self.combined = combine_moves(self.state, palettes, changes, index, NOTICEABLE * self.hints.radius)
+        self.state, self.score = palettes[index], float(self.tried.scores[index])
+        self.sums = self.partition.adopt(self.state)

@@ -1,0 +1,61 @@
+"""The last phase, as a problem for the annealing loop: integer colours and their cap, searched together."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.random import Generator
+
+from vividq.heuristics.palette.lattice import LatticeOptions
+from vividq.heuristics.palette.moves import combine_moves
+from vividq.objective.backends.protocol import EVALUATION, Partition
+from vividq.objective.terms import Array, Terms, partition_scores
+
+ROUNDING_ERROR = 0.25  # The squared distance that rounding adds to a pixel, on average.
+REFIT_SHARE = 0.4  # Of a batch, at most, refits every colour under some cap. The rest nudges a few.
+CAP_SPREAD = 15  # Refits come mostly from this many of the likeliest caps.
+
+
+class LatticeProblem:
+    """Integer colours on one level. On the finest, its scores are those of the finished picture."""
+
+    def __init__(self, partition: Partition, terms: Terms, centers: Array, halt: Array) -> None:
+        """Start from the best integers for the clusters of `centers`."""
+        self.partition, self.terms, self.halt = partition, terms, halt
+        sums = partition.adopt(centers)
+        self.unit = terms.scale * ROUNDING_ERROR * sums[:, -1].sum() / len(sums)
+        self.combined: Array | None = None
+        options = LatticeOptions(terms, sums)
+        self._adopt(options.palette(options.ranked_caps()[0]))
+
+    def _adopt(self, palette: Array) -> None:
+        self.state, self.sums = palette, self.partition.adopt(palette)
+        self.score = float(partition_scores(self.terms, self.sums, palette))
+        vars(self).pop("_neighbours", None)
+
+    @cached_property
+    def _neighbours(self) -> tuple[LatticeOptions, Array, tuple[Array, Array]]:
+        options = LatticeOptions(self.terms, self.sums)
+        return options, options.ranked_caps(), options.nudges(self.state)
+
+    def try_moves(self, thresholds: Array, rng: Generator) -> Array:
+        """Refit the palette under several caps, nudge single colours, and return the scores."""
+        options, caps, (clusters, colors) = self._neighbours
+        palettes = np.repeat(self.state[None], len(thresholds), axis=0)
+        if len(clusters):
+            rows = np.arange(len(palettes) * 3 // 2) % len(palettes)  # Half of the palettes get two nudges.
+            picks = rng.exponential(len(self.state), len(rows)).astype(np.intp) % len(clusters)
+            palettes[rows, clusters[picks]] = colors[picks]
+        ranks = rng.exponential(CAP_SPREAD, int(REFIT_SHARE * len(palettes))).astype(np.intp)
+        for row, rank in enumerate(np.unique(np.append(0, ranks % len(caps)))):
+            palettes[row] = options.palette(caps[rank])
+        if self.combined is not None:
+            palettes[-1], self.combined = self.combined, None
+        _, sums, relaxed = self.partition.relax(palettes, thresholds, EVALUATION, self.halt)
+        scores = partition_scores(self.terms, sums, palettes)
+        self.palettes, self.scores = palettes, np.where(np.isinf(relaxed), np.inf, scores)
+        return self.scores
+
+    def accept(self, index: int) -> None:
+        """Move to one of the palettes last tried."""
+        self.combined = combine_moves(self.state, self.palettes, self.scores - self.score, index, 0)
+        self._adopt(self.palettes[index])

@@ -1,0 +1,124 @@
+"""The moves on real-valued centres. Lloyd's steps follow each, so a move need only be roughly right.
+
+A move is a function that changes, in place, each of a stack of copies of the current palette. To add
+one, write it here and give it a share in `CENTER_MOVES`.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+
+from vividq.heuristics.palette.move_hints import MoveHints
+from vividq.objective.terms import Array, lengths, nearest_corners, pulled_centers
+
+RANK_SPREAD = 0.35  # Merges and splits come mostly from this share of the top of their rankings.
+PASSED_OVER = 0.3  # The share of a ranking that a breath skips, so that no two are alike.
+SHAKEN = 6  # About the centres that touch one cluster: fewer would only spring back.
+CAP_STEP = 5.0  # Lloyd's steps find the cap nearby by themselves, so a move has to go further.
+
+
+def _draw_ranks(ranking: Array, palettes: Array, rng: Generator) -> Array:
+    """Draw a place in a ranking for each palette, favouring the top."""
+    return rng.exponential(RANK_SPREAD * palettes.shape[1], len(palettes)).astype(np.intp) % len(ranking)
+
+
+def _passed_over(count: int, length: int, rng: Generator) -> Array:
+    """Return `count` orders of a ranking, each with a random few of its places sent to the back."""
+    return np.argsort(rng.random((count, length)) < PASSED_OVER, kind="stable")
+
+
+def _put(palettes: Array, indices: Array, centers: Array) -> None:
+    """Set one centre of each palette."""
+    palettes[np.arange(len(palettes)), indices] = centers
+
+
+def _free_center(palettes: Array, hints: MoveHints, rng: Generator) -> Array:
+    """Merge two cheap neighbours in each palette, and return the index that this frees."""
+    ranks = _draw_ranks(hints.pairs, palettes, rng)
+    _put(palettes, hints.pairs[ranks, 0], hints.merged[ranks])
+    freed: Array = hints.pairs[ranks, 1]
+    return freed
+
+
+def shake(palettes: Array, hints: MoveHints, rng: Generator) -> None:
+    """Scatter the centres around one site, so that they can settle in another pattern."""
+    distances = lengths(hints.centers - hints.draw_sites(len(palettes), rng)[:, None])
+    near = np.argsort(distances, kind="stable")[:, :SHAKEN]
+    palettes[np.arange(len(palettes))[:, None], near] += rng.normal(
+        0, hints.radius, palettes[:, :SHAKEN].shape
+    )
+
+
+def relocate(palettes: Array, hints: MoveHints, rng: Generator) -> None:
+    """Move any one centre to a badly served colour. It tries what the rankings would never suggest."""
+    _put(palettes, rng.integers(palettes.shape[1], size=len(palettes)), hints.draw_sites(len(palettes), rng))
+
+
+def merge(palettes: Array, hints: MoveHints, rng: Generator) -> None:
+    """Merge two neighbours, and send the freed centre to a badly served colour."""
+    _put(palettes, _free_center(palettes, hints, rng), hints.draw_sites(len(palettes), rng))
+
+
+def split(palettes: Array, hints: MoveHints, rng: Generator) -> None:
+    """Split a wide cluster, with a centre freed by a merge."""
+    wide = hints.splits[_draw_ranks(hints.splits, palettes, rng)]
+    _put(palettes, _free_center(palettes, hints, rng), hints.halves[wide, 0])
+    _put(palettes, wide, hints.halves[wide, 1])
+
+
+def breathe(palettes: Array, hints: MoveHints, rng: Generator) -> None:
+    """Make at once all the merges and splits that look as if they pay, and at least two."""
+    ranks = np.arange(len(hints.pairs))
+    cheapest = np.full(palettes.shape[1], len(ranks))
+    np.minimum.at(cheapest, hints.pairs.ravel(), ranks.repeat(2))
+    disjoint = ranks[(cheapest[hints.pairs] == ranks[:, None]).all(axis=1)]
+    merges = disjoint[_passed_over(len(palettes), len(disjoint), rng)]
+    splits = _passed_over(len(palettes), len(hints.splits), rng)[:, : len(disjoint)]
+    # Lloyd's steps will win back up to half of what a merge seems to lose.
+    paying = hints.gains[splits] * rng.uniform(1, 2, (len(palettes), 1)) > hints.losses[merges]
+    paying[:, :2] = True
+    chosen = np.logical_and.accumulate(paying, axis=1)
+    rows, merges, wide = np.nonzero(chosen)[0], merges[chosen], hints.splits[splits[chosen]]
+    palettes[rows, hints.pairs[merges, 0]] = hints.merged[merges]
+    palettes[rows, hints.pairs[merges, 1]], palettes[rows, wide] = (
+        hints.halves[wide, 0],
+        hints.halves[wide, 1],
+    )
+
+
+def snap(palettes: Array, hints: MoveHints, rng: Generator) -> None:
+    """Put a freed centre on a corner of the cube, where colour costs nothing."""
+    _put(palettes, _free_center(palettes, hints, rng), nearest_corners(hints.draw_sites(len(palettes), rng)))
+
+
+def change_cap(palettes: Array, hints: MoveHints, rng: Generator) -> None:
+    """Refit every centre under a wider or a tighter cap."""
+    caps = np.abs(hints.cap + rng.normal(0, CAP_STEP, (len(palettes), 1)))
+    palettes[:] = pulled_centers(hints.means, hints.terms.pull, caps)
+
+
+def combine_moves(
+    base: Array, palettes: Array, changes: Array, winner: int, noticeable: float
+) -> Array | None:
+    """Add to the winning palette the round's other gains, where they shifted other centres of `base`.
+
+    A round accepts one move, but in a large palette many can gain at once, far apart. `changes` is what
+    each palette did to the score. The result is None if there is nothing to add.
+    """
+    shifts = palettes - base
+    touched = lengths(shifts) > noticeable
+    taken, added = touched[winner], []
+    for i in np.argsort(changes, kind="stable")[: np.count_nonzero(changes < 0)]:
+        if touched[i].any() and not (touched[i] & taken).any():
+            taken = taken | touched[i]
+            added.append(i)
+    return palettes[winner] + shifts[added].sum(axis=0) if added else None
+
+
+Move = Callable[[Array, MoveHints, Generator], None]
+
+# Each move's share of a batch. Plain k-means has no use for corners or a cap, and even the contest has
+# little, as Lloyd's steps snap centres and fit the cap anyway.
+CENTER_MOVES: dict[Move, float] = {shake: 4, relocate: 2, merge: 4, split: 3, breathe: 3}
+CORNER_MOVES: dict[Move, float] = {snap: 0.5, change_cap: 0.25}

@@ -1,0 +1,1 @@
+"""Colours and palettes as text and files."""

@@ -1,0 +1,1 @@
+"""Pictures and animations out. Start at `formats`."""

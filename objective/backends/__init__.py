@@ -1,0 +1,1 @@
+"""The code that does the arithmetic: one protocol, for NumPy, the CPU's compiled kernels and the GPU's."""

@@ -1,0 +1,76 @@
+"""The passes over every pixel: keys for the histogram, labels, and the painted picture.
+
+`values` is the pixels as one flat array, so that the compiler knows the stride between them.
+"""
+
+import numpy as np
+from numpy import uint64
+
+from vividq.objective.backends.cpu.jit import Axes, kernel
+from vividq.objective.backends.cpu.simd import store
+from vividq.objective.backends.cpu.tiles import TILE, Tiles, assign_tile, enclose
+from vividq.objective.terms import ORIGIN, Array
+
+
+@kernel
+def morton_keys(values: Array, table: Array, keys: Array, axes: Axes) -> None:
+    """Interleave the bits of each pixel's channels."""
+    for i in range(len(keys)):
+        key = 0
+        for axis in range(len(axes)):
+            key |= table[values[uint64(i * len(axes) + axis)]] << axis
+        keys[i] = key
+
+
+@kernel
+def accumulate(keys: Array, decode: Array, totals: Array, axes: Axes) -> int:
+    """Move the distinct ones of sorted `keys` to the front, fill `totals` and return the summed squares.
+
+    ``decode[n, b]`` holds, a byte a channel, the bits that a key has when its byte `n` is `b`.
+    """
+    dims = len(axes)
+    running = np.zeros(dims, np.int64)
+    row, squares, last = 0, 0, ~keys[0]
+    for i in range(len(keys)):
+        key = keys[i]
+        row += key != last  # A repeat overwrites its row: a branch here would be mispredicted half the time.
+        keys[uint64(row - 1)] = last = key
+        color = 0
+        for byte in range(dims):
+            color |= decode[byte, np.uint8(key >> 8 * byte)]
+        for axis in range(dims):
+            value = color >> 8 * axis & 255
+            running[axis] += value
+            totals[uint64(row), axis] = running[axis]
+            squares += value * value
+        totals[uint64(row), dims] = i + 1
+    return squares
+
+
+@kernel
+def label_pixels(values: Array, tile: Tiles, planes: Array, labels: Array) -> None:
+    """Assign runs of pixels through one scratch `tile`: neighbours in a picture are mostly near in colour."""
+    dims, pivot = len(tile.axes), 0
+    for start in range(0, len(labels), TILE):
+        for lane in range(min(TILE, len(values) // dims - start)):
+            for axis in range(dims):
+                tile.points[0, axis, lane] = np.int32(values[uint64((start + lane) * dims + axis)] - ORIGIN)
+        enclose(tile, 0)
+        store(labels, (start,), assign_tile(tile, 0, planes, pivot))
+        pivot = int(labels[start + TILE - 1])
+
+
+@kernel
+def paint_pixels(
+    values: Array, palette: Array, labels: Array, painted: Array, counts: Array, axes: Axes
+) -> int:
+    """Fill `painted` and the count of each label, and return the summed squared error."""
+    for i in range(len(labels)):
+        label = labels[i]
+        counts[label] += 1
+        for axis in range(len(axes)):
+            painted[uint64(i * len(axes) + axis)] = palette[label, axis]
+    error = np.int64(0)
+    for i in range(len(values)):
+        error += (np.int32(painted[i]) - np.int32(values[i])) ** 2
+    return int(error)

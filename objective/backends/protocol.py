@@ -1,0 +1,73 @@
+"""The interface between the search and the code that does its arithmetic."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from vividq.objective.histogram import Histogram, Level
+from vividq.objective.terms import Array, Terms
+
+
+class BackendError(RuntimeError):
+    """A back end cannot run here. The message is one sentence that says why."""
+
+
+class Relaxation(NamedTuple):
+    """How far Lloyd's steps are taken from each candidate palette."""
+
+    steps: int  # The most assignments.
+    tolerance: float  # A centre stays put, sparing its cells, unless moving gains this much score.
+    patience: float  # Give up when this many more steps like the last would not reach the threshold.
+    momentum: float  # Centres overshoot by this share of their last step, since Lloyd's steps creep.
+
+
+EVALUATION = Relaxation(steps=1, tolerance=0.0, patience=1.0, momentum=0.0)
+
+
+class Relaxed(NamedTuple):
+    """What became of a batch of candidate palettes."""
+
+    centers: Array  # (batch, colours, dims): the centres that drew the last assignment.
+    sums: Array  # (batch, colours, dims + 1): its clusters.
+    scores: Array  # (batch,): those clusters' score under their own best centres.
+
+
+def unreached(palettes: Array) -> Relaxed:
+    """Return the outcome of a batch before any of it has been evaluated, for a back end to fill in."""
+    batch, colors, dims = palettes.shape
+    return Relaxed(palettes.copy(), np.zeros((batch, colors, dims + 1), np.int64), np.full(batch, np.inf))
+
+
+class Partition(Protocol):
+    """One histogram level, assigned to a base palette and held in the back end's own memory."""
+
+    def adopt(self, centers: Array) -> Array:
+        """Make `centers` the base palette and return its clusters' sums."""
+
+    def labels(self) -> Array:
+        """Return each cell's cluster under the base palette."""
+
+    def relax(self, palettes: Array, thresholds: Array, relaxation: Relaxation, halt: Array) -> Relaxed:
+        """Run Lloyd's steps from each of `palettes`, starting from the base palette's assignment.
+
+        Another thread may set ``halt[0]`` to end the call early. Palettes not reached score infinity.
+        """
+
+
+class Backend(Protocol):
+    """The passes over a picture. `pixels` is always a contiguous uint8 array of (pixels, dims)."""
+
+    name: str
+    breadth: int  # How many times wider than planned its batches should be.
+
+    def histogram(self, pixels: Array) -> Histogram:
+        """Count the distinct colours."""
+
+    def partition(self, level: Level, terms: Terms, centers: Array) -> Partition:
+        """Load a histogram level and assign it to `centers`."""
+
+    def label(self, pixels: Array, planes: Array) -> Array:
+        """Return the uint16 index of each pixel's best column of `planes`, the first among equals."""
+
+    def paint(self, pixels: Array, palette: Array, labels: Array) -> tuple[Array, Array, int]:
+        """Return the painted pixels, the count of each label and the summed squared error."""

@@ -1,0 +1,1 @@
+"""A proven lower bound on the score. Start at `lower_bound`; docs/bound.md has the argument."""

@@ -1,0 +1,81 @@
+"""A smooth stand-in for the dual bound over a list of candidate centres, for tuning the multipliers."""
+
+import numpy as np
+
+from vividq.objective.backends.cpu.tiles import TILE
+from vividq.objective.bound.lbfgs import dot
+from vividq.objective.bound.soft_gains import HEIGHT, WEIGHT, WORD, soft_cover, soft_gains
+from vividq.objective.bound.spreading import Grid
+from vividq.objective.bound.threads import ThreadPool
+from vividq.objective.terms import ORIGIN, Array, assignment_planes, pulled_centers
+
+TEMPERATURE = 0.3  # Of the soft maximum, as a share of one centre's part in the accuracy.
+ROUNDING = 3.0  # The kink's width, in accuracies. Few points lie that near it, so little is lost.
+LEAST_SHARE = 1e-4  # A candidate with less of a centre than this is left out of the gradient.
+TILES_A_JOB = 200  # Fewer take less time than handing them to a thread.
+
+
+def _whole_words(planes: Array) -> Array:
+    """Pad planes with columns at which nothing gains."""
+    padded = np.zeros((4, -(-planes.shape[1] // WORD) * WORD), np.float32)
+    padded[-1], padded[:, : planes.shape[1]] = np.inf, planes
+    return padded
+
+
+class SoftDual:
+    """The function to minimise at one cap. Its optimum is within about `accuracy` of the dual's.
+
+    `masses` gives each point the rough weight of its cluster, which sets the scale of its multiplier.
+    """
+
+    def __init__(
+        self,
+        grid: Grid,
+        masses: Array,
+        pull: float,
+        cap: float,
+        colors: int,
+        accuracy: float,
+        threads: ThreadPool,
+    ) -> None:
+        self.weights, self.pull, self.colors, self.threads = grid.weights, pull, colors, threads
+        self.temperature = TEMPERATURE * accuracy / colors
+        self.scales = self.temperature / (grid.weights * masses)
+
+        count, points = -(-len(masses) // TILE), grid.points - ORIGIN
+        self._places = np.minimum(np.arange(count * TILE), len(masses) - 1).reshape(count, TILE)
+        self._tiles = np.zeros((count, 5, TILE), np.float32)
+        self._tiles[:, :3] = points[self._places].transpose(0, 2, 1)
+        self._tiles[:, WEIGHT].flat[: len(masses)] = grid.weights
+        lows, highs = self._tiles[:, :3].min(axis=2), self._tiles[:, :3].max(axis=2)
+        boxes = np.stack([highs + lows, highs - lows], axis=1) / np.float32(2)
+        anchors = assignment_planes(pulled_centers(boxes[:, 0] + float(ORIGIN), pull, cap), pull)
+        widths = (ROUNDING * accuracy / (colors * masses[self._places].mean(axis=1))).astype(np.float32)
+        self._lifts = widths.repeat(TILE)[: len(masses)] / 2 - (points**2).sum(axis=1)
+
+        jobs = max(n for n in (1, 2, 4, 8) if n == 1 or n * TILES_A_JOB <= count)  # Whatever the threads.
+        parts = [slice(count * job // jobs, count * (job + 1) // jobs) for job in range(jobs)]
+        self._jobs = [(self._tiles[p], boxes[p], anchors[:, p].copy(), widths[p]) for p in parts]
+
+    def gains(self, candidates: Array, multipliers: Array) -> Array:
+        """Return the smoothed gain of each candidate, which is no less than its true gain."""
+        return self._gains(_whole_words(assignment_planes(candidates, self.pull)), multipliers)[
+            : len(candidates)
+        ]
+
+    def _gains(self, planes: Array, multipliers: Array) -> Array:
+        self._tiles[:, HEIGHT] = (multipliers + self._lifts)[self._places]
+        gains: Array = np.sum(self.threads.map(lambda job: soft_gains(*job, planes), self._jobs), axis=0)
+        return gains
+
+    def loss(self, planes: Array, multipliers: Array) -> tuple[float, Array]:
+        """Return the negated smooth bound and its gradient, for candidates with these assignment planes."""
+        gains = self._gains(_whole_words(planes), multipliers)[: planes.shape[1]]
+        odds = np.exp((gains - gains.max()) / self.temperature)
+        shares = (self.colors / odds.sum() * odds).astype(np.float32)
+        live = np.flatnonzero(shares > LEAST_SHARE)
+        opened = _whole_words(planes[:, live]), shares[live]
+        cover = np.concatenate(self.threads.map(lambda job: soft_cover(*job, *opened), self._jobs))
+        softmax = gains.max() + self.temperature * np.log(odds.sum())
+        gradient = (self.weights * (cover.ravel()[: len(multipliers)] - 1)).astype(np.float32)
+        return self.colors * softmax - dot(self.weights, multipliers), gradient

@@ -1,0 +1,93 @@
+"""Smoothed gains of many candidate centres, in float32. They steer the multipliers and prove nothing.
+
+A point's *surplus* at a candidate is its multiplier less its price there. With `planes` as in cpu/tiles.py
+that is its height less a linear function. The kink where the surplus turns positive is rounded off.
+
+`tiles` is (tiles, 5, TILE): the coordinates less `ORIGIN`, the height and the weight. Each tile has a box and
+a column of `anchors`: the plane of a centre that suits it, by comparison with which others are skipped.
+"""
+
+import numpy as np
+from numpy import uint64
+
+from vividq.objective.backends.cpu.jit import inner, kernel
+from vividq.objective.backends.cpu.simd import (
+    Vector,
+    if_less,
+    least_lane,
+    less_bits,
+    load,
+    lowest_bit,
+    magnitude,
+    splat,
+    store,
+    sum_of_lanes,
+)
+from vividq.objective.backends.cpu.tiles import GROUP, TILE
+from vividq.objective.terms import Array
+
+HEIGHT, WEIGHT = 3, 4  # Rows of a tile.
+WORD = 64  # Candidates tested together; `planes` is padded to a multiple of it.
+
+
+@inner
+def _surplus(tiles: Array, tile: int, planes: Array, column: int) -> Vector:
+    value = load(tiles, (tile, HEIGHT, 0), TILE) - planes[3, uint64(column)]
+    for axis in range(3):
+        value -= load(tiles, (tile, axis, 0), TILE) * planes[axis, uint64(column)]
+    return value
+
+
+@inner
+def _in_reach(boxes: Array, anchors: Array, tile: int, best: float, planes: Array, word: int) -> int:
+    """Return a bit for each candidate that may be within `best` of a tile's anchor somewhere in its box."""
+    bits = 0
+    for group in range(0, WORD, GROUP):
+        margin = load(planes, (3, word + group), GROUP) - anchors[3, tile]
+        for axis in range(3):
+            slope = load(planes, (axis, word + group), GROUP) - anchors[axis, tile]
+            margin += slope * boxes[tile, 0, axis]
+            margin -= magnitude(slope) * boxes[tile, 1, axis]
+        bits |= less_bits(margin, best) << group
+    return bits
+
+
+@inner
+def _clamp(value: Vector, most: float) -> Vector:
+    value = if_less(0, value, value, 0)
+    return if_less(value, most, value, most)
+
+
+@kernel
+def soft_gains(tiles: Array, boxes: Array, anchors: Array, widths: Array, planes: Array) -> Array:
+    """Return each candidate's weighted sum of positive surpluses. A tile's kink is rounded over its width."""
+    gains = np.zeros(planes.shape[1])
+    for tile in range(len(tiles)):
+        best, width = -least_lane(_surplus(tiles, tile, anchors, tile) * -1), widths[tile]
+        weights = load(tiles, (tile, WEIGHT, 0), TILE) * (1 / width)
+        for word in range(0, len(gains), WORD):
+            bits = _in_reach(boxes, anchors, tile, best, planes, word)
+            while bits:
+                column, bits = word + lowest_bit(bits), bits & bits - 1
+                surplus = _surplus(tiles, tile, planes, column)
+                ramp = _clamp(surplus, width)
+                gains[uint64(column)] += sum_of_lanes(weights * ramp * (surplus - ramp * 0.5))
+    return gains
+
+
+@kernel
+def soft_cover(
+    tiles: Array, boxes: Array, anchors: Array, widths: Array, planes: Array, shares: Array
+) -> Array:
+    """Return, for each point, the sum of the `shares` of the candidates at which it gains."""
+    cover = np.empty((len(tiles), TILE), np.float32)
+    for tile in range(len(tiles)):
+        best, width = -least_lane(_surplus(tiles, tile, anchors, tile) * -1), widths[tile]
+        total = splat(0, TILE)
+        for word in range(0, planes.shape[1], WORD):
+            bits = _in_reach(boxes, anchors, tile, best, planes, word)
+            while bits:
+                column, bits = word + lowest_bit(bits), bits & bits - 1
+                total += _clamp(_surplus(tiles, tile, planes, column), width) * shares[uint64(column)]
+        store(cover, (tile, 0), total * (1 / width))
+    return cover

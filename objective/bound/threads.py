@@ -1,0 +1,35 @@
+"""Threads for the lower bound's kernels, which keep the caller informed and let it give up."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import TypeVar
+
+import numpy as np
+
+PULSE_SECONDS = 0.05  # The longest wait between pulses: less than a person notices after Ctrl-C.
+
+Job = TypeVar("Job")
+Outcome = TypeVar("Outcome")
+
+
+class ThreadPool:
+    """A pool that calls `pulse` while it works. An exception from there ends the work."""
+
+    def __init__(self, threads: int, pulse: Callable[[], object]) -> None:
+        self.pulse, self._pool = pulse, ThreadPoolExecutor(threads)
+        self.halt = np.zeros(1, bool)  # Watched by kernels that may run for long.
+
+    def map(self, function: Callable[[Job], Outcome], jobs: Sequence[Job]) -> list[Outcome]:
+        """Return each job's outcome, in order. A lone job must be short, as it is done on this thread."""
+        self.pulse()
+        if len(jobs) == 1:
+            return [function(jobs[0])]
+        futures = [self._pool.submit(function, job) for job in jobs]
+        while wait(futures, PULSE_SECONDS).not_done:
+            self.pulse()
+        return [future.result() for future in futures]
+
+    def close(self) -> None:
+        """Halt what is running, and drop what is not."""
+        self.halt[0] = True
+        self._pool.shutdown(cancel_futures=True)

@@ -1,0 +1,217 @@
+"""Each step of the lower bound's proof, by itself, against brute force."""
+
+import itertools
+from contextlib import closing
+
+import numpy as np
+import pytest
+from numba import njit
+
+from tests import bound_reference as exhaustive
+from tests import reference
+from vividq.objective.backends.numpy_backend import NumpyBackend
+from vividq.objective.bound.branch_and_bound import bound_box, search_sector
+from vividq.objective.bound.caps import CAPS, CapBounds, unlimited_colors
+from vividq.objective.bound.cells import Cells
+from vividq.objective.bound.dual import dual_bound, largest_gain
+from vividq.objective.bound.lbfgs import descend
+from vividq.objective.bound.pixel_objective import PixelObjective
+from vividq.objective.bound.soft_dual import SoftDual
+from vividq.objective.bound.spreading import interpolate, spread
+from vividq.objective.bound.threads import ThreadPool
+from vividq.objective.terms import assignment_planes
+
+
+@pytest.fixture
+def threads():
+    with closing(ThreadPool(2, lambda: None)) as threads:
+        yield threads
+
+
+def cells_of(pixels):
+    return Cells(NumpyBackend().histogram(pixels), pixels[:5].astype(float), PixelObjective(1, 20, 10))
+
+
+def unspread(pixels):
+    colors, counts = np.unique(pixels, axis=0, return_counts=True)
+    return spread(colors, counts, np.arange(len(colors)))
+
+
+def test_a_cell_gives_its_corners_trilinear_shares():
+    colors, counts = np.array([[8, 17, 252], [11, 22, 253], [14, 19, 255]], np.uint8), np.array([1, 2, 5])
+    grid, (low, high) = spread(colors, counts, np.array([0])), np.array([[8, 16, 252], [16, 24, 255]])
+    expected = {
+        corner: counts @ np.prod(1 - abs(colors - np.array(corner)) / (high - low), axis=1) / 8
+        for corner in itertools.product(*zip(low, high, strict=True))
+    }
+    assert dict(zip(map(tuple, grid.points), grid.weights, strict=True)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_spreading_never_raises_a_palettes_price_and_keeps_that_of_one_centre(seed):
+    rng, pixels = np.random.default_rng(seed), reference.blobs(seed)
+    cells = cells_of(pixels)
+    for count in (1, 10, 200, 5000):
+        grid = cells.grid(count)
+        assert grid.weights.min() > 0
+        assert 0 <= grid.points.min() <= grid.points.max() <= 255
+        for colors in (1, 2, 9):
+            palette, weights = rng.uniform(0, 255, (colors, 3)), (3, 0, rng.uniform(0, 90))
+            true = reference.prices(pixels, palette, weights).min(axis=1).mean()
+            lowered = grid.weights @ reference.prices(grid.points, palette, weights).min(axis=1) - grid.excess
+            assert lowered <= true + 1e-8
+            if colors == 1 or count > len(pixels):
+                assert lowered == pytest.approx(true)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_interpolation_keeps_a_linear_function(seed):
+    cells, slope = cells_of(reference.blobs(seed)), np.array([1.0, -2.0, 5.0])
+    coarse, fine = cells.grid(30), cells.grid(400)
+    assert interpolate(coarse, coarse.points @ slope, fine) == pytest.approx(fine.points @ slope)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_the_boxes_enclose_the_largest_gain(threads, seed):
+    rng = np.random.default_rng(seed)
+    grid = unspread(exhaustive.few_colors(rng, 11))
+    pull, cap = rng.choice([0, 5, 31.5, 450]), rng.choice([0, 1.5, 40, 90, 221])
+    ideal = PixelObjective(1, pull, 0).ideal(reference.costs(grid.points), cap)
+    multipliers = ideal + rng.uniform(-0.2, 1, len(ideal)) * rng.choice([30, 1000, 30000])
+    true = exhaustive.largest_gain(grid.points, grid.weights, multipliers, pull, cap)
+    for level, tolerance in [(0, 1e4), (0, 10), (true / 2, 1), (true - 1e-3, 1e-3)]:
+        gain, peaks = largest_gain(grid, multipliers, pull, cap, level, tolerance, threads)
+        assert gain >= true - 1e-8
+        assert np.all(reference.costs(peaks[:, :3]) <= cap + 1e-9)
+    assert gain <= true + 0.01
+    if true > 0.01:
+        found = exhaustive.gains(grid.points, grid.weights, multipliers, pull, peaks[:, :3])
+        assert found.max() == pytest.approx(true, abs=0.01)
+
+
+@pytest.mark.parametrize(("pull", "cap"), [(31.5, 14), (0, 221)])
+def test_no_centre_of_a_fine_sample_gains_more_than_the_boxes_allow(threads, pull, cap):
+    rng, grid = np.random.default_rng(0), cells_of(reference.blobs(3)).grid(60)
+    multipliers = PixelObjective(1, pull, 0).ideal(reference.costs(grid.points), cap) + rng.uniform(
+        0, 2000, len(grid.points)
+    )
+    steps = np.linspace(0, min(cap, 127.5), 14)
+    centers = np.array(list(itertools.product([*steps, *255 - steps], repeat=3)))
+    sampled = exhaustive.gains(
+        grid.points, grid.weights, multipliers, pull, centers[reference.costs(centers) <= cap]
+    ).max()
+    gain, _ = largest_gain(grid, multipliers, pull, cap, sampled, 0.01, threads)
+    assert sampled - 1e-8 <= gain <= 1.1 * sampled
+
+
+def test_a_box_drops_and_settles_only_points_that_are_beyond_doubt():
+    @njit
+    def one_point(row, pull, box):
+        settled, places = np.zeros(5), np.zeros((2, 1), np.int32)
+        bound, _, _, _, kept = bound_box(row, pull, box, settled, places[0], 1, places[1])
+        return bound, settled[4], kept
+
+    rng, fates = np.random.default_rng(0), set()
+    for _ in range(150):
+        ranges = np.sort(rng.uniform(0, 1, (3, 2))) * [[rng.choice([10, 221])], [1], [1]]
+        point, pull = rng.uniform(0, rng.choice([20, 255]), 3), rng.choice([0.0, 31.5])
+        r, a, b = (axis.ravel() for axis in np.meshgrid(*np.linspace(*ranges.T, 9).T))
+        centers = np.column_stack([r, r * a, r * b]) / np.sqrt(1 + a * a + b * b)[:, None]
+        prices = ((point - centers) ** 2).sum(axis=1) + 2 * pull * r
+        for multiplier in (prices.min() - 300, prices.min() + 0.01, prices.max() - 0.01, prices.max() + 300):
+            row = np.array([[*2 * point, multiplier - point @ point, 1]])
+            bound, settled, kept = one_point(row, pull, ranges.ravel())
+            assert bound >= multiplier - prices.min() - 1e-8
+            assert not settled or multiplier >= prices.max()
+            assert settled or kept or multiplier <= prices.min()
+            fates.add((settled, kept))
+    assert fates == {(0, 0), (0, 1), (1, 0)}
+
+
+@pytest.mark.parametrize("color", [(127, 0, 0), (255, 128, 127), (128, 127, 128), (3, 250, 127)])
+def test_the_sectors_reach_the_middle_of_the_cube(threads, color):
+    gain, _ = largest_gain(unspread(np.array([color], np.uint8)), np.ones(1), 0.0, 221.0, 0.99, 1e-3, threads)
+    assert 1 - 1e-8 <= gain <= 1.01
+
+
+def test_a_halted_search_proves_nothing():
+    gain, _ = search_sector(np.ones((1, 5)), 0.0, 50.0, 0.0, 1.0, np.empty((9, 4)), np.ones(1, bool))
+    assert gain == np.inf
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_multipliers_on_any_grid_give_a_valid_bound(threads, seed):
+    rng = np.random.default_rng(seed)
+    pixels, colors, pull, cap = (
+        exhaustive.few_colors(rng),
+        rng.integers(1, 4),
+        rng.uniform(0, 50),
+        rng.uniform(0, 150),
+    )
+    (true,) = exhaustive.least_mean_prices(pixels, colors, pull, [cap])
+    grid = cells_of(pixels).grid(rng.integers(1, 9))
+    ideal = PixelObjective(1, pull, 0).ideal(reference.costs(grid.points), cap)
+    for base, size in [(ideal, 1), (ideal, 100), (ideal, 1e4), (true, 1e3), (0, 1e5), (0, 1e12)]:
+        multipliers = base + size * rng.normal(0.5, 1, len(ideal))
+        gain, _ = largest_gain(grid, multipliers, pull, cap, 0.0, size / 100, threads)
+        assert dual_bound(grid, multipliers, colors, gain) <= true
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_exact_values_at_a_few_caps_bound_all_the_others(seed):
+    rng = np.random.default_rng(seed)
+    pixels, colors, pull = exhaustive.few_colors(rng, 6), rng.integers(1, 4), rng.uniform(0, 50)
+    price, fine = rng.choice([0, 1, 15.75, 60]), np.linspace(0, 221, 4 * len(CAPS) - 3)
+    means = exhaustive.least_mean_prices(pixels, colors, pull, fine)
+    totals, bounds = means + 2 * price * fine, CapBounds(np.zeros(len(CAPS)), price)
+    for _ in range(40):
+        bounds.add(bounds.weakest, means[::4][bounds.weakest])
+        assert np.all(bounds.totals <= totals[::4] + 1e-8)
+        assert bounds.lowest <= totals.min()
+    assert bounds.lowest >= totals.min() - 5
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_unlimited_colours_are_a_centre_for_each(seed):
+    rng = np.random.default_rng(seed)
+    pixels, pull = exhaustive.few_colors(rng, 4), rng.choice([0, 31.5, 450])
+    floor = unlimited_colors(*np.unique(pixels, axis=0, return_counts=True), PixelObjective(1, pull, 0))
+    assert floor == pytest.approx(exhaustive.least_mean_prices(pixels, 4, pull, CAPS), abs=1e-7)
+
+
+def test_the_chord_must_not_be_drawn_between_integer_centres():
+    """One colour, (100, 0, 0), under the contest's weights."""
+    pixel, reds = np.array([[100, 0, 0]], np.uint8), np.arange(101)
+    on_lattice = np.where(reds <= CAPS[:, None], (100 - reds) ** 2 + 63 * reds, np.inf).min(axis=1)
+    real = exhaustive.least_mean_prices(pixel, 1, 31.5, CAPS)
+    reachable, at_53 = reference.score(pixel, [[53, 0, 0]]), {}
+    for name, means in {"lattice": on_lattice, "real": real}.items():
+        bounds = CapBounds(np.zeros(len(CAPS)), 15.75)
+        for index in CAPS.searchsorted([52.5, 53.5]):
+            bounds.add(index, means[index])
+        at_53[name] = bounds.totals[CAPS.searchsorted(53)] * 2 / 3
+    assert reachable == pytest.approx(4811.67, abs=0.01)
+    assert at_53["lattice"] > reachable + 10
+    assert at_53["real"] == pytest.approx(reachable)
+
+
+def test_the_soft_dual_follows_the_true_gains_and_has_the_right_gradient(threads):
+    rng, grid = np.random.default_rng(1), cells_of(reference.blobs(5, 20000)).grid(9000)
+    candidates, count = grid.points[::150] + 0.5, len(grid.points)
+    multipliers = PixelObjective(1, 10, 0).ideal(reference.costs(grid.points), 221) + rng.uniform(
+        0, 1500, count
+    )
+    dual = SoftDual(grid, np.full(count, 0.2), 10, 221, 5, 2.0, threads)
+    true = exhaustive.gains(grid.points, grid.weights, multipliers, 10, candidates)
+    assert dual.gains(candidates, multipliers) == pytest.approx(true, abs=0.01)
+    planes, step = assignment_planes(candidates, 10), rng.uniform(0, 1, count)
+    before, after = (dual.loss(planes, multipliers + sign * step)[0] for sign in (-1, 1))
+    assert dual.loss(planes, multipliers)[1] @ step == pytest.approx((after - before) / 2, abs=0.005)
+
+
+def test_descent_finds_the_bottom_of_a_narrow_bowl():
+    steepness = np.geomspace(1, 300, 20)
+    bottom = descend(
+        lambda x: (steepness @ (x - 3) ** 2, 2 * steepness * (x - 3)), np.zeros(20), np.ones(20), 150
+    )
+    assert bottom == pytest.approx(3, abs=1e-3)

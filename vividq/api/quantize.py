@@ -1,0 +1,96 @@
+"""`quantize`: a picture or an animation in fewer colours."""
+
+import logging
+from collections.abc import Sequence
+
+from vividq.api.elbow import elbow
+from vividq.arguments import Colors, rgba_colors
+from vividq.heuristics.painting.frames import paint_frames
+from vividq.heuristics.painting.painter import Painter, Painting
+from vividq.heuristics.palette.efforts import plan_for
+from vividq.heuristics.reduction import reduce_colors
+from vividq.heuristics.request import Engine, Request
+from vividq.heuristics.vivid import made_vivid
+from vividq.io_utils.read.clips import Clip, as_clip
+from vividq.io_utils.read.pictures import ImageLike, Pixels, with_channels
+from vividq.objective.terms import MSE_WEIGHTS
+from vividq.pool import Pool
+from vividq.result import Result, make_result
+from vividq.settings import Count, Settings, Watcher
+
+
+def quantize(
+    image: ImageLike | Clip,
+    colors: Count = 256,
+    *,
+    objective: str = "mse",
+    weights: Sequence[float] | None = None,
+    space: str = "rgb",
+    effort: str = "normal",
+    fixed: Colors = (),
+    dither: str | None = None,
+    time_limit: float | None = None,
+    seed: int = 0,
+    backend: str = "auto",
+    threads: int | None = None,
+    on_progress: Watcher | None = None,
+) -> Result:
+    """Reduce a picture to `colors` colours, or leave it with its own if it has no more.
+
+    Parameters
+    ----------
+    image : numpy.ndarray, PIL.Image.Image or path
+        Transparency is quantised with the colour, and alpha 0 and 255 stay exact.
+    colors : int or "auto"
+        From 1 to 4,096, the fixed ones included. ``"auto"`` takes the few main colours that `elbow` finds.
+    objective : {"mse", "vivid"}
+        The least squared error, or the contest's score.
+    weights : three floats, optional
+        In place of the objective's; see `solve`.
+    space : {"rgb", "oklab", "lab"}
+        Where error is measured. The last two follow the eye, and go with plain squared error only.
+    fixed : sequence of colours
+        Such as ``"#ff0000"`` or ``(255, 0, 0)``. They come first in the palette, used or not.
+    dither : {None, "floyd-steinberg", "ordered"}
+        Trades error at each pixel for the right colour over an area.
+    effort, time_limit, seed, backend, threads, on_progress
+        As for `solve`.
+
+    Examples
+    --------
+    ``quantize("map.png", 16, fixed=["#ff0000"]).save("small.png")``
+    """
+    settings, clip = Settings.of(locals()), as_clip(image)
+    picture = Pool(clip.frames).picture() if clip.timing else clip.frames[0]
+    request = _request(picture, settings)
+    channels = request.fixed.shape[1]
+    picture = with_channels(picture, channels)
+
+    def job(engine: Engine) -> Result:
+        found = _reduce(picture.reshape(-1, channels), request, engine)
+        painter = Painter(engine.backend, found.palette, request.space)
+        frames = (with_channels(frame, channels) for frame in clip.frames)
+        paintings = paint_frames(frames, painter, dither, None if clip.timing else found)
+        return make_result(clip, paintings, request.weights, engine)
+
+    return settings.run(job, channels, on_progress)
+
+
+def _request(picture: Pixels, settings: Settings) -> Request:
+    """Say what is asked of a picture's palette, which has alpha if the picture or a fixed colour has."""
+    fixed, weights = rgba_colors("fixed", settings.fixed), settings.objective_weights
+    if settings.colors == "auto":  # Fixed colours and transparency come on top of the elbow.
+        found = elbow(picture, seed=settings.seed, backend=settings.backend, threads=settings.threads)
+        logging.getLogger(__name__).info(found.verdict)
+        size = found.suggestion + len(fixed) + (picture.shape[2] == 4)
+    else:
+        size = settings.size
+    channels = picture.shape[2] if (fixed[:, 3] == 255).all() else 4
+    plan = plan_for(settings.effort, size, plain=not any(weights[1:]))
+    return Request(size, weights, plan, settings.space_for(channels), fixed[:, :channels])
+
+
+def _reduce(pixels: Pixels, request: Request, engine: Engine) -> Painting:
+    if request.space.alpha and not request.plain:
+        pixels, request = made_vivid(pixels, request, engine), request._replace(weights=MSE_WEIGHTS)
+    return reduce_colors(pixels, engine.backend.histogram(pixels), request, engine)

@@ -1,0 +1,71 @@
+"""`solve`: the contest, for one picture."""
+
+from collections.abc import Sequence
+
+from vividq.heuristics.palette.efforts import plan_for
+from vividq.heuristics.reduction import reduce_colors
+from vividq.heuristics.request import Engine, Request
+from vividq.io_utils.read.clips import Clip
+from vividq.io_utils.read.pictures import ImageLike, as_pixels, flatten
+from vividq.objective.terms import CONTEST_WEIGHTS
+from vividq.result import Result, make_result
+from vividq.settings import Settings, Watcher
+
+
+def solve(
+    image: ImageLike,
+    *,
+    colors: int = 37,
+    weights: Sequence[float] = CONTEST_WEIGHTS,
+    effort: str = "best",
+    time_limit: float | None = None,
+    seed: int = 0,
+    backend: str = "auto",
+    threads: int | None = None,
+    on_progress: Watcher | None = None,
+) -> Result:
+    """Paint a picture with exactly `colors` colours, at the lowest score that the search can find.
+
+    Parameters
+    ----------
+    image : numpy.ndarray, PIL.Image.Image or path
+        It is neither modified nor resized. Transparency is flattened over white.
+    colors : int
+        From 1 to 4,096, and no more than the picture has pixels.
+    weights : three floats
+        Of the mean squared error, the largest colour cost and the mean colour cost.
+    effort : {"fast", "normal", "best"}
+        Counted in work, so `seed` fixes the result whatever the load or the number of threads.
+    time_limit : float, optional
+        Seconds after which the search is cut short. Compiling the kernels does not count.
+    seed : int
+        For the search's random choices.
+    backend : {"auto", "numpy", "numba", "cupy"}
+        ``"auto"`` takes a working GPU for the best effort, and carries on with the CPU if it fails.
+    threads : int, optional
+        By default one for each core, up to eight.
+    on_progress : callable, optional
+        Called with a `Progress` after each round. It may raise StopIteration to get the best so far.
+
+    Raises
+    ------
+    ValueError
+        If an argument is out of range or the picture cannot be read.
+    BackendError
+        If the back end cannot run here.
+
+    Examples
+    --------
+    ``solve("photo.jpg", time_limit=30).save("photo.png")``
+    """
+    settings, picture = Settings.of(locals()), flatten(as_pixels(image))
+    pixels, size, weights = picture.reshape(-1, 3), settings.size, settings.objective_weights
+    if len(pixels) < size:
+        raise ValueError(f"a picture of {len(pixels)} pixels cannot hold {size} colours")
+    request = Request(size, weights, plan_for(effort, size, plain=not any(weights[1:])), exact=True)
+
+    def job(engine: Engine) -> Result:
+        painting = reduce_colors(pixels, engine.backend.histogram(pixels), request, engine)
+        return make_result(Clip([picture]), [painting], request.weights, engine)
+
+    return settings.run(job, on_progress=on_progress)

@@ -1,0 +1,59 @@
+"""The work of ``quantize`` and ``remap``: a file in, the library's result, and a file out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+import vividq
+from vividq.commands.batch.jobs import Done, Task, timed
+from vividq.commands.batch.runner import Batch
+from vividq.commands.shared.messages import Status
+from vividq.io_utils.read.clips import Clip, decode_clip
+from vividq.io_utils.report import Reduced
+from vividq.io_utils.write.formats import FORMATS
+from vividq.settings import Settings, Watcher
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """A format to write, and the palette to paint with. Without one, each picture gets its own."""
+
+    kind: str
+    palette: vividq.Palette | None = None
+
+    def __call__(self, settings: Settings, task: Task, watcher: Watcher | None) -> Done:
+        """Decode, paint and encode one file."""
+        clip, reading = timed(lambda: self.open(task.input, task.content))
+        if self.palette is None:
+            result = vividq.quantize(clip, on_progress=watcher, **settings.taken_by(vividq.quantize))
+        else:
+            result = vividq.remap(clip, self.palette.colors, **settings.taken_by(vividq.remap))
+        content, writing = timed(lambda: result.to_bytes(self.kind))
+        entry = Reduced(
+            task.input,
+            task.output,
+            float(np.dot(settings.objective_weights, result.score[1:])),
+            *result.score[1:],
+            palette=result.palette,
+            seconds=round(reading + result.seconds + writing, 3),
+            stop_reason=(self.palette or result).stop_reason,
+            backend=result.backend,
+            frames=len(clip.frames),
+            input_bytes=len(task.content),
+            output_bytes=len(content),
+        )
+        return Done(entry, [content])
+
+    def open(self, name: str, content: bytes) -> Clip:
+        """Decode a file, with only as much transparency as the output's format can hold."""
+        clip = decode_clip(name, content)
+        FORMATS[self.kind].check(clip.frames[0].shape, clip.timing)
+        return clip.hardened() if self.kind == "gif" else clip
+
+    def run(self, batch: Batch, out: str) -> Status:
+        """Convert each picture of a batch, and print the sizes."""
+        from vividq.commands.shared.tables import print_sizes
+
+        batch.report.settings |= {"format": self.kind}
+        batch.run(self)
+        return batch.conclude(print_sizes, f"in {out}")

@@ -1,0 +1,70 @@
+"""Standard error and the exit status."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import IntEnum
+
+import click
+
+import vividq
+from vividq.io_utils.errors import FileError, reason
+from vividq.objective.backends.compiling import announcing
+
+
+class Status(IntEnum):
+    """Exit statuses. Wrong usage is Click's 2."""
+
+    DONE = 0
+    FAILED = 1
+    INTERRUPTED = 130
+
+
+def printable(text: str, encoding: str = "utf-8") -> str:
+    """Escape what a file name may hold but a terminal would obey or choke on."""
+    shown = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    return shown.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def say(message: str) -> None:
+    """Write one line to standard error, above the progress bar if there is one."""
+    sys.stderr.write(f"{printable(message)}\n")
+
+
+class _Speaker(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+@contextmanager
+def speaking() -> Iterator[None]:
+    """Say what the library logs, and explain the wait if it has to compile."""
+    logger, speaker = logging.getLogger("vividq"), _Speaker()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(speaker)
+    try:
+        with announcing(
+            lambda: say("Compiling for this kind of job. No time limit or timing counts the wait.")
+        ):
+            yield
+    finally:
+        logger.removeHandler(speaker)
+
+
+@contextmanager
+def usage_errors() -> Iterator[None]:
+    """Treat a bad path or a missing back end as wrong usage, as they are before any work is done."""
+    try:
+        yield
+    except (FileError, vividq.BackendError) as error:
+        raise click.UsageError(str(error)) from error
+
+
+@contextmanager
+def search_errors() -> Iterator[None]:
+    """End the command if the search for a palette that all its pictures need cannot be done."""
+    try:
+        yield
+    except (ValueError, MemoryError, vividq.BackendError) as error:
+        raise click.ClickException(f"Cannot find a palette: {reason(error)}.") from error

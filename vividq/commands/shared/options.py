@@ -1,0 +1,165 @@
+"""The options that commands share. They only parse: `Settings` and `BatchOptions` do the checking."""
+
+import functools
+import math
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import click
+
+import vividq
+from vividq.arguments import ArgumentError
+from vividq.commands.batch.planning import BatchOptions
+from vividq.io_utils.palettes.colors import hex_color, parse_color
+from vividq.io_utils.write.formats import FORMATS
+from vividq.io_utils.write.indexed import MAX_INDEXED_COLORS
+from vividq.settings import Count, Settings
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+PATH = click.Path(readable=False, path_type=Path)
+INPUT = click.Path(exists=True, dir_okay=False, readable=False, path_type=Path)
+
+
+class Command(click.Command):
+    """Its function gets ``settings`` and ``batch`` in place of the options that those hold."""
+
+    def invoke(self, context: click.Context) -> object:
+        """Check the options, and run the command."""
+        given = context.params
+        try:
+            settings = Settings.of(given)
+        except ArgumentError as error:
+            name, rule, value = error.args
+            raise click.UsageError(f"--{name.replace('_', '-')} must be {rule}, not {value!r}.") from None
+        if "scheduler" in given:
+            given["batch"] = BatchOptions(
+                **{field.name: given.pop(field.name) for field in fields(BatchOptions)}
+            )
+        context.params = {name: given[name] for name in given.keys() - vars(settings)} | {
+            "settings": settings
+        }
+        return super().invoke(context)
+
+
+def is_given(name: str) -> bool:
+    """Tell whether the user gave an option, rather than leaving it at its default."""
+    return click.get_current_context().get_parameter_source(name) != click.core.ParameterSource.DEFAULT
+
+
+def check_fits_gif(colors: Count, given: Iterable[Sequence[int]]) -> None:
+    """Refuse a palette of this size, with these colours in it, if a GIF cannot hold it."""
+    if colors != "auto" and colors > MAX_INDEXED_COLORS:
+        raise click.UsageError(
+            f"A GIF holds {MAX_INDEXED_COLORS} colours, not {colors}; PNG and WebP hold more."
+        )
+    for color in given:
+        if len(color) == 4 and 0 < color[3] < 255:
+            raise click.UsageError(f"A GIF cannot hold {hex_color(color)}, which is partly transparent.")
+
+
+def _parse_count(_context: click.Context, _option: click.Parameter, text: str) -> int | str:
+    with suppress(ValueError):
+        return int(text)
+    return text.strip().lower()
+
+
+def _parse_weights(_context: click.Context, _option: click.Parameter, text: str | None) -> object:
+    with suppress(ValueError):
+        return text and tuple(map(float, text.split(",")))
+    return text
+
+
+def _parse_fixed(_context: click.Context, _option: click.Parameter, texts: Sequence[str]) -> object:
+    words = [word for text in texts for word in text.replace(",", " ").split() or [text]]
+    try:
+        if len(words) >= 3 and all(word.isdecimal() and len(word) <= 3 for word in words):
+            raise ValueError(f"{','.join(words)!r} looks like decimal levels; give hex, such as #ff8000")
+        return list(map(parse_color, words))
+    except ValueError as error:
+        raise click.BadParameter(f"{error}.") from None
+
+
+def _together(*decorators: Decorator) -> Decorator:
+    return lambda command: functools.reduce(lambda inner, outer: outer(inner), reversed(decorators), command)
+
+
+def weights_option(default: str | None = "2,21,42") -> Decorator:
+    """Return ``--weights``."""
+    words = "The weights of MSE, the largest colour cost and the mean colour cost."
+    return click.option("--weights", default=default, metavar="A,B,C", callback=_parse_weights, help=words)
+
+
+def colors_option(default: int) -> Decorator:
+    """Return a ``-k`` that also takes ``auto``."""
+    words = "Palette size. auto finds the picture's few main colours, and is no quality setting."
+    return click.option(
+        "-k", "--colors", default=str(default), callback=_parse_count, metavar="K", help=words
+    )
+
+
+def effort_options(default: str) -> Decorator:
+    """Return the options that say how long a search goes on, and on what."""
+    finite = click.FloatRange(0, math.inf, min_open=True, max_open=True)
+    return _together(
+        click.option(
+            "--effort", type=click.Choice(vividq.EFFORTS), default=default, help="How far to search."
+        ),
+        click.option("--time-limit", type=finite, metavar="SECONDS", help="For each search."),
+        seed_option,
+        backend_option,
+        click.option("--threads", type=int, help="By default one a core, up to 8."),
+    )
+
+
+def search_options(colors: int) -> Decorator:
+    """Return the options of an everyday search."""
+    fixed = "A colour that the palette must hold. May be repeated, or a list with commas."
+    objective = "The least error, or the contest's score. --weights overrides it."
+    return _together(
+        colors_option(colors),
+        click.option("--fixed", multiple=True, metavar="HEX", callback=_parse_fixed, help=fixed),
+        click.option("--objective", type=click.Choice(vividq.OBJECTIVES), default="mse", help=objective),
+        weights_option(None),
+        space_option,
+        effort_options("normal"),
+    )
+
+
+command = functools.partial(click.command, cls=Command, context_settings={"show_default": True})
+inputs_argument = click.argument("inputs", nargs=-1, required=True, type=PATH)
+output_options = _together(
+    click.option(
+        "-o", "--out", required=True, metavar="PATH", help="A file, a folder, or - for standard output."
+    ),
+    click.option(
+        "--format",
+        "kind",
+        type=click.Choice(list(FORMATS), case_sensitive=False),
+        help="For a folder or standard output; by default png.",
+    ),
+)
+space_option = click.option(
+    "--space", type=click.Choice(vividq.SPACES), default="rgb", help="Where error is measured."
+)
+dither_option = click.option("--dither", type=click.Choice(vividq.DITHERS), help="By default none.")
+seed_option = click.option("--seed", default=0, help="The same seed gives the same result.")
+backend_option = click.option(
+    "--backend", type=click.Choice(vividq.BACKENDS), default="auto", help="What does the sums."
+)
+recursive_option = click.option(
+    "-r", "--recursive", is_flag=True, help="Also take the pictures in subfolders."
+)
+force_option = click.option("-f", "--force", is_flag=True, help="Replace existing files, but never an input.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the table.")
+batch_options = _together(
+    recursive_option,
+    force_option,
+    click.option("--skip-existing", is_flag=True, help="Keep the outputs that are there, to resume a run."),
+    click.option("-j", "--jobs", default=1, help="Processes to use; -1 for one a core."),
+    click.option("--scheduler", metavar="ADDRESS", help="Work on the Dask cluster at this address."),
+    json_option,
+)
