@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from vividq.heuristics.budget import Progress
 from vividq.heuristics.painting.painter import Painting
 from vividq.heuristics.request import Engine
+from vividq.io_utils.looks import Looks
 from vividq.io_utils.read.clips import Clip
 from vividq.io_utils.read.pictures import flatten
 from vividq.io_utils.write.formats import FORMATS, save_picture
@@ -50,6 +52,8 @@ class Result:
     seconds: float
     trace: list[Progress] = field(repr=False)
     timing: Timing | None = field(default=None, repr=False)
+    _looks: Looks = field(default_factory=Looks, repr=False)
+    _ordered: bool = field(default=True, repr=False)  # Whether files must keep the palette's order.
     _painted: Array | None = field(default=None, repr=False)
 
     @property
@@ -59,20 +63,27 @@ class Result:
 
     def to_bytes(self, format: str = "png") -> bytes:  # noqa: A002 (Pillow's name for it)
         """Return the content of a PNG, GIF or WebP file."""
-        return FORMATS[format].encode(self._indexed())
+        return FORMATS[format].encode(self.indexed)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the picture atomically, in the format that the suffix of `path` names."""
-        save_picture(Path(path), self._indexed())
+        save_picture(Path(path), self.indexed)
 
-    def _indexed(self) -> Indexed:
-        return Indexed(self.palette, list(self.labels) if self.timing else [self.labels], self.timing)
+    @cached_property
+    def indexed(self) -> Indexed:
+        """The picture as files hold it."""
+        picture = Indexed(
+            self.palette, list(self.labels) if self.timing else [self.labels], self.timing, self._looks
+        )
+        return picture if self._ordered or self.timing else picture.rearranged()
 
     def _repr_png_(self) -> bytes:
         return self.to_bytes()
 
 
-def make_result(clip: Clip, paintings: Iterable[Painting], weights: Weights, engine: Engine) -> Result:
+def make_result(
+    clip: Clip, paintings: Iterable[Painting], weights: Weights, engine: Engine, ordered: bool = False
+) -> Result:
     """Score the painting of each of a clip's frames, and give them its shape."""
     labels, scores, budget = [], [], engine.budget
     for frame, painting in zip(clip.frames, paintings, strict=True):
@@ -84,5 +95,5 @@ def make_result(clip: Clip, paintings: Iterable[Painting], weights: Weights, eng
             scores.append(palette_score(weights, painting.palette, painting.counts, painting.squared_error))
     facts = mean_score(weights, scores), budget.stop_reason, engine.backend.name, budget.seconds, budget.trace
     if clip.timing:
-        return Result(painting.palette, np.stack(labels), *facts, clip.timing)
-    return Result(painting.palette, labels[0], *facts, _painted=image)
+        return Result(painting.palette, np.stack(labels), *facts, clip.timing, clip.looks)
+    return Result(painting.palette, labels[0], *facts, None, clip.looks, ordered, image)

@@ -18,7 +18,7 @@ from vividq.arguments import (
     whole_number,
 )
 from vividq.heuristics.budget import Budget, Progress
-from vividq.heuristics.painting.frames import DITHERS, paint_frames
+from vividq.heuristics.painting.frames import DITHERS, Dither, paint_frames
 from vividq.heuristics.painting.painter import Painter
 from vividq.heuristics.palette.efforts import EFFORTS
 from vividq.heuristics.request import Engine
@@ -48,6 +48,8 @@ class Settings:
     space: str = "rgb"
     fixed: Colors = ()
     dither: str | None = None
+    strength: float = 1.0
+    linear: bool = False
     effort: str = "normal"
     time_limit: float | None = None
     seed: int = 0
@@ -61,6 +63,7 @@ class Settings:
             one_of(name, getattr(self, name), allowed)
         if self.dither is not None:
             one_of("dither", self.dither, DITHERS)
+        self.strength = number("strength", self.strength, "a number from 0 to 1", lambda s: 0 <= s <= 1)
         if self.threads is not None:
             self.threads = whole_number("threads", self.threads, 1)
         if self.time_limit is not None:
@@ -94,6 +97,11 @@ class Settings:
         """The weights of MSE, the largest colour cost and the mean colour cost."""
         return OBJECTIVE_WEIGHTS[self.objective] if self.weights is None else three_weights(self.weights)
 
+    @property
+    def dithering(self) -> Dither | None:
+        """How entries are mixed, if they are."""
+        return Dither(self.dither, self.strength, bool(self.linear)) if self.dither else None
+
     def taken_by(self, function: Callable[..., object], **others: object) -> dict[str, Any]:
         """Return the settings that a public function takes, and `others`, as its keyword arguments."""
         taken = inspect.signature(function).parameters
@@ -108,7 +116,9 @@ class Settings:
         backend = open_backend(self.backend, self.threads, channels, long_job=self.effort == "best")
         if self.space != "rgb" or self.dither:
             pixel = np.zeros((1, channels), np.uint8)
-            next(paint_frames([pixel[None]], Painter(backend, pixel, self.space_for(channels)), self.dither))
+            next(
+                paint_frames([pixel[None]], Painter(backend, pixel, self.space_for(channels)), self.dithering)
+            )
         return backend
 
     def budget(self, on_progress: Watcher | None) -> Budget:

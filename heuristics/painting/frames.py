@@ -1,6 +1,7 @@
 """Painting the frames of a clip with one palette, dithered or not. A still picture is one frame."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,15 +11,23 @@ from vividq.objective.terms import Array
 DITHERS = ("floyd-steinberg", "ordered")
 
 
+class Dither(NamedTuple):
+    """How entries are mixed."""
+
+    method: str
+    strength: float = 1.0  # The share of the error that is made up for.
+    linear: bool = False  # Whether light is mixed, and not the levels that encode it.
+
+
 def paint_frames(
-    frames: Iterable[Array], painter: Painter, dither: str | None, found: Painting | None = None
+    frames: Iterable[Array], painter: Painter, dither: Dither | None, found: Painting | None = None
 ) -> Iterator[Painting]:
     """Paint each frame. `found` is the undithered painting of a lone one, if a search has made it."""
     for frame in frames:
         pixels = frame.reshape(-1, frame.shape[2])
         labels = found.labels if found else painter.label(pixels)
         if dither:
-            yield painter.paint(pixels, _dithered(frame, labels, painter, dither))
+            yield painter.paint(pixels, _dithered(frame, labels, painter, dither.method))
         else:
             yield found or painter.paint(pixels, labels)
 

@@ -6,9 +6,12 @@ Pillow's `convert("RGB")` clips deep grey, and ignores profiles, orientation and
 import io
 import struct
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 from PIL import ExifTags, Image, ImageCms
+
+from vividq.io_utils.looks import Looks
 
 _UPRIGHT_TURNS: dict[object, Image.Transpose] = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -19,6 +22,8 @@ _UPRIGHT_TURNS: dict[object, Image.Transpose] = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_SIDEWAYS = [_UPRIGHT_TURNS[orientation] for orientation in range(5, 9)]
+_MOST_DPI = 10**7
 # Filters ring a little past 0 and 1. Anything further out is on some other scale, which we cannot guess.
 _FLOAT_OVERSHOOT = 0.25
 
@@ -26,19 +31,38 @@ _FLOAT_OVERSHOOT = 0.25
 def as_shown(image: Image.Image) -> Image.Image:
     """Return `image` as a viewer shows it, in mode RGB or RGBA. The argument is left as it is."""
     image.load()
-    profile = image.info.get("icc_profile")
-    image = eight_bit(_upright(image))
+    profile, turn = image.info.get("icc_profile"), _turn(image)
+    image = eight_bit(image)
+    image = image if turn is None else image.transpose(turn)
     alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
     shown = _in_srgb(image, profile)
     return shown if alpha is None else Image.merge("RGBA", (*shown.split(), alpha))
 
 
-def _upright(image: Image.Image) -> Image.Image:
+def looks_of(image: Image.Image, keep_profile: bool = False) -> Looks:
+    """Return what a loaded image says about showing it, beyond what `as_shown` applies.
+
+    A profile that is to be kept is taken out of the image, if it is for RGB and makes a difference.
+    """
+    info = image.info
+    dpi = tuple(map(float, info.get("dpi", ())))[:: -1 if _turn(image) in _SIDEWAYS else 1]
+    stated = len(dpi) == 2 and all(1 < dots < _MOST_DPI for dots in dpi)  # A TIFF without one gives 1.
+    looks = Looks((dpi[0], dpi[1]) if stated else None)
+    if keep_profile and Image.getmodebase(image.mode) != "L" and _to_srgb(info.get("icc_profile"), "RGB"):
+        return replace(looks, profile=info.pop("icc_profile"))
+    if image.format == "PNG" and info.get("gamma") and not {"srgb", "icc_profile"} & info.keys():
+        chromaticity = info.get("chromaticity", ())
+        return replace(
+            looks, gamma=info["gamma"], chromaticity=chromaticity if len(chromaticity) == 8 else None
+        )
+    return looks
+
+
+def _turn(image: Image.Image) -> Image.Transpose | None:
     # Unlike `ImageOps.exif_transpose` this never rewrites the metadata, which fails on sloppy cameras' tags.
-    turn = None
     with suppress(SyntaxError, ValueError, struct.error):
-        turn = _UPRIGHT_TURNS.get(image.getexif().get(ExifTags.Base.Orientation))
-    return image if turn is None else image.transpose(turn)
+        return _UPRIGHT_TURNS.get(image.getexif().get(ExifTags.Base.Orientation))
+    return None
 
 
 def eight_bit(image: Image.Image) -> Image.Image:
@@ -59,18 +83,24 @@ def eight_bit(image: Image.Image) -> Image.Image:
 
 
 def _in_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
-    """Drop any alpha and apply the ICC profile. Like a viewer, ignore one that is damaged or does not fit."""
-    if image.mode in ("P", "PA"):
-        image = image.convert("RGBA")
+    """Drop any alpha and apply the ICC profile."""
+    if image.mode in ("P", "PA", "RGBa", "La"):
+        image = image.convert("LA" if image.mode == "La" else "RGBA")
+    mode = {"1": "L", "L": "L", "LA": "L", "CMYK": "CMYK"}.get(image.mode, "RGB")
+    if transform := _to_srgb(profile, mode):
+        return transform.apply(image.convert(mode))
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _to_srgb(profile: bytes | None, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """Return what a profile does, if anything. Like a viewer, ignore one that is damaged or does not fit."""
     if profile:
-        mode = {"1": "L", "L": "L", "LA": "L", "CMYK": "CMYK"}.get(image.mode, "RGB")
         with suppress(ImageCms.PyCMSError):
             transform = ImageCms.buildTransform(
                 io.BytesIO(profile), ImageCms.createProfile("sRGB"), mode, "RGB"
             )
-            if not _is_srgb_already(transform, mode):
-                return transform.apply(image.convert(mode))
-    return image if image.mode == "RGB" else image.convert("RGB")
+            return None if _is_srgb_already(transform, mode) else transform
+    return None
 
 
 def _is_srgb_already(transform: ImageCms.ImageCmsTransform, mode: str) -> bool:

@@ -1,11 +1,16 @@
 """The loader for commands that also take animations: every frame as a viewer shows it, and their timing."""
 
 import io
+import os
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from PIL import Image, ImageSequence
 
+from vividq.io_utils.inputs import Source
+from vividq.io_utils.looks import Looks
+from vividq.io_utils.read.appearance import looks_of
 from vividq.io_utils.read.decoding import is_animation, open_image
 from vividq.io_utils.read.pictures import ImageLike, Pixels, as_pixels, harden, reading, shown_pixels
 from vividq.io_utils.write.indexed import Timing
@@ -17,6 +22,7 @@ class Clip:
 
     frames: list[Pixels]
     timing: Timing | None = None
+    looks: Looks = field(default_factory=Looks)
 
     @property
     def channels(self) -> int:
@@ -27,24 +33,38 @@ class Clip:
         """Return the clip with each pixel opaque or wholly transparent."""
         return replace(self, frames=list(map(harden, self.frames)))
 
+    def in_srgb(self) -> "Clip":
+        """Return the clip with its gamma applied, so that it can be matched with colours from elsewhere."""
+        frames = list(map(self.looks.without_gamma, self.frames))
+        return Clip(frames, self.timing, replace(self.looks, gamma=None, chromaticity=None))
+
 
 def as_clip(image: ImageLike | Clip) -> Clip:
     """Return any image as a clip."""
-    return image if isinstance(image, Clip) else Clip([as_pixels(image)])
+    if isinstance(image, str | os.PathLike):
+        return decode_clip(os.fspath(image), Source(Path(image), Path(image)).read())
+    if isinstance(image, Clip):
+        return image
+    return Clip([as_pixels(image)], None, looks_of(image) if isinstance(image, Image.Image) else Looks())
 
 
-def decode_clip(name: str, content: bytes) -> Clip:
-    """Decode a still picture or an animated GIF, PNG or WebP. A `FileError` calls it `name`."""
+def decode_clip(name: str, content: bytes, keep_profile: bool = False) -> Clip:
+    """Decode a still picture or an animated GIF, PNG or WebP. A `FileError` calls it `name`.
+
+    With `keep_profile`, a still picture in another RGB space stays in it, and its looks hold the profile.
+    """
     with reading(name):
         image = open_image(io.BytesIO(content), animated=True)
         looping_gif = image.format == "GIF" and "loop" in image.info  # If of one frame, it may be cut short.
         if not (is_animation(image) or looping_gif):
-            return Clip([shown_pixels(image)])
-        plays, frames, durations = _plays(image), [], []
+            image.load()
+            looks = looks_of(image, keep_profile)
+            return Clip([shown_pixels(image)], None, looks)
+        plays, looks, frames, durations = _plays(image), looks_of(image), [], []
         for frame in _frames(image, content):
             frames.append(shown_pixels(frame))
             durations.append(frame.info["duration"])
-        return Clip(frames, Timing(durations, plays) if len(frames) > 1 else None)
+        return Clip(frames, Timing(durations, plays) if len(frames) > 1 else None, looks)
 
 
 def _frames(image: Image.Image, content: bytes) -> Iterator[Image.Image]:

@@ -20,6 +20,7 @@ class Format:
     encoder: Callable[[Indexed], bytes]
     longest_side: int
     longest_frame_seconds: int
+    holds_gamma: bool = False
 
     def check(self, shape: tuple[int, ...], timing: Timing | None) -> None:
         """Raise `ValueError` if a picture of this shape and timing does not fit."""
@@ -31,11 +32,11 @@ class Format:
     def encode(self, picture: Indexed) -> bytes:
         """Return the file's content, or raise `ValueError` if the format cannot hold the picture."""
         self.check(picture.frames[0].shape, picture.timing)
-        return self.encoder(picture)
+        return self.encoder(picture if self.holds_gamma else picture.in_srgb())
 
 
 FORMATS = {
-    "png": Format("PNG", encode_png, 2**31 - 1, 65_535),
+    "png": Format("PNG", encode_png, 2**31 - 1, 65_535, holds_gamma=True),
     "gif": Format("GIF", encode_gif, 65_535, 655),
     "webp": Format("WebP", encode_webp, 16_383, 16_777),
 }

@@ -1,13 +1,16 @@
 """A picture in few colours, still or moving, as the encoders take it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from vividq.io_utils.looks import Looks
+
 MAX_INDEXED_COLORS = 256
+BACKGROUND_SHARE = 0.3  # A colour that has this share of a picture's sides is taken for its background.
 
 Labels = NDArray[np.uint16]
 
@@ -32,6 +35,26 @@ class Indexed:
     palette: NDArray[np.uint8]
     frames: Sequence[Labels]
     timing: Timing | None = None
+    looks: Looks = field(default_factory=Looks)
+    quick: bool = False  # Whether to pack it in a fraction of the time, and less tightly.
+
+    def rearranged(self) -> "Indexed":
+        """Return a still picture with its palette in the order that packs best as a PNG.
+
+        Entries go by alpha, which shortens its table, and by brightness, which suits the filters. A
+        background colour comes first, so that its runs go on through each row's leading zero.
+        """
+        (labels,) = self.frames
+        brightness = self.palette[:, :3] @ (299, 587, 114)
+        sides = np.bincount(labels[:, [0, -1]].ravel(), minlength=len(brightness))
+        brightness[sides > BACKGROUND_SHARE * sides.sum()] += 10**6
+        order = np.lexsort([-brightness, *self.palette.T[3:]])
+        return replace(self, palette=self.palette[order], frames=[order.argsort().astype(np.uint16)[labels]])
+
+    def in_srgb(self) -> "Indexed":
+        """Return the picture with its gamma applied, for a format that cannot hold one."""
+        looks = replace(self.looks, gamma=None, chromaticity=None)
+        return replace(self, palette=self.looks.without_gamma(self.palette), looks=looks)
 
     @property
     def alphas(self) -> bytes:

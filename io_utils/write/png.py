@@ -1,62 +1,106 @@
-"""PNG out: indexed at the least bit depth, or true colour above 256 colours.
+"""PNG out, still or animated: indexed, or true colour above 256 colours."""
 
-Pillow compresses each frame, but the animation is put together here: Pillow's merges repeated frames.
-"""
-
-import io
 import itertools
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
+from vividq.io_utils.looks import Looks
 from vividq.io_utils.write.indexed import MAX_INDEXED_COLORS, Indexed, Labels, Timing
+from vividq.io_utils.write.scanlines import Bytes, deflated
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _LARGEST_TERM = 0xFFFF  # Of the fraction of a second that a frame stays.
+_INDEXED, _TRUE_COLOR = 3, {1: 0, 3: 2, 4: 6}  # Colour types. The latter go by the number of channels.
+# Labels take whole bytes in place of the fewest bits only if that gains this share, and these bytes.
+_LEAST_GAIN, _LEAST_BYTES = 0.02, 24
+_HOPEFUL = 1.3  # That is tried only if a quick packing of them is within this much.
 
 Chunk = tuple[bytes, bytes]
 
 
 def encode_png(picture: Indexed) -> bytes:
     """Return a PNG, animated if the picture is."""
-    if picture.timing is None:
-        return _still(picture, picture.frames[0])
-    return _SIGNATURE + b"".join(itertools.starmap(_packed, _animation(picture, picture.timing)))
+    if picture.timing is not None:
+        return _file(_animation(picture, picture.timing))
+    (labels,) = picture.frames
+    depth = _least_depth(picture)
+    stream = _stream(picture, labels, depth)
+    if (
+        depth < 8
+        and not picture.quick
+        and len(_stream(replace(picture, quick=True), labels, 8)) < _HOPEFUL * len(stream)
+    ):
+        wider = _stream(picture, labels, 8)
+        if len(stream) - len(wider) > max(_LEAST_GAIN * len(stream), _LEAST_BYTES):
+            depth, stream = 8, wider
+    return _file([*_heading(picture, depth), (b"IDAT", stream)])
 
 
-def true_color_png(pixels: NDArray[np.uint8]) -> bytes:
-    """Return a PNG of grey, RGB or RGBA pixels, however many colours they have."""
-    buffer = io.BytesIO()
-    Image.fromarray(pixels).save(buffer, "PNG")
-    return buffer.getvalue()
+def png_of(pixels: Bytes, looks: Looks | None = None, quick: bool = False) -> bytes:
+    """Return a PNG of any grey, RGB or RGBA pixels. It is indexed if they have few enough colours."""
+    looks, (height, width) = looks or Looks(), pixels.shape[:2]
+    channels = pixels.size // (height * width)
+    if found := Image.fromarray(pixels).getcolors(MAX_INDEXED_COLORS if channels > 1 else 16):
+        places = 256 ** np.arange(channels, dtype=np.uint32)
+        palette = np.array([color for _, color in found], np.uint8).reshape(-1, channels)
+        palette = palette[(palette @ places).argsort()]
+        labels = (palette @ places).searchsorted(pixels.reshape(height, width, -1) @ places)
+        palette = palette.repeat(3 if channels == 1 else 1, axis=1)
+        return encode_png(Indexed(palette, [labels.astype(np.uint16)], None, looks, quick).rearranged())
+    heading = _header(pixels.shape, 8, _TRUE_COLOR[channels], looks)
+    return _file([*heading, (b"IDAT", deflated(pixels.reshape(height, -1), channels, quick))])
 
 
-def _still(picture: Indexed, labels: Labels) -> bytes:
-    buffer = io.BytesIO()
+def _least_depth(picture: Indexed) -> int:
+    return next((depth for depth in (1, 2, 4) if len(picture.palette) <= 2**depth), 8)
+
+
+def _stream(picture: Indexed, labels: Labels, depth: int) -> bytes:
     if len(picture.palette) > MAX_INDEXED_COLORS:
-        picture.true_color(labels).save(buffer, "PNG")
-    else:
-        picture.paletted(labels).save(buffer, "PNG", transparency=picture.alphas or None)
-    return buffer.getvalue()
+        pixels = np.asarray(picture.true_color(labels))
+        return deflated(pixels.reshape(len(labels), -1), pixels.shape[2], picture.quick)
+    rows = picture.paletted(labels).tobytes("raw", "P" if depth == 8 else f"P;{depth}")
+    return deflated(np.frombuffer(rows, np.uint8).reshape(len(labels), -1), 1, picture.quick)
+
+
+def _heading(picture: Indexed, depth: int) -> Iterator[Chunk]:
+    shape, alphas = picture.frames[0].shape, picture.alphas
+    if len(picture.palette) > MAX_INDEXED_COLORS:
+        yield from _header(shape, 8, _TRUE_COLOR[4 if alphas else 3], picture.looks)
+        return
+    yield from _header(shape, depth, _INDEXED, picture.looks)
+    yield b"PLTE", picture.palette[:, :3].tobytes()
+    if alphas:
+        yield b"tRNS", alphas
+
+
+def _header(shape: tuple[int, ...], depth: int, color_type: int, looks: Looks) -> Iterator[Chunk]:
+    yield b"IHDR", struct.pack(">2I2B3x", shape[1], shape[0], depth, color_type)
+    if looks.profile:
+        yield b"iCCP", b"ICC\0\0" + zlib.compress(looks.profile, 9)
+    if looks.gamma:
+        yield b"gAMA", struct.pack(">I", round(looks.gamma * 1e5))
+    if looks.chromaticity:
+        yield b"cHRM", struct.pack(">8I", *(round(value * 1e5) for value in looks.chromaticity))
+    if looks.dpi:
+        yield b"pHYs", struct.pack(">2IB", *(round(dots / 0.0254) for dots in looks.dpi), 1)
 
 
 def _animation(picture: Indexed, timing: Timing) -> Iterator[Chunk]:
-    numbers = itertools.count()
+    numbers, depth = itertools.count(), _least_depth(picture)
+    yield from _heading(picture, depth)
+    yield b"acTL", struct.pack(">2I", len(picture.frames), timing.plays)
     for (left, top, labels), duration in zip(picture.patches(), timing.durations, strict=True):
-        chunks = list(_unpacked(_still(picture, labels)))
-        rows = b"".join(body for name, body in chunks if name == b"IDAT")
-        if (number := next(numbers)) == 0:
-            yield from (chunk for chunk in chunks if chunk[0] in (b"IHDR", b"PLTE", b"tRNS"))
-            yield b"acTL", struct.pack(">2I", len(picture.frames), timing.plays)
+        number, rows = next(numbers), _stream(picture, labels, depth)
         # The two zero bytes at the end: the patch replaces what is under it, and stays.
         yield b"fcTL", struct.pack(">5I2H2x", number, *labels.shape[::-1], left, top, *_seconds(duration))
         yield (b"fdAT", struct.pack(">I", next(numbers)) + rows) if number else (b"IDAT", rows)
-    yield b"IEND", b""
 
 
 def _seconds(milliseconds: float) -> tuple[int, int]:
@@ -64,13 +108,10 @@ def _seconds(milliseconds: float) -> tuple[int, int]:
     return Fraction(seconds).limit_denominator(int(_LARGEST_TERM / max(seconds, 1))).as_integer_ratio()
 
 
-def _packed(name: bytes, body: bytes) -> bytes:
+def _file(chunks: Iterable[Chunk]) -> bytes:
+    return b"".join([_SIGNATURE, *itertools.starmap(packed_chunk, chunks), packed_chunk(b"IEND", b"")])
+
+
+def packed_chunk(name: bytes, body: bytes) -> bytes:
+    """Return a chunk as it stands in a file."""
     return struct.pack(">I4s", len(body), name) + body + struct.pack(">I", zlib.crc32(name + body))
-
-
-def _unpacked(png: bytes) -> Iterator[Chunk]:
-    at = len(_SIGNATURE)
-    while at < len(png):
-        length, name = struct.unpack_from(">I4s", png, at)
-        yield name, png[at + 8 : at + 8 + length]
-        at += length + 12

@@ -32,8 +32,8 @@ def encode_webp(picture: Indexed) -> bytes:
 
 
 def _still(picture: Indexed, labels: Labels) -> bytes:
-    buffer = io.BytesIO()
-    picture.true_color(labels).save(buffer, "WEBP", lossless=True, exact=True)
+    buffer, profile = io.BytesIO(), None if picture.timing else picture.looks.profile
+    picture.true_color(labels).save(buffer, "WEBP", lossless=True, exact=True, icc_profile=profile)
     return buffer.getvalue()
 
 

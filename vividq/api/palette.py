@@ -25,7 +25,7 @@ class Palette:
 
 def palette(images: Iterable[ImageLike | Clip], colors: Count = 8, **options: Any) -> Palette:  # noqa: ANN401
     """Return the main colours of pictures, largest share first, with the options of `quantize`."""
-    frames = (frame for image in images for frame in as_clip(image).hardened().frames)
+    frames = (frame for image in images for frame in as_clip(image).in_srgb().hardened().frames)
     pool = Pool(frame if frame.shape[2] == 3 else frame[frame[..., 3] > 0] for frame in frames)
     found = _of_pool(pool, colors, options)
     order = np.argsort(-found.shares, kind="stable")
@@ -34,7 +34,9 @@ def palette(images: Iterable[ImageLike | Clip], colors: Count = 8, **options: An
 
 def shared_palette(images: Iterable[ImageLike | Clip], colors: Count = 256, **options: Any) -> Palette:  # noqa: ANN401
     """Return the palette that `quantize` would find for all the pictures together, for `remap`."""
-    return _of_pool(Pool(frame for image in images for frame in as_clip(image).frames), colors, options)
+    return _of_pool(
+        Pool(frame for image in images for frame in as_clip(image).in_srgb().frames), colors, options
+    )
 
 
 def _of_pool(pool: Pool, colors: Count, options: dict[str, Any]) -> Palette:

@@ -29,6 +29,8 @@ def quantize(
     effort: str = "normal",
     fixed: Colors = (),
     dither: str | None = None,
+    strength: float = 1.0,
+    linear: bool = False,
     time_limit: float | None = None,
     seed: int = 0,
     backend: str = "auto",
@@ -51,8 +53,12 @@ def quantize(
         Where error is measured. The last two follow the eye, and go with plain squared error only.
     fixed : sequence of colours
         Such as ``"#ff0000"`` or ``(255, 0, 0)``. They come first in the palette, used or not.
-    dither : {None, "floyd-steinberg", "ordered"}
+    dither : {None, "floyd-steinberg", "atkinson", "ordered"}
         Trades error at each pixel for the right colour over an area.
+    strength : float
+        Of the dithering, from 0 to 1.
+    linear : bool
+        Whether dithering mixes light, so that grey 128 becomes 22% white and not 50%.
     effort, time_limit, seed, backend, threads, on_progress
         As for `solve`.
 
@@ -61,6 +67,7 @@ def quantize(
     ``quantize("map.png", 16, fixed=["#ff0000"]).save("small.png")``
     """
     settings, clip = Settings.of(locals()), as_clip(image)
+    clip = clip.in_srgb() if settings.fixed else clip
     picture = Pool(clip.frames).picture() if clip.timing else clip.frames[0]
     request = _request(picture, settings)
     channels = request.fixed.shape[1]
@@ -70,8 +77,8 @@ def quantize(
         found = _reduce(picture.reshape(-1, channels), request, engine)
         painter = Painter(engine.backend, found.palette, request.space)
         frames = (with_channels(frame, channels) for frame in clip.frames)
-        paintings = paint_frames(frames, painter, dither, None if clip.timing else found)
-        return make_result(clip, paintings, request.weights, engine)
+        paintings = paint_frames(frames, painter, settings.dithering, None if clip.timing else found)
+        return make_result(clip, paintings, request.weights, engine, ordered=bool(settings.fixed))
 
     return settings.run(job, channels, on_progress)
 

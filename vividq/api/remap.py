@@ -18,6 +18,8 @@ def remap(
     palette: Colors,
     *,
     dither: str | None = None,
+    strength: float = 1.0,
+    linear: bool = False,
     space: str = "rgb",
     backend: str = "auto",
 ) -> Result:
@@ -29,21 +31,23 @@ def remap(
         If it has transparent pixels and the palette has no such entry, one is appended.
     palette : sequence of colours
         Up to 4,096, such as ``"#ff0000"`` or ``(255, 0, 0)``, or another result's ``palette``.
-    dither, space, backend
+    dither, strength, linear, space, backend
         As for `quantize`.
 
     Examples
     --------
     ``remap("cat.jpg", quantize("sunset.jpg", 10).palette)``
     """
-    settings, clip = Settings.of(locals()), as_clip(image)
+    settings, clip = Settings.of(locals()), as_clip(image).in_srgb()
     colors = _suited_to(clip, rgba_colors("palette", palette))
     channels = colors.shape[1]
 
     def job(engine: Engine) -> Result:
         painter = Painter(engine.backend, colors, settings.space_for(channels))
         frames = (with_channels(frame, channels) for frame in clip.frames)
-        return make_result(clip, paint_frames(frames, painter, dither), MSE_WEIGHTS, engine)
+        return make_result(
+            clip, paint_frames(frames, painter, settings.dithering), MSE_WEIGHTS, engine, ordered=True
+        )
 
     return settings.run(job, channels)
 

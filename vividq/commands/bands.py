@@ -8,7 +8,7 @@ import vividq
 from vividq.commands.shared import options
 from vividq.commands.shared.messages import search_errors, usage_errors
 from vividq.commands.shared.outputs import check_output, save
-from vividq.io_utils.write.png import true_color_png
+from vividq.io_utils.write.png import png_of
 from vividq.settings import Settings
 
 
@@ -34,4 +34,4 @@ def bands(source: Path, out: Path, layout: str, force: bool, settings: Settings)
         settings.load_kernels(pixels.shape[2])
     with search_errors():
         arranged = vividq.bands(pixels, layout=layout, **settings.taken_by(vividq.bands))
-    save(out, true_color_png(arranged))
+    save(out, png_of(arranged))

@@ -23,7 +23,7 @@ from vividq.settings import Settings
 @options.inputs_argument
 @options.output_options
 @options.search_options(colors=256)
-@options.dither_option
+@options.dither_options
 @click.option("--shared", is_flag=True, help="Find one palette for all the pictures.")
 @options.batch_options
 def quantize(

@@ -29,7 +29,7 @@ from vividq.settings import Settings
 )
 @options.output_options
 @click.option("-k", "--colors", default=256, help="The most colours to take from a picture.")
-@options.dither_option
+@options.dither_options
 @options.space_option
 @options.backend_option
 @options.batch_options

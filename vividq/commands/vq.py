@@ -13,7 +13,7 @@ from vividq.commands.shared.messages import say, search_errors, usage_errors
 from vividq.commands.shared.outputs import check_output, save
 from vividq.commands.shared.progress import progress_bar
 from vividq.io_utils.vq_file import MOST_CODEWORDS
-from vividq.io_utils.write.png import true_color_png
+from vividq.io_utils.write.png import png_of
 from vividq.settings import Settings
 
 
@@ -74,4 +74,4 @@ def encode(
 def decode(source: Path, out: Path, force: bool) -> None:
     """Turn a .vq file back into a picture."""
     check_output(out, [source], force, ".png")
-    save(out, true_color_png(vividq.vq_decode(source)))
+    save(out, png_of(vividq.vq_decode(source)))

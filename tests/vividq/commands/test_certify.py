@@ -1,3 +1,4 @@
+import functools
 import json
 import signal
 from functools import partial
@@ -36,6 +37,7 @@ def test_without_the_flag_there_is_no_bound(solve):
 def test_the_bound_gets_the_commands_result_and_a_time_limit_of_its_own(solve, monkeypatch):
     calls = []
 
+    @functools.wraps(vividq.certify)
     def spy(_image, **settings):
         calls.append(settings)
         return vividq.Certificate(1.0, settings["result"].score.total, "time_limit", 30.0)
@@ -50,7 +52,7 @@ def test_the_bound_gets_the_commands_result_and_a_time_limit_of_its_own(solve, m
             0.0025,
             30,
         ]
-        assert call["result"].palette.tolist() == entry["palette"]
+        assert sorted(call["result"].palette.tolist()) == sorted(entry["palette"])
         assert (entry["bound_stop_reason"], entry["bound_seconds"]) == ("time_limit", 30)
 
 
@@ -58,6 +60,7 @@ def test_the_bound_gets_the_commands_result_and_a_time_limit_of_its_own(solve, m
 def test_ctrl_c_keeps_a_valid_bound(solve, monkeypatch, function):
     real = getattr(vividq, function)
 
+    @functools.wraps(real)
     def interrupted(image, on_progress, **settings):
         def press(progress):
             signal.raise_signal(signal.SIGINT)

@@ -34,7 +34,7 @@ class Conversion:
             task.output,
             float(np.dot(settings.objective_weights, result.score[1:])),
             *result.score[1:],
-            palette=result.palette,
+            palette=result.indexed.palette,
             seconds=round(reading + result.seconds + writing, 3),
             stop_reason=(self.palette or result).stop_reason,
             backend=result.backend,

@@ -24,7 +24,7 @@ def solve_task(plot: bool, certify: bool, settings: Settings, task: Task, watche
     if settings.time_limit is not None:
         search["time_limit"] = max(settings.time_limit - loading, _LEAST_SECONDS)
     result = vividq.solve(original, on_progress=_half(watcher, 0) if certify else watcher, **search)
-    facts = result.palette, round(loading + result.seconds, 3), result.stop_reason, result.backend
+    facts = result.indexed.palette, round(loading + result.seconds, 3), result.stop_reason, result.backend
     entry = Solved(task.input, task.output, *result.score, *facts)
     if certify:
         proof = vividq.certify(

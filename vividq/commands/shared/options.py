@@ -35,6 +35,9 @@ class Command(click.Command):
         except ArgumentError as error:
             name, rule, value = error.args
             raise click.UsageError(f"--{name.replace('_', '-')} must be {rule}, not {value!r}.") from None
+        for name in ("strength", "linear"):
+            if name in given and is_given(name) and not settings.dither:
+                raise click.UsageError(f"--{name} needs --dither.")
         if "scheduler" in given:
             given["batch"] = BatchOptions(
                 **{field.name: given.pop(field.name) for field in fields(BatchOptions)}
@@ -145,7 +148,11 @@ output_options = _together(
 space_option = click.option(
     "--space", type=click.Choice(vividq.SPACES), default="rgb", help="Where error is measured."
 )
-dither_option = click.option("--dither", type=click.Choice(vividq.DITHERS), help="By default none.")
+dither_options = _together(
+    click.option("--dither", type=click.Choice(vividq.DITHERS), help="By default none."),
+    click.option("--strength", default=1.0, help="Of the dithering, from 0 to 1."),
+    click.option("--linear", is_flag=True, help="Dither in linear light: grey 128 becomes 22% white."),
+)
 seed_option = click.option("--seed", default=0, help="The same seed gives the same result.")
 backend_option = click.option(
     "--backend", type=click.Choice(vividq.BACKENDS), default="auto", help="What does the sums."
