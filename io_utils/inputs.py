@@ -7,10 +7,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
-from vividq.io_utils.errors import FileError, reason
-from vividq.io_utils.read.pictures import reading
+from vividq.io_utils.errors import FileError, reading, reason
 
 STREAM = Path("-")
 MAX_FILE_BYTES = 2 * 10**9
@@ -45,9 +44,9 @@ class Source:
     @cached_property
     def _piped(self) -> bytes:
         if self.path == STREAM:
-            return _drained(sys.stdin.buffer)
+            return drained(sys.stdin.buffer)
         with self.path.open("rb") as pipe:
-            return _drained(pipe)
+            return drained(pipe)
 
 
 def find_pictures(paths: Iterable[Path], *, recursive: bool = False, out: Path | None = None) -> list[Source]:
@@ -107,7 +106,8 @@ def _natural_order(path: Path) -> tuple[str, str]:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name.casefold()), path.name
 
 
-def _drained(pipe: BinaryIO) -> bytes:
+def drained(pipe: IO[bytes]) -> bytes:
+    """Return the rest of an open file."""
     content = bytearray()
     while block := pipe.read(_BLOCK_BYTES):
         content += block

@@ -58,10 +58,10 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFD", name).casefold()
 
 
-def _identity(path: Path) -> tuple[int, int] | None:
+def _identity(path: Path) -> tuple[int, int] | Path | None:
     """Return what every name of one file has in common, or None if nothing is there."""
     try:
         status = path.resolve().stat()  # Resolved, "new/../photos" is found before "new" is made.
     except (OSError, RuntimeError):  # Before Python 3.13 a loop of links is a RuntimeError.
         return None
-    return status.st_dev, status.st_ino
+    return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()  # Some shares have no inodes.

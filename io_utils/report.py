@@ -1,17 +1,19 @@
 """report.json: what a run was asked to do, and what came of each picture."""
 
 import json
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from statistics import fmean
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vividq.io_utils.write.files import write_atomically
+from vividq.io_utils.seals import digest
 
 # Raised when a field is removed or changes its meaning, not when one is added.
 FORMAT_VERSION = 1
+UNSEALED_VERSION = "0.1.0"  # It wrote no checksums, in reports or in pictures.
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,7 @@ class Report:
     images: list[Solved] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     failures: list[Failed] = field(default_factory=list)
+    earlier: list[Solved] = field(default_factory=list)  # Other runs' pictures that are still in the folder.
 
     @property
     def mean_score(self) -> float | None:
@@ -75,8 +78,23 @@ class Report:
     def to_json(self) -> str:
         """Return the report as JSON, in ASCII."""
         fields = {"format_version": FORMAT_VERSION, "mean_score": self.mean_score, **asdict(self)}
-        return json.dumps(fields, indent=2, default=np.ndarray.tolist)
+        if self.vividq_version == UNSEALED_VERSION:
+            del fields["earlier"]
+        else:
+            fields["checksum"] = digest(json.dumps(fields, default=np.ndarray.tolist).encode())
+        return json.dumps(fields, indent=2, default=np.ndarray.tolist) + "\n"
 
-    def save(self, path: Path) -> None:
-        """Write the report atomically."""
-        write_atomically(path, f"{self.to_json()}\n".encode())
+    @classmethod
+    def if_unchanged(cls, content: bytes) -> Self | None:
+        """Return the report in a file, if that is byte for byte what vividq writes for it."""
+        with suppress(ValueError, TypeError, KeyError, RecursionError):
+            fields = json.loads(content)
+            report = cls(*(fields[name] for name in ("vividq_version", "settings", "interrupted")))
+            report.skipped, report.failures = fields["skipped"], [Failed(**one) for one in fields["failures"]]
+            report.images, report.earlier = (
+                [(Certified if "lower_bound" in entry else Solved)(**entry) for entry in entries]
+                for entries in (fields["images"], fields.get("earlier", []))
+            )
+            if report.to_json().encode() == content:
+                return report
+        return None

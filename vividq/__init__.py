@@ -27,7 +27,7 @@ from vividq.objective.score import Score
 from vividq.result import Result
 from vividq.settings import OBJECTIVES, SPACES
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BACKENDS",
     "DITHERS",

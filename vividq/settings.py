@@ -24,7 +24,7 @@ from vividq.heuristics.palette.efforts import EFFORTS
 from vividq.heuristics.request import Engine
 from vividq.io_utils.palettes.colors import hex_color
 from vividq.objective.backends.choice import BACKENDS, open_backend
-from vividq.objective.backends.protocol import Backend, BackendError
+from vividq.objective.backends.protocol import Backend
 from vividq.objective.spaces import COLOR_SPACES, Space
 from vividq.objective.terms import CONTEST_WEIGHTS, MSE_WEIGHTS, Weights
 
@@ -113,7 +113,7 @@ class Settings:
 
     def load_kernels(self, channels: int = 3) -> Backend:
         """Open the back end, and paint one pixel so that no compiling falls within a time limit."""
-        backend = open_backend(self.backend, self.threads, channels, long_job=self.effort == "best")
+        backend = open_backend(self.backend, self.threads, channels)
         if self.space != "rgb" or self.dither:
             pixel = np.zeros((1, channels), np.uint8)
             next(
@@ -130,11 +130,5 @@ class Settings:
     def run(
         self, job: Callable[[Engine], Found], channels: int = 3, on_progress: Watcher | None = None
     ) -> Found:
-        """Load the kernels, start the clock and do `job`: on the CPU, if a GPU not asked for fails."""
-        engine = Engine(self.load_kernels(channels), self.budget(on_progress), self.seed)
-        try:
-            return job(engine)
-        except BackendError:
-            if self.backend != "auto":
-                raise
-        return job(engine._replace(backend=open_backend("auto", self.threads, channels)))
+        """Load the kernels, start the clock and do `job`."""
+        return job(Engine(self.load_kernels(channels), self.budget(on_progress), self.seed))

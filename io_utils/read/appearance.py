@@ -12,6 +12,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageCms
 
 from vividq.io_utils.looks import Looks
+from vividq.io_utils.read.depths import eight_bit as eight_bit
 
 _UPRIGHT_TURNS: dict[object, Image.Transpose] = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -24,15 +25,13 @@ _UPRIGHT_TURNS: dict[object, Image.Transpose] = {
 }
 _SIDEWAYS = [_UPRIGHT_TURNS[orientation] for orientation in range(5, 9)]
 _MOST_DPI = 10**7
-# Filters ring a little past 0 and 1. Anything further out is on some other scale, which we cannot guess.
-_FLOAT_OVERSHOOT = 0.25
 
 
 def as_shown(image: Image.Image) -> Image.Image:
     """Return `image` as a viewer shows it, in mode RGB or RGBA. The argument is left as it is."""
     image.load()
     profile, turn = image.info.get("icc_profile"), _turn(image)
-    image = eight_bit(image)
+    image = image.convert(image.mode.upper()) if image.mode.endswith("a") else eight_bit(image)
     image = image if turn is None else image.transpose(turn)
     alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
     shown = _in_srgb(image, profile)
@@ -65,27 +64,10 @@ def _turn(image: Image.Image) -> Image.Transpose | None:
     return None
 
 
-def eight_bit(image: Image.Image) -> Image.Image:
-    """Scale 16-bit and floating-point grey. Pillow does this itself for colour."""
-    if not image.mode.startswith(("I", "F")):
-        return image
-    values = np.asarray(image)
-    if image.mode == "F":
-        if not -_FLOAT_OVERSHOOT <= values.min() <= values.max() <= 1 + _FLOAT_OVERSHOOT:
-            raise ValueError("its floating-point values are not between 0 and 1")
-        return Image.fromarray(np.rint(values.clip(0, 1) * 255).astype(np.uint8))
-    if values.min() < 0 or values.max() >= 2**16:
-        raise ValueError("its integer values are not between 0 and 65535")
-    gray = Image.fromarray((values >> 8).astype(np.uint8))
-    if "transparency" in image.info:
-        gray.putalpha(Image.fromarray(values != image.info["transparency"]).convert("L"))
-    return gray
-
-
 def _in_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     """Drop any alpha and apply the ICC profile."""
-    if image.mode in ("P", "PA", "RGBa", "La"):
-        image = image.convert("LA" if image.mode == "La" else "RGBA")
+    if image.mode in ("P", "PA"):
+        image = image.convert("RGBA")
     mode = {"1": "L", "L": "L", "LA": "L", "CMYK": "CMYK"}.get(image.mode, "RGB")
     if transform := _to_srgb(profile, mode):
         return transform.apply(image.convert(mode))

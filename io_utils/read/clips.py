@@ -1,18 +1,15 @@
 """The loader for commands that also take animations: every frame as a viewer shows it, and their timing."""
 
-import io
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from PIL import Image, ImageSequence
 
-from vividq.io_utils.inputs import Source
+from vividq.io_utils.errors import reading
 from vividq.io_utils.looks import Looks
 from vividq.io_utils.read.appearance import looks_of
 from vividq.io_utils.read.decoding import is_animation, open_image
-from vividq.io_utils.read.pictures import ImageLike, Pixels, as_pixels, harden, reading, shown_pixels
+from vividq.io_utils.read.pictures import ImageLike, Pixels, as_pixels, file_of, harden, shown_pixels
 from vividq.io_utils.write.indexed import Timing
 
 
@@ -41,10 +38,10 @@ class Clip:
 
 def as_clip(image: ImageLike | Clip) -> Clip:
     """Return any image as a clip."""
-    if isinstance(image, str | os.PathLike):
-        return decode_clip(os.fspath(image), Source(Path(image), Path(image)).read())
     if isinstance(image, Clip):
         return image
+    if file := file_of(image):
+        return decode_clip(*file)
     return Clip([as_pixels(image)], None, looks_of(image) if isinstance(image, Image.Image) else Looks())
 
 
@@ -54,7 +51,7 @@ def decode_clip(name: str, content: bytes, keep_profile: bool = False) -> Clip:
     With `keep_profile`, a still picture in another RGB space stays in it, and its looks hold the profile.
     """
     with reading(name):
-        image = open_image(io.BytesIO(content), animated=True)
+        image = open_image(content, animated=True)
         looping_gif = image.format == "GIF" and "loop" in image.info  # If of one frame, it may be cut short.
         if not (is_animation(image) or looping_gif):
             image.load()

@@ -1,35 +1,58 @@
-"""From an open file to a Pillow image, judged by its content and never by its name."""
+"""From a file's content to a Pillow image, whatever the file's name.
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import BinaryIO
+Pillow's readers are called directly. `Image.open` would refuse a 200-megapixel phone photograph, by a limit
+that is global, and so the host program's to set.
+"""
 
-from PIL import Image, ImageFile, UnidentifiedImageError
+import io
+import struct
+from contextlib import suppress
 
-from vividq.io_utils.read.color_keys import mend_color_key
+from PIL import ExifTags, Image, ImageFile
+
+from vividq.io_utils.read.png_quirks import SIGNATURE, open_png
 
 MAX_PIXELS = 250_000_000  # Of all frames together.
 MAX_FRAMES = 10_000
 
 # Pillow's other readers stay unused: one of them, EPS, hands the file to Ghostscript to run.
-_FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "PPM", "JPEG2000", "QOI", "TGA")
+_FORMATS = ("JPEG", "GIF", "BMP", "PPM", "WEBP", "TIFF", "AVIF", "JPEG2000", "QOI", "TGA")
+_MISREADS = (
+    SyntaxError,
+    IndexError,
+    TypeError,
+    struct.error,
+)  # How a reader says that a file is not its own.
 _HEIC_BRANDS = (b"ftypheic", b"ftypheix", b"ftypheim", b"ftypheis", b"ftypmif1")
 # Their further frames are previews, depth maps and the like, beside one main photograph.
 _PHOTOGRAPH_FORMATS = ("MPO", "HEIF")
-_PILLOW_LIMIT_LOCK = threading.Lock()
+_PREVIEW_OR_MASK = 0b101  # Of a TIFF page's kind.
 
 
-def open_image(file: BinaryIO, *, animated: bool = False) -> Image.Image:
-    """Identify the picture in `file` and check its header. The file must stay open until it is loaded."""
-    with _pillow_limit_lifted():
-        image = _identify(file)
+def open_image(content: bytes, *, animated: bool = False) -> Image.Image:
+    """Identify a picture and check its header."""
+    image = _identify(content)
+    if image.format == "TIFF" and len(pages := _full_pages(image)) == 1:
+        image.seek(pages[0])
+        check_size(*image.size)
+        # With room for its pixels, the TIFF reader does not consult Pillow's limit.
+        image.im = Image.new(image.mode, getattr(image, "_tile_size", image.size), None).im
+    else:
         check_header(image, animated=animated)
-        if image.format == "PNG":
-            mend_color_key(image, file)
-        if image.format == "TIFF":  # The one reader that consults Pillow's limit again as it decodes.
-            image.load()
     return image
+
+
+def check_size(width: int, height: int, frames: int = 1) -> None:
+    """Raise `ValueError` for a picture or an animation that is empty or too large."""
+    if width * height == 0:
+        raise ValueError("it has no pixels")
+    if width * height > MAX_PIXELS:
+        raise ValueError(f"at {width}×{height} it is over the limit of {MAX_PIXELS // 10**6} megapixels")
+    if frames > MAX_FRAMES or frames * width * height > MAX_PIXELS:
+        raise ValueError(
+            f"with {frames:,} frames of {width}×{height} it is over the limit of {MAX_FRAMES:,} frames"
+            f" and {MAX_PIXELS // 10**6} megapixels in all"
+        )
 
 
 def is_animation(image: Image.Image) -> bool:
@@ -39,46 +62,41 @@ def is_animation(image: Image.Image) -> bool:
 
 def check_header(image: Image.Image, *, animated: bool = False) -> None:
     """Raise `ValueError`, without decoding, for a picture that is empty, too large or wrongly animated."""
-    width, height = image.size
-    if width * height == 0:
-        raise ValueError("it has no pixels")
-    if width * height > MAX_PIXELS:
-        raise ValueError(f"at {width}×{height} it is over the limit of {MAX_PIXELS // 10**6} megapixels")
+    check_size(*image.size)
     if animated and is_animation(image):
-        frames = getattr(image, "n_frames", 1)
-        if frames > MAX_FRAMES or frames * width * height > MAX_PIXELS:
-            raise ValueError(
-                f"with {frames:,} frames of {width}×{height} it is over the limit of {MAX_FRAMES:,} frames"
-                f" and {MAX_PIXELS // 10**6} megapixels in all"
-            )
+        check_size(*image.size, getattr(image, "n_frames", 1))
     elif image.format not in _PHOTOGRAPH_FORMATS and getattr(image, "is_animated", False):
         raise ValueError("it is an animation or has several pages, where a still picture is needed")
 
 
-def _identify(file: BinaryIO) -> ImageFile.ImageFile:
-    with suppress(UnidentifiedImageError):  # These two need none of the readers that are slow to import.
-        return Image.open(file, formats=_FORMATS[:2])
-    Image.init()
-    try:
-        return Image.open(file, formats=[name for name in _FORMATS if name in Image.OPEN])
-    except UnidentifiedImageError:
-        file.seek(0)
-        if file.read(12)[4:] not in _HEIC_BRANDS:
-            raise ValueError("it is damaged, or is not a picture in a supported format") from None
+def _full_pages(tiff: ImageFile.ImageFile) -> list[int]:
+    """Return the numbers of the pages that are no thumbnails, as far as they can be read."""
+    pages = []
+    with suppress(EOFError, SyntaxError, TypeError):
+        for number in range(MAX_FRAMES):
+            tiff.seek(number)
+            if not getattr(tiff, "tag_v2", {}).get(ExifTags.Base.NewSubfileType, 0) & _PREVIEW_OR_MASK:
+                pages.append(number)
+    tiff.seek(0)
+    return pages
+
+
+def _identify(content: bytes) -> ImageFile.ImageFile:
+    with suppress(*_MISREADS):
+        if content.startswith(SIGNATURE):
+            return open_png(content)
+    Image.preinit()
+    for name in _FORMATS:
+        if name not in Image.OPEN:  # The rarer readers are slow to import.
+            Image.init()
+        with suppress(KeyError, *_MISREADS):
+            reader, accepts = Image.OPEN[name]
+            if accepts is None or accepts(content[:16]) is True:
+                return reader(io.BytesIO(content), "")
+    if content[4:12] not in _HEIC_BRANDS:
+        raise ValueError("it is damaged, or is not a picture in a supported format")
     try:
         from pillow_heif import HeifImageFile
     except ImportError:
         raise ValueError("HEIC needs the heic extra (pip install pillow-heif)") from None
-    file.seek(0)
-    return HeifImageFile(file)
-
-
-@contextmanager
-def _pillow_limit_lifted() -> Iterator[None]:
-    """Let `MAX_PIXELS` decide: Pillow's own limit, a global, refuses a 200-megapixel phone photograph."""
-    with _PILLOW_LIMIT_LOCK:
-        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
-        try:
-            yield
-        finally:
-            Image.MAX_IMAGE_PIXELS = limit
+    return HeifImageFile(io.BytesIO(content))

@@ -1,30 +1,37 @@
 """The one loader: any picture becomes an H×W×3 array of `uint8`, or H×W×4 if some of it is not opaque."""
 
-import io
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
+from typing import IO, Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from vividq.io_utils.errors import FileError, reason
+from vividq.io_utils.errors import reading as reading
+from vividq.io_utils.inputs import STREAM, Source, drained
 from vividq.io_utils.read.appearance import as_shown
-from vividq.io_utils.read.decoding import check_header, open_image
+from vividq.io_utils.read.decoding import check_header, check_size, is_animation, open_image
+from vividq.io_utils.read.depths import as_levels
+
+
+class _HasArray(Protocol):
+    def __array__(self) -> NDArray[Any]: ...
+
 
 Pixels: TypeAlias = NDArray[np.uint8]
-ImageLike: TypeAlias = Pixels | Image.Image | str | os.PathLike[str]
+FileLike: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes]
+ImageLike: TypeAlias = _HasArray | Image.Image | FileLike
+
+_CHANNELS = (1, 3, 4)
 
 
-def load(path: str | os.PathLike[str]) -> Pixels:
+def load(path: FileLike) -> Pixels:
     """Read a picture file as a viewer shows it: upright, 8 bits a channel, in sRGB.
 
     Parameters
     ----------
-    path : str or os.PathLike
+    path : path, bytes or open file
         A still picture of at most 250 megapixels. Its content decides the format, whatever its name.
 
     Returns
@@ -41,14 +48,40 @@ def load(path: str | os.PathLike[str]) -> Pixels:
     --------
     ``load("photo.jpg").shape`` is ``(3000, 4000, 3)`` for a 12-megapixel photograph.
     """
-    with reading(os.fspath(path)), Path(path).open("rb") as file:
-        return shown_pixels(open_image(file))
+    if not (file := file_of(path)):
+        raise ValueError(f"path must be a path, bytes or an open file, not {type(path).__name__}")
+    return decode(*file)
+
+
+def file_of(image: object) -> tuple[str, bytes] | None:
+    """Return the name and the content of an image that is a file, in any of its guises."""
+    if isinstance(image, str | os.PathLike):
+        path = Path(os.fsdecode(image))
+        return str(path), Source(path.absolute() if path == STREAM else path, path).read()
+    if isinstance(image, bytes | bytearray | memoryview):
+        return "the bytes", bytes(image)
+    file: Any = getattr(image, "fp", None) if _needs_its_file(image) else image
+    if not hasattr(file, "read") or hasattr(file, "__array__"):
+        return None
+    with reading(name := str(getattr(file, "name", "the open file"))):
+        if isinstance(file.read(0), str):
+            raise ValueError('it is open as text, so open it with "rb"')
+        if hasattr(file, "seekable") and file.seekable():
+            file.seek(0)
+        return name, drained(file)
+
+
+def _needs_its_file(image: object) -> bool:
+    """Tell whether this is a Pillow image that Pillow would misread: it scrambles a turned TIFF."""
+    return isinstance(image, Image.Image) and (
+        is_animation(image) or (image.format == "TIFF" and bool(getattr(image, "tile", None)))
+    )
 
 
 def decode(name: str, content: bytes) -> Pixels:
     """Do as `load` does with a file's content. A `FileError` calls it `name`."""
     with reading(name):
-        return shown_pixels(open_image(io.BytesIO(content)))
+        return shown_pixels(open_image(content))
 
 
 def shown_pixels(image: Image.Image) -> Pixels:
@@ -57,31 +90,42 @@ def shown_pixels(image: Image.Image) -> Pixels:
 
 
 def as_pixels(image: ImageLike) -> Pixels:
-    """Return any image in the form that `load` gives, C-contiguous, without modifying it.
+    """Return any image in the form that `load` gives, or raise `ValueError`. It is never modified.
 
-    Parameters
-    ----------
-    image : numpy.ndarray, PIL.Image.Image, str or os.PathLike
-        An array must be `uint8` and H×W, H×W×3 or H×W×4. A contiguous H×W×3 one is not copied.
-
-    Raises
-    ------
-    ValueError
-        If the array has another shape or type, or the picture cannot be read.
-    TypeError
-        If `image` is none of these things.
+    A C-contiguous H×W×3 array of `uint8` is not copied.
     """
-    if isinstance(image, str | os.PathLike):
-        return load(image)
+    if file := file_of(image):
+        return decode(*file)
     if isinstance(image, Image.Image):
-        return _from_pillow(image)
-    if not isinstance(image, np.ndarray):
-        raise TypeError(f"image must be a uint8 array, a Pillow image or a path, not {type(image).__name__}")
-    if image.dtype != np.uint8:
-        raise ValueError(f"image must be an array of uint8, not of {image.dtype}")
-    if image.ndim < 2 or image.shape[2:] not in ((), (3,), (4,)) or image.size == 0:
-        raise ValueError(f"image must be H×W, H×W×3 or H×W×4 with at least one pixel, not {image.shape}")
-    return _without_hidden_data(np.dstack([image] * 3) if image.ndim == 2 else image)
+        with reading("the Pillow image"):
+            check_header(image)
+            return shown_pixels(image)
+    if not hasattr(image, "__array__") and not hasattr(image, "__array_interface__"):
+        kinds = "an array, a Pillow image, a path, bytes or an open file"
+        raise ValueError(f"image must be {kinds}, not {type(image).__name__}")
+    with reading("the array"):
+        array = np.asarray(image)
+        _check_array(array)
+        levels = np.atleast_3d(as_levels(array))
+    return _without_hidden_data(levels.repeat(3, axis=2) if levels.shape[2] == 1 else levels)
+
+
+def _check_array(array: NDArray[Any]) -> None:
+    """Refuse what is no picture, and say what would make it one."""
+    shape, fix = array.shape, None
+    if array.dtype.kind not in "buif":
+        raise ValueError(f"it holds {array.dtype}, and not real numbers")
+    if array.ndim == 2 and (shape[1] == 3 or shape[1] == 4 < shape[0]):
+        fix = f"for a list of colours give H×W×{shape[1]}, as array[:, None]; for grey give H×W×1"
+    elif array.ndim == 3 and shape[0] in _CHANNELS and shape[2] not in _CHANNELS:
+        fix = "put the channels last, with numpy.moveaxis(array, 0, -1)"
+    elif array.ndim == 4:
+        fix = "give one picture, as array[0], or join frames with vividq.animation"
+    elif array.ndim not in (2, 3) or np.atleast_3d(array).shape[2] not in _CHANNELS or not array.size:
+        fix = "give H×W, H×W×1, H×W×3 or H×W×4, with at least one pixel"
+    if fix:
+        raise ValueError(f"its shape is {shape}; {fix}")
+    check_size(shape[1], shape[0])
 
 
 def flatten(pixels: Pixels) -> Pixels:
@@ -113,28 +157,9 @@ def resize(pixels: Pixels, size: tuple[int, int]) -> Pixels:
     return np.array(Image.fromarray(pixels).resize(size))
 
 
-def _from_pillow(image: Image.Image) -> Pixels:
-    from PIL.TiffImagePlugin import TiffImageFile
-
-    if isinstance(image, TiffImageFile) and image.tile and image.filename:
-        return load(os.fsdecode(image.filename))  # Pillow scrambles a rotated TIFF that it maps by path.
-    with reading("the Pillow image"):
-        check_header(image)
-        return shown_pixels(image)
-
-
 def _without_hidden_data(pixels: Pixels) -> Pixels:
     """Drop an alpha channel that is all opaque, and the colour that lies under alpha 0."""
     if pixels.shape[2] == 4:
         alpha = pixels[..., 3:]
         pixels = pixels[..., :3] if alpha.min() == 255 else pixels * (alpha > 0)
     return np.ascontiguousarray(pixels)
-
-
-@contextmanager
-def reading(name: str) -> Iterator[None]:
-    """Turn whatever goes wrong into a `FileError` that names the file."""
-    try:
-        yield
-    except Exception as error:  # Decoders raise OSError, SyntaxError, EOFError, IndexError and more.
-        raise FileError(f"Cannot read {name}: {reason(error)}.") from error

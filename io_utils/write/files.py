@@ -10,19 +10,17 @@ from vividq.io_utils.errors import FileError, reason
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """Put `content` at `path` in one step. A link at `path` is replaced, and its target left alone."""
-    # Not `tempfile`, whose files only their owner may read.
-    partial = path.with_name(f".{os.urandom(8).hex()}.partial")
+    """Put `content` at `path` in one step, with the owner and permissions of any file that was there.
+
+    A link to a file is replaced, and its target left alone. A pipe or a device is written to.
+    """
     try:
-        if not _created_whole(path, content):
-            with partial.open("xb") as file:
-                _write_through(file, content)
-            partial.replace(path)
+        if path.is_fifo() or path.is_char_device():
+            path.write_bytes(content)
+        elif not _created_whole(path, content):
+            _replace(path, content)
     except OSError as error:
         raise FileError(f"Cannot write {path}: {reason(error)}.") from error
-    finally:
-        with suppress(OSError):
-            partial.unlink()
 
 
 def write_to_standard_output(content: bytes) -> None:
@@ -31,9 +29,14 @@ def write_to_standard_output(content: bytes) -> None:
         sys.stdout.buffer.write(content)
         sys.stdout.buffer.flush()
     except OSError as error:
-        with suppress(OSError):
-            sys.stdout.close()  # Or Python tries again as it exits.
-        raise FileError(f"Cannot write to standard output: {reason(error)}.") from error
+        raise output_error(error) from error
+
+
+def output_error(error: OSError) -> FileError:
+    """Give up on standard output, or Python would try again as it exits, and return the error to report."""
+    with suppress(OSError):
+        sys.stdout.close()
+    return FileError(f"Cannot write to standard output: {reason(error)}.")
 
 
 def make_folder(path: Path) -> None:
@@ -42,6 +45,27 @@ def make_folder(path: Path) -> None:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise FileError(f"Cannot create the folder {path}: {reason(error)}.") from error
+
+
+def _replace(path: Path, content: bytes) -> None:
+    partial, old = path.with_name(f".{os.urandom(8).hex()}.partial"), path.stat() if path.is_file() else None
+    try:
+        with open(
+            partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600 if old else 0o666)
+        ) as file:
+            _write_through(file, content)
+        if old:
+            with suppress(
+                AttributeError, OSError
+            ):  # Windows has no owners, and only root may give files away.
+                os.chown(partial, -1, old.st_gid)
+                os.chown(partial, old.st_uid, -1)
+            with suppress(PermissionError):  # A memory card has no permissions.
+                partial.chmod(old.st_mode & 0o777)
+        partial.replace(path)
+    finally:
+        with suppress(OSError):
+            partial.unlink()
 
 
 def _created_whole(path: Path, content: bytes) -> bool:

@@ -40,12 +40,21 @@ class Encoded:
         The number of distinct blocks.
     mse : float
         Over pixels and channels.
+    codebook : numpy.ndarray
+        The blocks, as codewords×height×width×channels of `uint8`.
+    labels : numpy.ndarray
+        The codeword of each block of the picture, in rows and columns.
+    stop_reason : str
+        As in a `Result`.
     """
 
     data: bytes = field(repr=False)
     image: Array = field(repr=False)
     codewords: int
     mse: float
+    codebook: Array = field(repr=False)
+    labels: Array = field(repr=False)
+    stop_reason: str
 
     @property
     def bits_per_pixel(self) -> float:
@@ -101,13 +110,15 @@ def vq_encode(
         pixels = pixels[..., :1]
     blocks = _cut(pixels, min(tall, pixels.shape[0]), min(wide, pixels.shape[1]))
     points = blocks.reshape(-1, math.prod(blocks.shape[2:]))
-    found = settings.run(partial(_learn, points, codewords, effort), points.shape[1], on_progress)
+    found, stop_reason = settings.run(
+        partial(_learn, points, codewords, effort), points.shape[1], on_progress
+    )
     codebook, labels = found.palette.reshape(-1, *blocks.shape[2:]), found.labels.reshape(blocks.shape[:2])
     coded = CodedPicture(pixels.shape[1], pixels.shape[0], codebook, labels)
     decoded = coded.pixels()
     errors = np.subtract(decoded.ravel(), pixels.ravel(), dtype=np.int16)
     mse = float(np.einsum("n,n", errors, errors, dtype=np.int64) / errors.size)
-    return Encoded(pack(coded), decoded, len(codebook), mse)
+    return Encoded(pack(coded), decoded, len(codebook), mse, codebook, labels, stop_reason)
 
 
 def vq_decode(source: bytes | str | os.PathLike[str]) -> Array:
@@ -138,11 +149,13 @@ def _cut(pixels: Array, tall: int, wide: int) -> Array:
     )
 
 
-def _learn(points: Array, codewords: int, effort: str, engine: Engine) -> Painting:
+def _learn(points: Array, codewords: int, effort: str, engine: Engine) -> tuple[Painting, str]:
     histogram = (
         engine.backend.histogram(points) if points.shape[1] <= MORTON_DIMS else block_histogram(points)
     )
     plan = plan_for(effort, codewords, plain=True)
     if histogram.dims == 1 and effort == "normal":
         plan = plan._replace(starts=GREY_STARTS)
-    return reduce_colors(points, histogram, Request(codewords, MSE_WEIGHTS, plan), engine)
+    return reduce_colors(
+        points, histogram, Request(codewords, MSE_WEIGHTS, plan), engine
+    ), engine.budget.stop_reason

@@ -9,8 +9,9 @@ import click
 from vividq import contest
 from vividq.api.certify import load_bound_kernels
 from vividq.commands.batch.planning import BatchOptions, check_jobs, jobs_in
+from vividq.commands.batch.results import ResultsFolder
 from vividq.commands.batch.runner import Batch
-from vividq.commands.batch.solving import earlier_entry, solve_task
+from vividq.commands.batch.solving import Solving
 from vividq.commands.shared import options
 from vividq.commands.shared.messages import Status, say, usage_errors
 from vividq.io_utils.errors import FileError
@@ -59,12 +60,14 @@ def solve(
         sources = _find([*images, *paths], batch.recursive, out)
         check_jobs(jobs := jobs_in([out, out / "plots"] if plot else [out], sources, "png"))
         check_inputs_are_safe([source.path for source in sources], [out / "report.json"])
+        folder = ResultsFolder(out, batch.force)
+        jobs = list(map(folder.admitted, jobs))
         if certify and batch.scheduler is None:
             load_bound_kernels()
     runner = Batch(jobs, batch, settings, contest=True)
     runner.report.settings |= {"gap": settings.gap} if certify else {}
-    runner.run(partial(solve_task, plot, certify), partial(earlier_entry, settings))
-    runner.report.save(out / "report.json")
+    runner.run(Solving(plot, certify))
+    folder.save(runner.report)
     with_points = contest.by_the_rules(settings.size, settings.objective_weights)
     return runner.conclude(partial(print_results, with_points=with_points), f"and the report in {out}")
 

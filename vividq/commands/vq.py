@@ -57,6 +57,8 @@ def encode(
     with search_errors(), progress_bar(1) as show:
         search = settings.taken_by(vividq.vq_encode, on_progress=lambda at: show(at.fraction, source.name))
         encoded = vividq.vq_encode(pixels, codewords, block=block, **search)
+    if encoded.stop_reason == "time_limit":
+        say("The time limit cut the search short.")
     save(out, encoded.data)
     size, bits, psnr = len(encoded.data), encoded.bits_per_pixel, encoded.psnr
     if as_json:

@@ -1,3 +1,4 @@
+import io
 import runpy
 import struct
 import sys
@@ -212,13 +213,17 @@ def test_arrays_become_contiguous_and_are_never_modified():
 @pytest.mark.parametrize(
     ("image", "error", "complaint"),
     [
-        (RGB / 255, ValueError, "float64"),
+        (RGB * 1.0, ValueError, "divide them by 255"),
+        (RGB * 1j, ValueError, "complex"),
+        (RGB.reshape(-1, 3), ValueError, "H×W×3.*H×W×1"),
+        (np.moveaxis(RGB, 2, 0), ValueError, r"moveaxis\(array, 0, -1\)"),
+        (io.StringIO("text"), ValueError, '"rb"'),
         (RGB[..., :2], ValueError, r"\(20, 30, 2\)"),
         (RGB[None], ValueError, r"\(1, 20, 30, 3\)"),
         (GRAY[0], ValueError, r"\(30,\)"),
         (RGB[:0], ValueError, "at least one pixel"),
         (Image.new("RGB", (0, 4)), ValueError, "no pixels"),
-        (RGB.tolist(), TypeError, "not list"),
+        (RGB.tolist(), ValueError, "not list"),
     ],
 )
 def test_other_arguments_are_refused(image, error, complaint):

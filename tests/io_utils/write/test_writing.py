@@ -64,3 +64,20 @@ def test_a_write_never_goes_through_a_link(tmp_path):
     (tmp_path / "link").symlink_to("precious")
     write_atomically(tmp_path / "link", b"new")
     assert [(tmp_path / name).read_bytes() for name in ("precious", "link")] == [b"old", b"new"]
+
+
+def test_a_replaced_file_keeps_its_permissions(tmp_path):
+    for mode in (0o600, 0o664):
+        (tmp_path / "file").touch()
+        (tmp_path / "file").chmod(mode)
+        write_atomically(tmp_path / "file", b"new")
+        assert (tmp_path / "file").stat().st_mode & 0o777 == mode
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="no named pipes here")
+def test_a_pipe_is_written_to_and_stays_one(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    reader = os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)
+    write_atomically(tmp_path / "pipe", b"new")
+    assert (os.read(reader, 9), (tmp_path / "pipe").is_fifo()) == (b"new", True)
+    os.close(reader)

@@ -13,6 +13,8 @@ import numpy as np
 import pytest
 
 import vividq
+from vividq.commands.batch import workers
+from vividq.commands.batch.jobs import Task
 from vividq.io_utils import inputs
 
 ROOT = Path(__file__).parents[3]
@@ -217,3 +219,48 @@ def test_the_missing_extra_is_named(command, monkeypatch):
     run = command("quantize", "photos", "-o", "out", "--scheduler", "unused")
     assert run.status == 2
     assert "pip install distributed" in run.err
+
+
+@pytest.mark.usefixtures("album", "command")
+@pytest.mark.skipif(sys.platform != "linux", reason="it signals a process")
+def test_workers_end_with_a_command_that_is_killed():
+    with start("solve", "album", "--effort", "normal", "-o", "out", "--jobs", "2") as process:
+        wait_for_outputs("out", 1)
+        process.kill()
+        process.communicate(timeout=30)  # Each worker holds the pipes open for as long as it lives.
+    assert len(pictures("out")) < 60
+
+
+def test_only_the_picture_that_kills_workers_fails_and_their_absence_is_said(monkeypatch, capsys):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    monkeypatch.setattr(workers, "_TASKS_PER_THREAD", 3)
+
+    def do(task):
+        time.sleep(0.2)
+        return (task.number, "done") if task.number else os._exit(1)
+
+    local = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+    }
+    with (
+        pytest.importorskip("dask").config.set({"distributed.scheduler.allowed-failures": 0}),
+        distributed.LocalCluster(n_workers=1, threads_per_worker=1, silence_logs=50, **local) as cluster,
+    ):
+        monkeypatch.setattr(workers, "_POLL_SECONDS", 0.01)
+        tasks = (Task(number, f"{number}.png", "", b"") for number in range(3))
+        outcomes = dict(workers.on_cluster(do, tasks, cluster.scheduler_address))
+    assert [outcomes[1], outcomes[2]] == ["done", "done"]
+    assert outcomes[0].startswith("Cannot reduce 0.png")
+    assert "Waiting for a worker" in capsys.readouterr().err
+
+
+def test_a_file_system_without_inodes_is_no_obstacle(command, refused, monkeypatch):
+    real = Path.stat
+    monkeypatch.setattr(
+        Path, "stat", lambda *a, **k: os.stat_result((real(*a, **k)[0], 0, *real(*a, **k)[2:]))
+    )
+    assert command("quantize", "photos", "-o", "out").status == 0
+    refused("quantize photos -o out/../photos", "holds the input")

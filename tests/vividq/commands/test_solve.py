@@ -114,7 +114,7 @@ def test_a_run_with_nothing_solved_has_no_mean(solve):
 
 def test_an_output_that_cannot_be_written_fails_alone(solve):
     Path("results/a.png").mkdir(parents=True)
-    run = solve("photos")
+    run = solve("photos", "--force")
     assert run.status == 1
     assert "Cannot write results/a.png" in run.err
     assert [entry["output"] for entry in report()["images"]] == ["results/b.png"]

@@ -1,6 +1,6 @@
 """What a batch is made of: a job for each input, the task that goes to a worker, and what comes back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from time import perf_counter
@@ -19,6 +19,8 @@ class Job:
 
     source: Source
     outputs: list[Path]
+    is_ours: Callable[[Path], bool] | None = None  # Tells which outputs may be replaced without --force.
+    entries: Sequence[Solved] = ()  # What an earlier report says of outputs with this name.
 
 
 class Task(NamedTuple):
@@ -28,13 +30,15 @@ class Task(NamedTuple):
     input: str
     output: str
     content: bytes
+    existing: Sequence[bytes] = ()  # In a resumed run, the outputs so far; empty where one is missing.
+    entries: Sequence[Solved] = ()
 
 
 class Done(NamedTuple):
-    """A picture's entry in the report, and the content of each of its job's outputs."""
+    """A picture's entry in the report, and the content of each of its job's outputs, or None to keep it."""
 
     entry: Solved
-    files: list[bytes]
+    files: Sequence[bytes | None]
 
 
 Value = TypeVar("Value")
@@ -48,9 +52,7 @@ def attempt(work: Work, settings: Settings, task: Task, watcher: Watcher | None 
         return task.number, work(settings, task, watcher)
     except FileError as error:
         return task.number, str(error)
-    except MemoryError:
-        return failure(task, "there is not enough memory")
-    except (ValueError, vividq.BackendError) as error:
+    except (ValueError, MemoryError, vividq.BackendError) as error:
         return failure(task, reason(error))
 
 

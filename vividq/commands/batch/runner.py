@@ -19,8 +19,8 @@ from vividq.commands.shared.messages import Status, say, usage_errors
 from vividq.commands.shared.outputs import check_is_free
 from vividq.commands.shared.progress import progress_bar
 from vividq.io_utils.errors import FileError
-from vividq.io_utils.inputs import STREAM
-from vividq.io_utils.report import Failed, Report, Solved
+from vividq.io_utils.inputs import STREAM, Source
+from vividq.io_utils.report import Failed, Report
 from vividq.io_utils.write.files import make_folder, write_atomically, write_to_standard_output
 from vividq.settings import Settings, Watcher
 
@@ -28,13 +28,14 @@ from vividq.settings import Settings, Watcher
 class Batch:
     """Jobs, and the report that running them fills in.
 
-    A `contest` batch replaces its earlier results, and Ctrl-C makes it save the current search's best.
+    A `contest` batch looks into its earlier results when it resumes, and on Ctrl-C saves the best so far.
     """
 
     def __init__(
         self, jobs: Sequence[Job], options: BatchOptions, settings: Settings, contest: bool = False
     ) -> None:
         self.jobs, self.options, self.contest = jobs, options, contest
+        self._saved = self._passed = 0
         self.settings = replace(settings, threads=settings.threads or 1) if options.spread else settings
         self.report = Report(
             vividq.__version__, settings.taken_by(vividq.solve if contest else vividq.quantize)
@@ -44,37 +45,36 @@ class Batch:
                 settings.load_kernels()
             make_folder(Path(os.path.commonpath([job.outputs[0].parent for job in jobs])))
 
-    def run(self, work: Work, recall: Callable[[Job], Solved] | None = None) -> None:
-        """Do the jobs, and list them in their order. `recall` makes the entry of one that is skipped."""
-        self._recall = recall
+    def run(self, work: Work) -> None:
+        """Do the jobs, and list them in their order."""
         with (
             caught_interrupt(deferred=self.contest and not self.options.spread) as self._interrupted,
             progress_bar(len(self.jobs)) as self._show,
             closing(self._outcomes(partial(attempt, work, self.settings))) as outcomes,
         ):
             for done, (number, outcome) in enumerate(outcomes, 1):
-                self._show(done + len(self.report.skipped), self.jobs[number].source.path.name)
+                self._show(done + self._passed, self.jobs[number].source.path.name)
                 self._record(self.jobs[number], outcome)
         self.report.interrupted = self._interrupted()
         order = {job.source.name: number for number, job in enumerate(self.jobs)}
         self.report.images.sort(key=lambda entry: order[entry.input])
+        self.report.skipped.sort(key=order.__getitem__)
         self.report.failures.sort(key=lambda entry: order[entry.input])
 
     def conclude(self, print_table: Callable[[list[Any]], None], where: str) -> Status:
         """Print the results, say how it went, and return the exit status."""
         report = self.report
         if self.options.as_json:
-            click.echo(report.to_json())
+            click.echo(report.to_json(), nl=False)
         elif self.jobs[0].outputs[0] == STREAM:
             where = "on standard output"
-        elif report.images:
+        elif report.images and (self._saved or report.skipped):
             print_table(report.images)
-        saved = len({entry.input for entry in report.images}.difference(report.skipped))
         opening = "Interrupted. " if report.interrupted else ""
         skipped = f" Skipped {len(report.skipped)} already there." if report.skipped else ""
         noun = "picture" if len(self.jobs) == 1 else "pictures"
         if len(self.jobs) > 1 or not report.failures:
-            say(f"{opening}Saved {saved} of {len(self.jobs)} {noun} {where}.{skipped}")
+            say(f"{opening}Saved {self._saved} of {len(self.jobs)} {noun} {where}.{skipped}")
         return Status.INTERRUPTED if report.interrupted else Status.FAILED if report.failures else Status.DONE
 
     def _fail(self, job: Job, message: str) -> None:
@@ -103,15 +103,17 @@ class Batch:
         for number, job in enumerate(self.jobs):
             if self._interrupted():
                 return
+            resumed = self.options.skip_existing and os.path.isfile(job.outputs[0])  # noqa: PTH113
+            if resumed and not self.contest:
+                self.report.skipped.append(job.source.name)
+                self._passed += 1
+                continue
             try:
-                if self.options.skip_existing and all(map(os.path.isfile, job.outputs)):
-                    self.report.images += [self._recall(job)] if self._recall else []
-                    self.report.skipped.append(job.source.name)
-                else:
-                    check_is_free(
-                        job.outputs[0], self.options.force or self.contest or job.outputs[0] == STREAM
-                    )
-                    yield Task(number, job.source.name, str(job.outputs[0]), job.source.read())
+                self._check_is_free(job, job.outputs[0])
+                existing = [Source(at, at).read() if at.is_file() else b"" for at in job.outputs if resumed]
+                yield Task(
+                    number, job.source.name, str(job.outputs[0]), job.source.read(), existing, job.entries
+                )
             except FileError as error:
                 self._fail(job, str(error))
 
@@ -128,20 +130,28 @@ class Batch:
         if isinstance(outcome, str):
             self._fail(job, outcome)
             return
+        picture, *others = outcome.files
         try:
-            self._save(job.outputs[0], outcome.files[0])
+            self._save(job, job.outputs[0], picture)
+            self._saved += picture is not None
+            self.report.skipped += [job.source.name] if picture is None else []
             self.report.images.append(outcome.entry)
-            for path, content in zip(job.outputs[1:], outcome.files[1:], strict=False):
-                self._save(path, content)
+            for path, content in zip(job.outputs[1:], others, strict=False):
+                self._save(job, path, content)
         except FileError as error:
             self._fail(job, str(error))
         if outcome.entry.stop_reason == "time_limit":
             say(f"{job.source.name}: the time limit cut the search short.")
 
-    def _save(self, path: Path, content: bytes) -> None:
+    def _save(self, job: Job, path: Path, content: bytes | None) -> None:
+        if content is None:
+            return
         if path == STREAM:
             write_to_standard_output(content)
         else:
-            check_is_free(path, self.options.force or self.contest)
+            self._check_is_free(job, path)  # Again, since a search can take long.
             make_folder(path.parent)
             write_atomically(path, content)
+
+    def _check_is_free(self, job: Job, path: Path) -> None:
+        check_is_free(path, self.options.force or path == STREAM, job.is_ours)

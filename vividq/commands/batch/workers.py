@@ -2,10 +2,14 @@
 
 import itertools
 import logging
+import os
 import signal
+import threading
+import time
 import warnings
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -21,6 +25,7 @@ if TYPE_CHECKING:
 Attempt = Callable[[Task], Outcome]
 
 _CONNECT_SECONDS = 10
+_POLL_SECONDS = 0.25
 _TASKS_PER_THREAD = 2  # One to work on, and one to follow at once.
 
 
@@ -36,8 +41,8 @@ def in_processes(do: Attempt, tasks: Iterator[Task], processes: int) -> Generato
         processes,
         return_as="generator_unordered",
         batch_size=1,
-        initializer=signal.signal,  # Ctrl-C is for this process to answer.
-        initargs=(signal.SIGINT, signal.SIG_IGN),
+        initializer=_serve,
+        initargs=(os.getpid(),),
     )
     try:
         with warnings.catch_warnings():
@@ -47,32 +52,65 @@ def in_processes(do: Attempt, tasks: Iterator[Task], processes: int) -> Generato
         raise WorkersLostError("a worker process was killed, perhaps for lack of memory") from error
 
 
+def _serve(parent: int) -> None:
+    """Make a worker leave Ctrl-C for its parent to answer, and end when that does, however it ends."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_POLL_SECONDS)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":  # Elsewhere a process keeps its parent's number.
+        threading.Thread(target=watch, daemon=True).start()
+
+
 def on_cluster(do: Attempt, tasks: Iterator[Task], address: str) -> Generator[Outcome, None, None]:
     """Yield the outcomes of `tasks`, as they are finished on a Dask cluster.
 
-    A picture travels within its task, so the scheduler can hand it to another worker if one dies.
+    A picture travels within its task, so the scheduler can hand it to another worker if one dies. Dask
+    blames each death on all the tasks that the worker held, so those that it gives up on are tried alone.
     """
     with _connect(address) as client, warnings.catch_warnings():
-        from distributed import wait
+        from distributed import KilledWorker
 
         warnings.filterwarnings("ignore", "Sending large graph")
-        running: dict[Future[Outcome], Task] = {}
+        suspects = []
         try:
-            if not client.nthreads():
-                say(f"Waiting for a worker to join {address}.")
-            while True:
-                room = _TASKS_PER_THREAD * max(sum(client.nthreads().values()), 1) - len(running)
-                for task in itertools.islice(tasks, max(room, 0)):
-                    running[client.submit(partial(do, task), pure=False)] = task
-                if not running:
-                    return
-                for future in wait(list(running), return_when="FIRST_COMPLETED").done:
-                    yield _fetched(future, running.pop(future))
+            for task, future in _finished(client, do, tasks):
+                if isinstance(future.exception(), KilledWorker):
+                    suspects.append(task)
+                else:
+                    yield _fetched(task, future)
+            for suspect in suspects:
+                yield _fetched(*next(_finished(client, do, iter([suspect]))))
         except (CancelledError, OSError) as error:
             raise WorkersLostError(f"the connection to {address} was lost") from error
 
 
-def _fetched(future: "Future[Outcome]", task: Task) -> Outcome:
+def _finished(
+    client: "Client", do: Attempt, tasks: Iterator[Task]
+) -> Iterator[tuple[Task, "Future[Outcome]"]]:
+    """Keep the workers supplied, and yield each task as it ends."""
+    from distributed import wait
+
+    running: dict[Future[Outcome], Task] = {}
+    threads = 1
+    while True:
+        before, threads = threads, sum(client.nthreads().values())
+        room = _TASKS_PER_THREAD * max(threads, 1) - len(running)
+        for task in itertools.islice(tasks, max(room, 0)):
+            running[client.submit(partial(do, task), pure=False)] = task
+        if not running:
+            return
+        if before and not threads:
+            say(f"Waiting for a worker to join {client.scheduler.address}.")  # type: ignore[union-attr]
+        with suppress(TimeoutError):
+            wait(list(running), 4 * _POLL_SECONDS, "FIRST_COMPLETED")
+        yield from ((running.pop(future), future) for future in list(running) if future.done())
+
+
+def _fetched(task: Task, future: "Future[Outcome]") -> Outcome:
     try:
         return future.result()
     except CancelledError:

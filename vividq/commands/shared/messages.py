@@ -1,10 +1,13 @@
 """Standard error and the exit status."""
 
+import io
 import logging
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
+from pathlib import Path
 
 import click
 
@@ -25,6 +28,15 @@ def printable(text: str, encoding: str = "utf-8") -> str:
     """Escape what a file name may hold but a terminal would obey or choke on."""
     shown = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
     return shown.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def prepare_streams() -> None:
+    """Make text safe in any encoding, and stand in for streams that were closed before the start."""
+    sys.stdin = sys.stdin or Path(os.devnull).open()  # noqa: SIM115 (they stay open)
+    sys.stderr = sys.stderr or Path(os.devnull).open("w")  # noqa: SIM115
+    sys.stdout = sys.stdout or os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")  # Each write to it fails.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
 
 
 def say(message: str) -> None:
