@@ -52,13 +52,13 @@ class Budget:
         return self.stop_reason != "interrupted"
 
     @contextmanager
-    def stage(self, name: str, share: float) -> Iterator[None]:
-        """Run a part of the search, which is halted once it has used `share` of the time left."""
+    def stage(self, name: str, share: float, spare: float = 0.0) -> Iterator[None]:
+        """Run a part of the search, halted after `share` of the time left, less `spare` seconds."""
         self._stage, self.halt[0] = name, not self.affords(0)
         if self.time_limit is None:
             yield
             return
-        seconds = min(share * self._seconds_left(), threading.TIMEOUT_MAX)
+        seconds = min(share * (self._seconds_left() - spare), threading.TIMEOUT_MAX)
         timer = threading.Timer(seconds, self._stop, ["time_limit"])
         timer.start()
         try:

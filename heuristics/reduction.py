@@ -1,7 +1,5 @@
 """The one way from pixels to a painting: find a palette, label the pixels, make the count exact."""
 
-from time import perf_counter
-
 import numpy as np
 
 from vividq.heuristics.painting.exact_count import use_every_entry
@@ -9,28 +7,41 @@ from vividq.heuristics.painting.painter import Painter, Painting
 from vividq.heuristics.palette.search import find_palette
 from vividq.heuristics.request import Engine, Request
 from vividq.objective.histogram import Histogram
-from vividq.objective.terms import Array, assignment_planes
+from vividq.objective.terms import Array
 
-PASSES_TO_FINISH = 4  # The last integer palette and the painting take about as long as labelling this often.
-SECONDS_PER_COLOR = 2e-4  # Rounding and further colours also take this, whatever the picture's size.
-TIMING_SAMPLE = 8192  # Pixels labelled to learn how long the last pass will take.
+# What follows the search, in passes: the time that it takes to label and paint as many pixels.
+PASSES_TO_FINISH = 1.5  # Over the pixels. The half is for fresh memory and the score.
+PASSES_FOR_ALPHA = 7  # Over the distinct colours, to decide which entries are opaque.
+SECONDS_PER_COLOR = 5e-5  # To fit integers under a cap, whatever the picture's size.
+CROWDED = 512  # Colour costs leave some entries of a larger palette idle, so the picture is painted twice.
+TIMED_RUNS = 64  # Of pixels. Neighbours are labelled together, so scattered ones would seem slow.
+TIMED_SHARE, LEAST_RUN = 0.01, 128  # In a short sample, the calls would cost more than the work.
 
 
 def reduce_colors(pixels: Array, histogram: Histogram, request: Request, engine: Engine) -> Painting:
     """Paint a flat uint8 array, whose colours `histogram` counts, as `request` asks."""
     if engine.budget.time_limit is not None:
-        _keep_time_to_paint(pixels, request.colors, engine)
+        _keep_time_to_paint(pixels, histogram, request, engine)
     palette = find_palette(histogram, request, engine)
     painter = Painter(engine.backend, palette, request.space, histogram.terms(request.weights, 1).pull)
     painting = painter.paint(pixels, painter.label(pixels))
     return use_every_entry(pixels, histogram, request, painter, painting)
 
 
-def _keep_time_to_paint(pixels: Array, colors: int, engine: Engine) -> None:
-    """Time the labelling and painting of a sample, strided so that it is no easier than the picture."""
-    sample, (backend, budget, _) = pixels[:: len(pixels) // TIMING_SAMPLE + 1].copy(), engine
-    palette = sample[np.arange(colors) * len(sample) // colors]
-    planes, started = assignment_planes(palette, 0), perf_counter()
-    backend.paint(sample, palette, backend.label(sample, planes))
-    budget.pace = (perf_counter() - started) / len(sample)
-    budget.reserve = PASSES_TO_FINISH * budget.pace * len(pixels) + SECONDS_PER_COLOR * colors
+def _keep_time_to_paint(pixels: Array, histogram: Histogram, request: Request, engine: Engine) -> None:
+    """Time the painting of runs of pixels from all over the picture, and keep enough back for the rest."""
+    step = max(len(pixels) // TIMED_RUNS, LEAST_RUN)
+    run = max(int(TIMED_SHARE * step), LEAST_RUN)
+    sample = np.concatenate([pixels[start : start + run] for start in range(0, len(pixels), step)])
+    palette = sample[np.arange(request.colors) * len(sample) // request.colors]
+    painter, budget = Painter(engine.backend, palette, request.space), engine.budget
+
+    def seconds_to_paint() -> float:
+        started = budget.seconds
+        painter.paint(sample, painter.label(sample))
+        return budget.seconds - started
+
+    budget.pace = min(seconds_to_paint(), seconds_to_paint()) / len(sample)  # Either may be held up.
+    passes = PASSES_TO_FINISH * (2 if request.colors > CROWDED and not request.plain else 1)
+    points = passes * len(pixels) + PASSES_FOR_ALPHA * len(histogram.keys) * request.space.alpha
+    budget.reserve = budget.pace * points + (0 if request.plain else SECONDS_PER_COLOR * request.colors)

@@ -11,8 +11,8 @@ from vividq.heuristics.request import Engine, Request
 from vividq.objective.histogram import Histogram, Level
 from vividq.objective.terms import Array, Terms, best_cap, cluster_means, pulled_centers
 
-STAGE_SHARE = 0.6  # Of the time left. A stage that is cut short leaves the rest for finer ones.
-PASSES_TO_ENTER = 5  # Loading and leaving a level takes about as long as labelling it this often.
+STAGE_SHARE = 0.85  # Of the time left. A stage that is cut short leaves the rest for finer ones.
+PASSES_TO_LEAVE = 3  # Ending a step and rounding to integers take as long as labelling a level this often.
 
 
 def find_palette(histogram: Histogram, request: Request, engine: Engine) -> Array:
@@ -70,12 +70,12 @@ class PaletteSearch:
         budget = self.budget
         palettes = self.seeds(self.histogram.level(plan.stages[0].cells), plan.draws, rng)
         for stage in plan.stages:
-            seconds = PASSES_TO_ENTER * budget.pace * min(stage.cells, len(self.histogram.keys))
-            if stage is not plan.stages[0] and not budget.affords(seconds):
+            one_pass = budget.pace * min(stage.cells, len(self.histogram.keys))
+            if stage is not plan.stages[0] and not budget.affords((1 + PASSES_TO_LEAVE) * one_pass):
                 break
             level = self.histogram.level(stage.cells)
             partition = self.backend.partition(level, self.terms, palettes[0])
-            with budget.stage(stage.name, STAGE_SHARE):
+            with budget.stage(stage.name, STAGE_SHARE, PASSES_TO_LEAVE * one_pass):
                 centers = settle(partition, self.terms, palettes, stage.steps, budget.halt)
                 if stage.schedule.rounds and not budget.spent:
                     problem = CenterProblem(partition, level, self.terms, centers, rng, budget.halt)

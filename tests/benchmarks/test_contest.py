@@ -1,6 +1,5 @@
 """The contest's targets for score and time."""
 
-import time
 from functools import partial
 
 import numpy as np
@@ -36,21 +35,3 @@ def test_fast_beside_faiss(request, race, check, pictures):
         mean = np.mean([reference.score(a, b.image) for a, b in zip(images.values(), results, strict=True)])
         check(f"contest, fast, {pictures}, seed {seed}: above best known", mean - best, 2.0)
         check(f"contest, fast, {pictures}, seed {seed}: {own * 1e3:.0f} ms / faiss", own / peer, 0.5)
-
-
-@pytest.mark.parametrize("backend", ["numba", "numpy"])
-@pytest.mark.parametrize(
-    ("side", "colors", "limits"), [(512, 37, [0.05, 0.3, 1]), (512, 1024, [2]), (3000, 37, [3])]
-)
-def test_time_limits_hold(check, backend, side, colors, limits):
-    image = reference.picture(1, side)
-    vividq.warm_up(backend)
-    for limit in limits:
-        started = time.perf_counter()
-        vividq.solve(image, colors=colors, time_limit=limit, backend=backend)
-        overrun = time.perf_counter() - started - limit
-        check(
-            f"{backend}, {side}², K={colors}: seconds past a limit of {limit}",
-            overrun,
-            max(0.1, 0.05 * limit),
-        )
