@@ -14,6 +14,7 @@ from vividq.api.palette import Palette, palette, shared_palette
 from vividq.api.quantize import quantize
 from vividq.api.remap import remap
 from vividq.api.score import score
+from vividq.api.shrink import Shrunk, shrink
 from vividq.api.solve import solve
 from vividq.api.vq import Encoded, vq_decode, vq_encode
 from vividq.api.warm_up import warm_up
@@ -43,6 +44,7 @@ __all__ = [
     "Progress",
     "Result",
     "Score",
+    "Shrunk",
     "bands",
     "certify",
     "curate",
@@ -53,6 +55,7 @@ __all__ = [
     "remap",
     "score",
     "shared_palette",
+    "shrink",
     "solve",
     "vq_decode",
     "vq_encode",

@@ -1,0 +1,1 @@
+"""What the eye sees and what a file pays: the objective of `shrink`, and its kernels."""

@@ -1,0 +1,73 @@
+"""The bits that deflate (RFC 1951) pays for a literal and for a copy, given how often each was used."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vividq.objective.terms import Array
+
+WINDOW, SHORTEST, LONGEST = 32_768, 3, 258
+HOLD = 0  # Stands for a distance where a frame keeps the pixels of the one before.
+UNSEEN = 2.0  # Added to each count, so that what was never used has a price.
+STREAK_BITS = 6.0  # A surcharge on runs. They draw streaks, and leave later rows nothing good to copy.
+
+
+def _codes(values: Array, kept_bits: int) -> tuple[Array, Array]:
+    """Return the code of each value, which tells its leading bits, and the number of bits that follow."""
+    extra = np.maximum(np.frexp(values)[1] - kept_bits - 1, 0)
+    return (extra << kept_bits) + (values >> extra), extra
+
+
+_LENGTH_CODES, _LENGTH_BITS = _codes(np.maximum(np.arange(LONGEST + 1) - SHORTEST, 0), 2)
+_LENGTH_CODES[LONGEST], _LENGTH_BITS[LONGEST] = 28, 0
+_DISTANCE_CODES, _DISTANCE_BITS = _codes(np.maximum(np.arange(WINDOW + 1) - 1, 0), 1)
+_DISTANCE_CODES[HOLD] = 30
+
+
+class Tokens(NamedTuple):
+    """A number for each label, each length of a copy and each distance: a count, or a price."""
+
+    literals: Array
+    lengths: Array
+    distances: Array
+
+    @classmethod
+    def none(cls) -> "Tokens":
+        """Return counts of zero."""
+        return cls(np.zeros(256), np.zeros(LONGEST + 1), np.zeros(WINDOW + 1))
+
+    @classmethod
+    def typical(cls, label_counts: Array) -> "Tokens":
+        """Guess the counts before any sweep: short and near copies are the most common."""
+        counts, pixels = cls.none(), label_counts.sum()
+        counts.literals[: len(label_counts)] = label_counts / 8
+        counts.lengths[SHORTEST:] = pixels / 4 / np.arange(SHORTEST, LONGEST + 1) ** 2
+        counts.distances[:] = pixels / 100 / np.arange(1, WINDOW + 2)
+        return counts
+
+    def plus(self, other: "Tokens") -> "Tokens":
+        """Add counts."""
+        return Tokens(*map(np.add, self, other))
+
+    def bits(self) -> "Tokens":
+        """Return what each token costs under the best codes for these counts."""
+        literals = self.literals + UNSEEN
+        lengths = np.bincount(_LENGTH_CODES, self.lengths) + UNSEEN
+        distances = np.bincount(_DISTANCE_CODES, self.distances) + UNSEEN
+        symbols = literals.sum() + lengths.sum()
+        return Tokens(
+            np.log2(symbols / literals),
+            np.log2(symbols / lengths)[_LENGTH_CODES] + _LENGTH_BITS,
+            np.log2(distances.sum() / distances)[_DISTANCE_CODES] + _DISTANCE_BITS,
+        )
+
+    def prices(self, bit_price: float) -> "Tokens":
+        """Return what each token costs a sweep, in units of error."""
+        bits = self.bits()
+        bits.lengths[:SHORTEST] = np.inf
+        bits.distances[1] += STREAK_BITS
+        return Tokens(*((bit_price * each).astype(np.float32) for each in bits))
+
+    def size(self) -> float:
+        """Return about the bytes that these counts pack into."""
+        return float(sum(counts @ bits for counts, bits in zip(self, self.bits(), strict=True)) / 8)

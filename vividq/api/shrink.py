@@ -1,0 +1,189 @@
+"""`shrink`: the smallest file that looks as good."""
+
+import os
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from math import inf
+from pathlib import Path
+
+import numpy as np
+
+from vividq.arguments import number, one_of, whole_number
+from vividq.heuristics.request import Engine
+from vividq.heuristics.shrinking.goal import Draft, Goal
+from vividq.io_utils.errors import FileError
+from vividq.io_utils.inputs import Source
+from vividq.io_utils.read.clips import Clip, as_clip, decode_clip
+from vividq.io_utils.read.pictures import ImageLike, with_channels
+from vividq.io_utils.write.files import write_atomically
+from vividq.io_utils.write.formats import FORMATS, format_of
+from vividq.io_utils.write.indexed import MAX_INDEXED_COLORS
+from vividq.io_utils.write.marks import format_in
+from vividq.io_utils.write.packer import Packer
+from vividq.objective.backends.choice import default_threads
+from vividq.objective.terms import Array
+from vividq.settings import Settings, Watcher
+
+LEAST_GAIN = 0.03  # Pixels are not changed to save less than this share of the bytes.
+
+
+@dataclass(frozen=True, eq=False)
+class Shrunk:
+    """A picture or an animation as a small file.
+
+    Attributes
+    ----------
+    data : bytes
+        The file's content.
+    quality : float
+        Its SSIMULACRA 2 score as measured, which is 100 if no pixel changed.
+    colors : int or None
+        How many it has, or None if they are more than 256.
+    note : str
+        Why the pixels or the input's bytes were kept, or why the quality was missed. Else it is empty.
+    stop_reason : str
+        ``"finished"``, ``"time_limit"`` or ``"interrupted"``. Only the first is fixed by the seed.
+    seconds : float
+        With packing, and without reading or compiling.
+    """
+
+    data: bytes = field(repr=False)
+    quality: float
+    colors: int | None
+    note: str = ""
+    stop_reason: str = "finished"
+    seconds: float = 0.0
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the file atomically. The suffix of `path` must name its format."""
+        if format_of(Path(path)) != (kind := format_in(self.data)):
+            raise FileError(f"Cannot write {path}: the name must end in .{kind}, as the format was {kind}.")
+        write_atomically(Path(path), self.data)
+
+
+def shrink(
+    image: ImageLike | Clip | bytes,
+    *,
+    quality: float = 80,
+    max_bytes: int | None = None,
+    colors: int = 256,
+    format: str = "png",  # noqa: A002 (Pillow's name for it)
+    mask: ImageLike | None = None,
+    effort: str = "normal",
+    time_limit: float | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    on_progress: Watcher | None = None,
+) -> Shrunk:
+    """Make the smallest indexed file that still looks like the picture or the animation.
+
+    Parameters
+    ----------
+    image : array, PIL.Image.Image, path or bytes
+        Given a file of the same format, the result is never larger, and an earlier result is left as it is.
+    quality : float
+        A floor on the SSIMULACRA 2 scale, up to 100. Where `colors` cannot reach it, the pixels are kept.
+    max_bytes : int, optional
+        Get the best look that fits instead, whatever `quality` is.
+    colors : int
+        The most, from 2 to 256. The search chooses how many pay.
+    format : {"png", "gif", "webp"}
+    mask : array, PIL.Image.Image or path, optional
+        How much each pixel matters. The quality is then measured with these weights.
+    effort, time_limit, seed, threads, on_progress
+        As for `solve`. Packing the file comes on top of a time limit.
+
+    Raises
+    ------
+    ValueError
+        If an argument is out of range, the picture cannot be read or nothing fits in `max_bytes`.
+
+    Examples
+    --------
+    ``shrink("photo.png", quality=75).save("small.png")``
+    """
+    colors = whole_number("colors", colors, 2, MAX_INDEXED_COLORS)
+    settings, kind = Settings.of(locals() | {"backend": "numba"}), one_of("format", format, list(FORMATS))
+    quality = number("quality", quality, "a number from 0 to 100", lambda value: 0 <= value <= 100)
+    max_bytes = None if max_bytes is None else whole_number("max_bytes", max_bytes, 1)
+    content, clip = _read(image, kind)
+    FORMATS[kind].check(clip.frames[0].shape, clip.timing)
+    weights = None
+    load_shrink_kernels(clip.channels)
+
+    def job(engine: Engine) -> Shrunk:
+        files = Packer(content, clip, kind, quick=effort == "fast")
+        found = _smallest(files, Goal(quality, max_bytes, files.size_of), weights, settings, engine)
+        return replace(found, stop_reason=engine.budget.stop_reason, seconds=engine.budget.seconds)
+
+    return settings.run(job, clip.channels, on_progress)
+
+
+@cache
+def load_shrink_kernels(channels: int = 3) -> None:
+    """Load the kernels, so that no compiling falls within a time limit, or raise `BackendError`."""
+    settings, pixels = (
+        Settings(2, effort="fast", backend="numba", threads=1),
+        np.arange(16 * channels, dtype=np.uint8),
+    )
+    settings.run(partial(_search, [pixels.reshape(4, 4, -1)], Goal(0), None, settings), channels)
+
+
+def _read(image: ImageLike | Clip | bytes, kind: str) -> tuple[bytes, Clip]:
+    """Return the input's file, if it is one, and its frames with as many channels each."""
+    name, content = "the data", b""
+    if isinstance(image, str | os.PathLike):
+        name, image = os.fspath(image), Source(Path(image), Path(image)).read()
+    if isinstance(image, bytes):
+        content, image = image, decode_clip(name, image, keep_profile=kind != "gif")
+    clip = as_clip(image).hardened() if kind == "gif" else as_clip(image)
+    channels = clip.channels
+    return content, replace(clip, frames=[with_channels(frame, channels) for frame in clip.frames])
+
+
+def _smallest(files: Packer, goal: Goal, weights: Array | None, settings: Settings, engine: Engine) -> Shrunk:
+    """Choose between the pixels as they are and the best that a search makes of them."""
+
+    def kept(note: str) -> Shrunk:
+        return Shrunk(files.unchanged, 100.0, files.colors, note)
+
+    few = (files.colors or inf) <= settings.size
+    if goal.most_bytes:
+        may_stay = few or (settings.size == MAX_INDEXED_COLORS and files.can_keep)
+        if may_stay and len(files.unchanged) <= goal.most_bytes:
+            return kept("it fits with every pixel kept")
+    elif few and files.mark is not None and files.mark <= goal.quality:
+        return kept(f"it was shrunk to quality {files.mark} before")
+
+    draft = _search(files.clip.frames, goal, weights, settings, engine)
+    if draft is None or goal.margin(draft) < 0:
+        reason = _shortfall(draft, goal, settings, engine)
+        if not goal.most_bytes and files.can_keep:
+            return kept(reason)
+        if goal.most_bytes or draft is None:
+            raise ValueError(reason)
+    else:
+        reason = ""
+    data = files.packed(draft.palette, draft.labels, int(draft.quality if goal.most_bytes else goal.quality))
+    if (few or files.same_format) and len(files.unchanged) <= min(
+        len(data) * (1 + LEAST_GAIN * few), goal.most_bytes or inf
+    ):
+        return kept("changing pixels would gain nothing")
+    return Shrunk(data, draft.quality, len(draft.palette), reason)
+
+
+def _shortfall(draft: Draft | None, goal: Goal, settings: Settings, engine: Engine) -> str:
+    if draft is None or engine.budget.stop_reason != "finished":
+        return "the search was cut short before it met its goal"
+    if goal.most_bytes:
+        return f"nothing fits in {goal.most_bytes:,} bytes: the least is {draft.size:,.0f}"
+    return f"{settings.size} colours reach only quality {draft.wary_quality // 0.1 / 10:.1f}"
+
+
+def _search(
+    frames: list[Array], goal: Goal, weights: Array | None, settings: Settings, engine: Engine
+) -> Draft | None:
+    from vividq.heuristics.shrinking.search import Search
+
+    search = Search(goal, settings.effort, engine)
+    return search.run(frames, weights, settings.size, settings.threads or default_threads())
