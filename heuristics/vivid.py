@@ -2,18 +2,37 @@
 
 import numpy as np
 
+from vividq.heuristics.counting import count_colors
 from vividq.heuristics.reduction import reduce_colors
 from vividq.heuristics.request import Engine, Request
 from vividq.objective.spaces import RGB
 from vividq.objective.terms import Array
 
 
-def made_vivid(pixels: Array, request: Request, engine: Engine) -> Array:
+def made_vivid(pixels: Array, request: Request, engine: Engine, weights: Array | None) -> Array:
     """Return flat RGBA pixels with their colours reduced, ready to be reduced again with their alpha."""
     shown, fixed, vivid = pixels[:, 3] > 0, request.fixed, pixels.copy()
-    if shown.any():
+    weights = None if weights is None else weights[shown]
+    if shown.any() and (weights is None or weights.any()):
         opaque, colors = fixed[fixed[:, 3] == 255, :3], np.ascontiguousarray(pixels[shown, :3])
         room = max(request.colors - (not shown.all()) - (len(fixed) - len(opaque)), len(opaque), 1)
-        request = request._replace(colors=room, space=RGB, fixed=opaque)
-        vivid[shown, :3] = reduce_colors(colors, engine.backend.histogram(colors), request, engine).pixels
+        first = request._replace(colors=room, space=RGB, fixed=opaque)
+        vivid[shown, :3] = reduce_colors(
+            colors, count_colors(colors, engine.backend, weights), first, engine
+        ).pixels
+        _restore_colors(vivid, pixels, request.colors)
     return vivid
+
+
+def _restore_colors(vivid: Array, pixels: Array, size: int) -> None:
+    """Give the least changed pixels their own colours again, until there are `size` or all are back."""
+    codes, own = vivid.view(np.uint32).ravel(), pixels.view(np.uint32).ravel()
+    while (missing := size - len(held := np.unique(codes))) > 0:
+        lost, firsts = np.unique(own, return_index=True)
+        firsts = firsts[~np.isin(lost, held)]
+        if not len(firsts):
+            return
+        nearest = firsts[
+            np.abs(vivid[firsts] - pixels[firsts].astype(int)).sum(axis=1).argsort(kind="stable")
+        ]
+        codes[nearest[:missing]] = own[nearest[:missing]]

@@ -92,7 +92,7 @@ def _sources(path: Path, recursive: bool, out: str | None) -> list[Source]:
 
 
 def _pictures_in(folder: Path, recursive: bool, out: str | None) -> Iterator[Path]:
-    for path in sorted(folder.iterdir(), key=_natural_order):
+    for path in sorted(folder.iterdir(), key=lambda path: natural_order(path.name)):
         if path.name.startswith("."):
             continue
         if path.is_dir():
@@ -102,8 +102,9 @@ def _pictures_in(folder: Path, recursive: bool, out: str | None) -> Iterator[Pat
             yield path  # A broken link stays, to be reported by name.
 
 
-def _natural_order(path: Path) -> tuple[str, str]:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name.casefold()), path.name
+def natural_order(name: str) -> tuple[str, str]:
+    """Return a key by which 2 comes before 10, and letter case hardly matters."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold()), name
 
 
 def drained(pipe: IO[bytes]) -> bytes:

@@ -13,6 +13,7 @@ from vividq.io_utils.seals import digest
 
 # Raised when a field is removed or changes its meaning, not when one is added.
 FORMAT_VERSION = 1
+KEPT = "skipped"  # The stop reason of an earlier run's picture.
 UNSEALED_VERSION = "0.1.0"  # It wrote no checksums, in reports or in pictures.
 
 
@@ -51,6 +52,24 @@ class Certified(Solved):
 
 
 @dataclass(frozen=True)
+class Shrunken:
+    """One picture's result from ``shrink``."""
+
+    input: str
+    output: str | None  # None if the picture was left alone.
+    quality: float
+    colors: int | None
+    note: str
+    input_bytes: int
+    output_bytes: int
+    seconds: float
+    stop_reason: str
+
+
+Entry = Solved | Shrunken
+
+
+@dataclass(frozen=True)
 class Failed:
     """One picture that could not be done, and why."""
 
@@ -65,7 +84,7 @@ class Report:
     vividq_version: str
     settings: dict[str, object]
     interrupted: bool = False
-    images: list[Solved] = field(default_factory=list)
+    images: list[Entry] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     failures: list[Failed] = field(default_factory=list)
     earlier: list[Solved] = field(default_factory=list)  # Other runs' pictures that are still in the folder.
@@ -73,7 +92,12 @@ class Report:
     @property
     def mean_score(self) -> float | None:
         """The mean over the pictures that were solved, or None if there are none."""
-        return fmean(image.score for image in self.images) if self.images else None
+        return fmean(image.score for image in self.solved) if self.solved else None
+
+    @property
+    def solved(self) -> list[Solved]:
+        """The entries that have a score."""
+        return [image for image in self.images if isinstance(image, Solved)]
 
     def to_json(self) -> str:
         """Return the report as JSON, in ASCII."""
@@ -91,7 +115,7 @@ class Report:
             fields = json.loads(content)
             report = cls(*(fields[name] for name in ("vividq_version", "settings", "interrupted")))
             report.skipped, report.failures = fields["skipped"], [Failed(**one) for one in fields["failures"]]
-            report.images, report.earlier = (
+            report.images[:], report.earlier = (
                 [(Certified if "lower_bound" in entry else Solved)(**entry) for entry in entries]
                 for entries in (fields["images"], fields.get("earlier", []))
             )

@@ -6,6 +6,7 @@ from pathlib import Path
 if not Path(__path__[0], "objective").is_dir():
     __path__.append(str(Path(__path__[0]).parent))
 
+from vividq.api.animation import animation, load_clip
 from vividq.api.bands import LAYOUTS, bands
 from vividq.api.certify import Certificate, certify
 from vividq.api.curate import curate
@@ -21,6 +22,7 @@ from vividq.api.warm_up import warm_up
 from vividq.heuristics.budget import Progress
 from vividq.heuristics.painting.frames import DITHERS
 from vividq.heuristics.palette.efforts import EFFORTS
+from vividq.io_utils.read.clips import Clip
 from vividq.io_utils.read.pictures import load
 from vividq.objective.backends.choice import BACKENDS
 from vividq.objective.backends.protocol import BackendError
@@ -38,6 +40,7 @@ __all__ = [
     "SPACES",
     "BackendError",
     "Certificate",
+    "Clip",
     "Elbow",
     "Encoded",
     "Palette",
@@ -45,11 +48,13 @@ __all__ = [
     "Result",
     "Score",
     "Shrunk",
+    "animation",
     "bands",
     "certify",
     "curate",
     "elbow",
     "load",
+    "load_clip",
     "palette",
     "quantize",
     "remap",

@@ -1,9 +1,12 @@
 """Checks of the public functions' arguments. Each error names the argument and its value."""
 
 import math
+import os
+import reprlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from numbers import Integral, Real
+from pathlib import Path
 
 import numpy as np
 
@@ -19,7 +22,8 @@ class ArgumentError(ValueError):
     """An argument that breaks its rule. It is made from the argument's name, the rule and the value."""
 
     def __str__(self) -> str:
-        return "{} must be {}, not {!r}".format(*self.args)
+        name, rule, value = self.args
+        return f"{name} must be {rule}, not {reprlib.repr(value)}"
 
 
 def whole_number(name: str, value: object, least: int, most: float = math.inf) -> int:
@@ -42,6 +46,13 @@ def one_of(name: str, value: object, choices: Sequence[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise ArgumentError(name, f"one of {', '.join(choices)}", value)
     return value
+
+
+def path_of(name: str, value: object) -> Path:
+    """Return `value` as a path, if it is one."""
+    if not isinstance(value, str | os.PathLike):
+        raise ArgumentError(name, "a path", value)
+    return Path(os.fsdecode(value))
 
 
 def three_weights(weights: Sequence[float]) -> Weights:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vividq.arguments import MOST_COLORS
+from vividq.io_utils.read.masks import Mask, fitting
 from vividq.io_utils.read.pictures import Pixels, as_pixels
 
 MOST_PIXELS = 2**23
@@ -21,17 +22,21 @@ class Pool:
     than any palette holds, and one pixel of each alpha.
     """
 
-    def __init__(self, pictures: Iterable[Pixels]) -> None:
+    def __init__(
+        self, pictures: Iterable[Pixels], mask: Mask | None = None, shown_only: bool = False
+    ) -> None:
+        """Pool pictures, each under the same `mask`. With `shown_only`, clear pixels are left out."""
         self.size = 0
-        self._blocks: list[Packed] = []
-        self._rate = 1.0
+        self._blocks: list[Packed] = []  # A column of pixels, and under a mask one of their weights' bits.
+        self._masked, self._rate = mask is not None, 1.0
         self._random = np.random.default_rng(0)
         self._colors: dict[int, None] = {}
         self._alphas: dict[int, int] = {}
         for picture in pictures:
             flat = picture.reshape(-1, picture.shape[-1])
-            for start in range(0, len(flat), _BLOCK_PIXELS):
-                self._add(flat[start : start + _BLOCK_PIXELS])
+            weights = None if mask is None else fitting(mask, picture.shape).ravel()
+            for part in (slice(start, start + _BLOCK_PIXELS) for start in range(0, len(flat), _BLOCK_PIXELS)):
+                self._add(flat[part], None if weights is None else weights[part], shown_only)
 
     def colors(self) -> Pixels:
         """Return RGBA colours in the order of their first pixels: all, or more than any palette holds."""
@@ -39,15 +44,28 @@ class Pool:
 
     def picture(self) -> Pixels:
         """Return an N×1 picture: the `size` pixels kept, and after them any that a sample may miss."""
-        rare = [*self._colors, *self._alphas.values()] if self._rate < 1 else []
-        packed = np.concatenate([*self._blocks, np.array(rare, np.uint32)])
+        packed = np.concatenate([*(block[:, 0] for block in self._blocks), self._rare()])
         return as_pixels(packed.view(np.uint8).reshape(-1, 1, 4))
 
-    def _add(self, pixels: Pixels) -> None:
+    def weights(self) -> Mask | None:
+        """Return the mask for `picture`, if there was one."""
+        if not self._masked:
+            return None
+        kept = np.concatenate([block[:, 1] for block in self._blocks]).view(np.float32)
+        return np.pad(kept, (0, len(self._rare())))[:, None]
+
+    def _rare(self) -> Packed:
+        return np.array([*self._colors, *self._alphas.values()] if self._rate < 1 else [], np.uint32)
+
+    def _add(self, pixels: Pixels, weights: Mask | None, shown_only: bool) -> None:
         rgba = np.full((len(pixels), 4), 255, np.uint8)
         rgba[:, : pixels.shape[1]] = pixels
-        block = rgba.view(np.uint32).ravel()
-        self._note(block, rgba[:, 3])
+        block = rgba.view(np.uint32)
+        if weights is not None:
+            block = np.column_stack([block, weights.view(np.uint32)])
+        if shown_only:
+            block = block[rgba[:, 3] > 0]
+        self._note(block[:, 0])
         self._blocks.append(self._thinned(block, self._rate))
         self.size += len(self._blocks[-1])
         if self.size > MOST_PIXELS:
@@ -55,8 +73,8 @@ class Pool:
             self._blocks = [self._thinned(block, 0.5) for block in self._blocks]
             self.size = sum(map(len, self._blocks))
 
-    def _note(self, block: Packed, alpha: Pixels) -> None:
-        alphas, firsts = np.unique(alpha, return_index=True)
+    def _note(self, block: Packed) -> None:
+        alphas, firsts = np.unique(block[:, None].view(np.uint8)[:, 3], return_index=True)
         self._alphas.update(zip(alphas.tolist(), block[firsts].tolist(), strict=True))
         if len(self._colors) <= MOST_COLORS:
             _, firsts = np.unique(block, return_index=True)

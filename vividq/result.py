@@ -1,21 +1,26 @@
 """What a search hands back."""
 
+import io
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import IO
 
 import numpy as np
+from PIL import Image
 
+from vividq.arguments import ArgumentError, one_of, path_of
 from vividq.heuristics.budget import Progress
 from vividq.heuristics.painting.painter import Painting
 from vividq.heuristics.request import Engine
 from vividq.io_utils.looks import Looks
 from vividq.io_utils.read.clips import Clip
 from vividq.io_utils.read.pictures import flatten
-from vividq.io_utils.write.formats import FORMATS, save_picture
-from vividq.io_utils.write.indexed import Indexed, Timing
+from vividq.io_utils.write.files import write_atomically
+from vividq.io_utils.write.formats import FORMATS, format_of, save_picture
+from vividq.io_utils.write.indexed import MAX_INDEXED_COLORS, Indexed, Timing
 from vividq.objective.score import Score, mean_score, palette_score, pixel_score
 from vividq.objective.terms import Array, Weights
 
@@ -61,13 +66,39 @@ class Result:
         """The `uint8` pixels, ``palette[labels]``."""
         return self.palette[self.labels] if self._painted is None else self._painted
 
-    def to_bytes(self, format: str = "png") -> bytes:  # noqa: A002 (Pillow's name for it)
-        """Return the content of a PNG, GIF or WebP file."""
-        return FORMATS[format].encode(self.indexed)
+    def to_pil(self) -> Image.Image:
+        """Return a still picture as a Pillow image: up to 256 colours, of mode P with these labels."""
+        if self.timing:
+            raise ValueError("an animation is no single image; give Pillow the file that to_bytes returns")
+        picture = Indexed(self.palette, [self.labels])
+        if len(self.palette) > MAX_INDEXED_COLORS:
+            return picture.true_color(self.labels)
+        image = picture.paletted(self.labels)
+        if picture.alphas:  # Pillow's GIF writer knows only the index of one clear entry.
+            lone = picture.alphas.count(255) == len(picture.alphas) - 1 and picture.alphas[-1] == 0
+            image.info["transparency"] = len(picture.alphas) - 1 if lone else picture.alphas
+        return image
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the picture atomically, in the format that the suffix of `path` names."""
-        save_picture(Path(path), self.indexed)
+    def to_bytes(self, format: str = "png") -> bytes:  # noqa: A002 (Pillow's name for it)
+        """Return the content of a PNG, GIF, lossless WebP or BMP file."""
+        return FORMATS[one_of("format", str(format).lower(), list(FORMATS))].encode(self.indexed)
+
+    def save(self, path: str | os.PathLike[str] | IO[bytes], format: str | None = None) -> None:  # noqa: A002
+        """Write the picture to an open file, or atomically to a path.
+
+        The format is by default the one that the name's suffix gives, or PNG for a file without a name.
+        """
+        if isinstance(path, str | os.PathLike):
+            file = path_of("path", path)
+            if format is None:
+                save_picture(file, self.indexed)
+            else:
+                write_atomically(file, self.to_bytes(format))
+        elif hasattr(path, "write") and not isinstance(path, io.TextIOBase):
+            name = Path(str(getattr(path, "name", "")))
+            path.write(self.to_bytes(format or (format_of(name) if name.suffix else "png")))
+        else:
+            raise ArgumentError("path", 'a path, or a file that is open with "wb"', path)
 
     @cached_property
     def indexed(self) -> Indexed:
@@ -81,6 +112,10 @@ class Result:
         return self.to_bytes()
 
 
+def _over_white(pixels: Array) -> Array:
+    return np.asarray(flatten(pixels[None])[0])
+
+
 def make_result(
     clip: Clip, paintings: Iterable[Painting], weights: Weights, engine: Engine, ordered: bool = False
 ) -> Result:
@@ -90,7 +125,9 @@ def make_result(
         image = painting.pixels.reshape(*frame.shape[:2], -1)
         labels.append(painting.labels.reshape(frame.shape[:2]))
         if image.shape[2] == 4:
-            scores.append(pixel_score(weights, flatten(frame).reshape(-1, 3), flatten(image).reshape(-1, 3)))
+            scores.append(
+                pixel_score(weights, frame.reshape(-1, frame.shape[2]), painting.pixels, _over_white)
+            )
         else:
             scores.append(palette_score(weights, painting.palette, painting.counts, painting.squared_error))
     facts = mean_score(weights, scores), budget.stop_reason, engine.backend.name, budget.seconds, budget.trace

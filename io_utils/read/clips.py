@@ -10,14 +10,23 @@ from vividq.io_utils.looks import Looks
 from vividq.io_utils.read.appearance import looks_of
 from vividq.io_utils.read.decoding import is_animation, open_image
 from vividq.io_utils.read.pictures import ImageLike, Pixels, as_pixels, file_of, harden, shown_pixels
+from vividq.io_utils.read.scaling import scaled
 from vividq.io_utils.write.indexed import Timing
 
 
 @dataclass(frozen=True)
 class Clip:
-    """Frames of one size, each as `load` gives a picture. A still picture is one frame without timing."""
+    """A picture or an animation in memory. Any function that takes an animation's file takes one too.
 
-    frames: list[Pixels]
+    Attributes
+    ----------
+    frames : list of numpy.ndarray
+        Of one size, each as `load` gives a picture.
+    timing : Timing or None
+        As in a `Result`. A still picture is one frame without timing.
+    """
+
+    frames: list[Pixels] = field(repr=False)
     timing: Timing | None = None
     looks: Looks = field(default_factory=Looks)
 
@@ -27,8 +36,12 @@ class Clip:
         return max(int(frame.shape[2]) for frame in self.frames)
 
     def hardened(self) -> "Clip":
-        """Return the clip with each pixel opaque or wholly transparent."""
+        """Return the clip with each pixel opaque or wholly transparent, as a GIF needs."""
         return replace(self, frames=list(map(harden, self.frames)))
+
+    def resized(self, width: int | None = None, height: int | None = None) -> "Clip":
+        """Return the clip at another size. Given one side, the other keeps the proportions."""
+        return replace(self, frames=[scaled(frame, width, height, len(self.frames)) for frame in self.frames])
 
     def in_srgb(self) -> "Clip":
         """Return the clip with its gamma applied, so that it can be matched with colours from elsewhere."""
@@ -51,7 +64,7 @@ def decode_clip(name: str, content: bytes, keep_profile: bool = False) -> Clip:
     With `keep_profile`, a still picture in another RGB space stays in it, and its looks hold the profile.
     """
     with reading(name):
-        image = open_image(content, animated=True)
+        image = open_image(name, content, animated=True)
         looping_gif = image.format == "GIF" and "loop" in image.info  # If of one frame, it may be cut short.
         if not (is_animation(image) or looping_gif):
             image.load()

@@ -5,6 +5,8 @@ that is global, and so the host program's to set.
 """
 
 import io
+import re
+import shlex
 import struct
 from contextlib import suppress
 
@@ -26,12 +28,14 @@ _MISREADS = (
 _HEIC_BRANDS = (b"ftypheic", b"ftypheix", b"ftypheim", b"ftypheis", b"ftypmif1")
 # Their further frames are previews, depth maps and the like, beside one main photograph.
 _PHOTOGRAPH_FORMATS = ("MPO", "HEIF")
+_VIDEO = re.compile(rb"(?s).{4}ftyp(?!avi[fs])|\x1aE\xdf\xa3|RIFF.{4}AVI ")  # MP4 and its kin, Matroska, AVI.
+_VIDEO_SUFFIX = re.compile(r"(?i)\.(mp4|m4v|mov|mkv|webm|avi|mpe?g|wmv|flv|ogv)$")
 _PREVIEW_OR_MASK = 0b101  # Of a TIFF page's kind.
 
 
-def open_image(content: bytes, *, animated: bool = False) -> Image.Image:
+def open_image(name: str, content: bytes, *, animated: bool = False) -> Image.Image:
     """Identify a picture and check its header."""
-    image = _identify(content)
+    image = _identify(content) or _heic(name, content)
     if image.format == "TIFF" and len(pages := _full_pages(image)) == 1:
         image.seek(pages[0])
         check_size(*image.size)
@@ -81,7 +85,7 @@ def _full_pages(tiff: ImageFile.ImageFile) -> list[int]:
     return pages
 
 
-def _identify(content: bytes) -> ImageFile.ImageFile:
+def _identify(content: bytes) -> ImageFile.ImageFile | None:
     with suppress(*_MISREADS):
         if content.startswith(SIGNATURE):
             return open_png(content)
@@ -93,7 +97,15 @@ def _identify(content: bytes) -> ImageFile.ImageFile:
             reader, accepts = Image.OPEN[name]
             if accepts is None or accepts(content[:16]) is True:
                 return reader(io.BytesIO(content), "")
+    return None
+
+
+def _heic(name: str, content: bytes) -> ImageFile.ImageFile:
+    """Open the one other kind of picture, or say what else the file is."""
     if content[4:12] not in _HEIC_BRANDS:
+        if _VIDEO.match(content) or _VIDEO_SUFFIX.search(name):
+            command = f"ffmpeg -i {shlex.quote(name)} -vf fps=12 frame%04d.png"
+            raise ValueError(f"it is a video; `{command}` makes frames of it, which --fps 12 joins")
         raise ValueError("it is damaged, or is not a picture in a supported format")
     try:
         from pillow_heif import HeifImageFile

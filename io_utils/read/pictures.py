@@ -48,9 +48,14 @@ def load(path: FileLike) -> Pixels:
     --------
     ``load("photo.jpg").shape`` is ``(3000, 4000, 3)`` for a 12-megapixel photograph.
     """
-    if not (file := file_of(path)):
-        raise ValueError(f"path must be a path, bytes or an open file, not {type(path).__name__}")
-    return decode(*file)
+    return decode(*as_file("path", path))
+
+
+def as_file(name: str, argument: object) -> tuple[str, bytes]:
+    """Return the name and the content of an argument that must be a file."""
+    if not (file := file_of(argument)):
+        raise ValueError(f"{name} must be a path, bytes or an open file, not {type(argument).__name__}")
+    return file
 
 
 def file_of(image: object) -> tuple[str, bytes] | None:
@@ -59,7 +64,7 @@ def file_of(image: object) -> tuple[str, bytes] | None:
         path = Path(os.fsdecode(image))
         return str(path), Source(path.absolute() if path == STREAM else path, path).read()
     if isinstance(image, bytes | bytearray | memoryview):
-        return "the bytes", bytes(image)
+        return "the data", bytes(image)
     file: Any = getattr(image, "fp", None) if _needs_its_file(image) else image
     if not hasattr(file, "read") or hasattr(file, "__array__"):
         return None
@@ -81,15 +86,15 @@ def _needs_its_file(image: object) -> bool:
 def decode(name: str, content: bytes) -> Pixels:
     """Do as `load` does with a file's content. A `FileError` calls it `name`."""
     with reading(name):
-        return shown_pixels(open_image(content))
+        return shown_pixels(open_image(name, content))
 
 
 def shown_pixels(image: Image.Image) -> Pixels:
     """Return the current frame of a Pillow image in the form that `load` gives."""
-    return _without_hidden_data(np.array(as_shown(image)))
+    return without_hidden_data(np.array(as_shown(image)))
 
 
-def as_pixels(image: ImageLike) -> Pixels:
+def as_pixels(image: ImageLike, name: str = "image") -> Pixels:
     """Return any image in the form that `load` gives, or raise `ValueError`. It is never modified.
 
     A C-contiguous H×W×3 array of `uint8` is not copied.
@@ -102,12 +107,12 @@ def as_pixels(image: ImageLike) -> Pixels:
             return shown_pixels(image)
     if not hasattr(image, "__array__") and not hasattr(image, "__array_interface__"):
         kinds = "an array, a Pillow image, a path, bytes or an open file"
-        raise ValueError(f"image must be {kinds}, not {type(image).__name__}")
+        raise ValueError(f"{name} must be {kinds}, not {type(image).__name__}")
     with reading("the array"):
         array = np.asarray(image)
         _check_array(array)
         levels = np.atleast_3d(as_levels(array))
-    return _without_hidden_data(levels.repeat(3, axis=2) if levels.shape[2] == 1 else levels)
+    return without_hidden_data(levels.repeat(3, axis=2) if levels.shape[2] == 1 else levels)
 
 
 def _check_array(array: NDArray[Any]) -> None:
@@ -149,7 +154,7 @@ def harden(pixels: Pixels) -> Pixels:
         return pixels
     hard = pixels.copy()
     hard[..., 3] = (pixels[..., 3] >= 128) * np.uint8(255)
-    return _without_hidden_data(hard)
+    return without_hidden_data(hard)
 
 
 def resize(pixels: Pixels, size: tuple[int, int]) -> Pixels:
@@ -157,7 +162,7 @@ def resize(pixels: Pixels, size: tuple[int, int]) -> Pixels:
     return np.array(Image.fromarray(pixels).resize(size))
 
 
-def _without_hidden_data(pixels: Pixels) -> Pixels:
+def without_hidden_data(pixels: Pixels) -> Pixels:
     """Drop an alpha channel that is all opaque, and the colour that lies under alpha 0."""
     if pixels.shape[2] == 4:
         alpha = pixels[..., 3:]

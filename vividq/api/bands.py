@@ -1,5 +1,8 @@
 """A picture's own pixels, rearranged into a painter's palette."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from vividq.api.quantize import quantize
@@ -9,7 +12,8 @@ from vividq.objective.terms import Array
 from vividq.settings import Count
 
 LAYOUTS = ("bands", "pie")
-LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+LUMA = np.array([299, 587, 114])
+CHUNK = 2**15  # Pixels worked on at once.
 
 
 def bands(
@@ -46,36 +50,57 @@ def bands(
     pixels = as_pixels(image)
     labels = quantize(pixels, colors, space=space, seed=seed, backend=backend).labels.ravel()
     flat, counts = pixels.reshape(len(labels), -1), np.bincount(labels)
-    members = np.split(np.argsort(labels, kind="stable"), np.cumsum(counts)[:-1])
-    places, depths = _places(pixels.shape[0], pixels.shape[1], layout)
+    ranks, layout_of = np.argsort(-counts, kind="stable").argsort(), partial(_position, pixels.shape, layout)
+    # Pixels go by cluster, and from light to dark. Places go across or round, and in a cluster by depth.
+    sources = _ordered(range(len(flat)), lambda at: ranks[labels[at]] << 18 | (255 - flat[at, :3]) @ LUMA)
+    places = _ordered(range(len(flat)), lambda at: layout_of(at)[0])
     arranged, start = np.empty_like(flat), 0
-    for cluster in sorted(filter(len, members), key=len, reverse=True):
-        band = places[start : start + len(cluster)]
-        band = band[np.argsort(depths[band], kind="stable")]
-        arranged[band] = _shaded(flat[cluster], depths[band])
-        start += len(cluster)
+    for count in np.sort(counts[counts > 0])[::-1]:
+        cluster, band = sources[start : start + count], places[start : start + count]
+        band = _ordered(band, lambda at: layout_of(at)[1])
+        hue = _main_tint(flat[cluster[:: count // CHUNK + 1]])
+        at = 0
+        while at < count:  # Some whole rows or rings at a time.
+            depths = layout_of(band[at : at + CHUNK])[1]
+            end = at + (len(depths) if at + CHUNK >= count else depths.searchsorted(depths[-1]) or CHUNK)
+            shades = flat[cluster[at:end]]
+            arranged[band[at:end]] = shades[np.lexsort([_tints(shades) @ hue, depths[: end - at]])]
+            at = end
+        start += count
     return arranged.reshape(pixels.shape)
 
 
-def _places(height: int, width: int, layout: str) -> tuple[Array, Array]:
-    """Return the pixels' indices in the order that clusters fill them, and each pixel's row or ring."""
+def _ordered(indices: range | Array, key: Callable[[Array], Array]) -> Array:
+    """Return pixels' indices in the order of their 32-bit keys, which are made a few at a time."""
+    pairs = np.empty(len(indices), np.int64)
+    for start in range(0, len(indices), CHUNK):
+        part = indices[start : start + CHUNK]
+        some = np.arange(part.start, part.stop) if isinstance(part, range) else part
+        pairs[start : start + CHUNK] = key(some) << 31 | some
+    pairs.sort()
+    pairs &= 2**31 - 1
+    return pairs.astype(np.int32)
+
+
+def _position(shape: tuple[int, ...], layout: str, indices: Array) -> tuple[Array, Array]:
+    """Return how far across or round the pixels at flat `indices` lie, and each one's row or ring."""
+    rows, columns = np.divmod(indices.astype(np.int64), shape[1])
     if layout == "bands":
-        return np.arange(height * width).reshape(height, width).T.ravel(), np.arange(
-            height, dtype=np.int32
-        ).repeat(width)
-    up = (height - 1) / 2 - np.arange(height, dtype=np.float32)[:, None]
-    right = np.arange(width, dtype=np.float32) - (width - 1) / 2
-    turns = np.arctan2(right, up) % (2 * np.pi)
-    return np.argsort(turns.ravel(), kind="stable"), np.hypot(right, up).astype(np.int32).ravel()
+        return columns, rows
+    up, right = (shape[0] - 1) / 2 - rows, columns - (shape[1] - 1) / 2
+    turns = np.arctan2(right, up) / (2 * np.pi) % 1
+    return (turns * 2**31).astype(np.int64), np.hypot(right, up).astype(np.int64)
 
 
-def _shaded(colors: Array, depths: Array) -> Array:
-    """Order a cluster's colours from light to dark, and at each depth along their main change of hue."""
-    lightness = colors[:, :3] @ LUMA
-    order = np.argsort(-lightness, kind="stable")
-    tints = colors[order].astype(np.float32)
-    tints[:, :3] -= lightness[order, None]
-    tints -= tints.mean(axis=0, dtype=np.float64)
-    hues = tints @ np.linalg.eigh(tints.T @ tints)[1][:, -1]
-    shaded: Array = colors[order[np.lexsort((hues, depths))]]
-    return shaded
+def _tints(colors: Array) -> Array:
+    tints = colors.astype(float)
+    tints[:, :3] -= colors[:, :3] @ LUMA[:, None] / LUMA.sum()
+    return tints
+
+
+def _main_tint(colors: Array) -> Array:
+    """Return the direction of a cluster's main change of hue."""
+    tints = _tints(colors)
+    tints -= tints.mean(axis=0)
+    direction: Array = np.linalg.eigh(tints.T @ tints)[1][:, -1]
+    return direction

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from vividq.api.elbow import elbow
 from vividq.arguments import Colors, rgba_colors
+from vividq.heuristics.counting import count_colors
 from vividq.heuristics.painting.frames import paint_frames
 from vividq.heuristics.painting.painter import Painter, Painting
 from vividq.heuristics.palette.efforts import plan_for
@@ -12,6 +13,7 @@ from vividq.heuristics.reduction import reduce_colors
 from vividq.heuristics.request import Engine, Request
 from vividq.heuristics.vivid import made_vivid
 from vividq.io_utils.read.clips import Clip, as_clip
+from vividq.io_utils.read.masks import Mask, as_weights
 from vividq.io_utils.read.pictures import ImageLike, Pixels, with_channels
 from vividq.objective.terms import MSE_WEIGHTS
 from vividq.pool import Pool
@@ -28,6 +30,7 @@ def quantize(
     space: str = "rgb",
     effort: str = "normal",
     fixed: Colors = (),
+    mask: ImageLike | None = None,
     dither: str | None = None,
     strength: float = 1.0,
     linear: bool = False,
@@ -41,8 +44,8 @@ def quantize(
 
     Parameters
     ----------
-    image : numpy.ndarray, PIL.Image.Image or path
-        Transparency is quantised with the colour, and alpha 0 and 255 stay exact.
+    image : image or Clip
+        A picture or an animation. Transparency is quantised with the colour, and alpha 0 and 255 stay exact.
     colors : int or "auto"
         From 1 to 4,096, the fixed ones included. ``"auto"`` takes the few main colours that `elbow` finds.
     objective : {"mse", "vivid"}
@@ -53,6 +56,8 @@ def quantize(
         Where error is measured. The last two follow the eye, and go with plain squared error only.
     fixed : sequence of colours
         Such as ``"#ff0000"`` or ``(255, 0, 0)``. They come first in the palette, used or not.
+    mask : array or image, optional
+        Booleans or weights that say how much each pixel matters. Those of weight 0 are only painted.
     dither : {None, "floyd-steinberg", "atkinson", "ordered"}
         Trades error at each pixel for the right colour over an area.
     strength : float
@@ -68,13 +73,18 @@ def quantize(
     """
     settings, clip = Settings.of(locals()), as_clip(image)
     clip = clip.in_srgb() if settings.fixed else clip
-    picture = Pool(clip.frames).picture() if clip.timing else clip.frames[0]
-    request = _request(picture, settings)
+    picture = clip.frames[0]
+    pixel_weights = None if mask is None else as_weights(mask, picture.shape)
+    if clip.timing:
+        pool = Pool(clip.frames, pixel_weights)
+        picture, pixel_weights = pool.picture(), pool.weights()
+    pixel_weights = None if pixel_weights is None else pixel_weights.ravel()
+    request = _request(picture, pixel_weights, settings)
     channels = request.fixed.shape[1]
     picture = with_channels(picture, channels)
 
     def job(engine: Engine) -> Result:
-        found = _reduce(picture.reshape(-1, channels), request, engine)
+        found = _reduce(picture.reshape(-1, channels), pixel_weights, request, engine)
         painter = Painter(engine.backend, found.palette, request.space)
         frames = (with_channels(frame, channels) for frame in clip.frames)
         paintings = paint_frames(frames, painter, settings.dithering, None if clip.timing else found)
@@ -83,11 +93,14 @@ def quantize(
     return settings.run(job, channels, on_progress)
 
 
-def _request(picture: Pixels, settings: Settings) -> Request:
+def _request(picture: Pixels, pixel_weights: Mask | None, settings: Settings) -> Request:
     """Say what is asked of a picture's palette, which has alpha if the picture or a fixed colour has."""
     fixed, weights = rgba_colors("fixed", settings.fixed), settings.objective_weights
     if settings.colors == "auto":  # Fixed colours and transparency come on top of the elbow.
-        found = elbow(picture, seed=settings.seed, backend=settings.backend, threads=settings.threads)
+        counted = (
+            picture if pixel_weights is None else picture.reshape(-1, 1, picture.shape[2])[pixel_weights > 0]
+        )
+        found = elbow(counted, seed=settings.seed, backend=settings.backend, threads=settings.threads)
         logging.getLogger(__name__).info(found.verdict)
         size = found.suggestion + len(fixed) + (picture.shape[2] == 4)
     else:
@@ -97,7 +110,7 @@ def _request(picture: Pixels, settings: Settings) -> Request:
     return Request(size, weights, plan, settings.space_for(channels), fixed[:, :channels])
 
 
-def _reduce(pixels: Pixels, request: Request, engine: Engine) -> Painting:
+def _reduce(pixels: Pixels, weights: Mask | None, request: Request, engine: Engine) -> Painting:
     if request.space.alpha and not request.plain:
-        pixels, request = made_vivid(pixels, request, engine), request._replace(weights=MSE_WEIGHTS)
-    return reduce_colors(pixels, engine.backend.histogram(pixels), request, engine)
+        pixels, request = made_vivid(pixels, request, engine, weights), request._replace(weights=MSE_WEIGHTS)
+    return reduce_colors(pixels, count_colors(pixels, engine.backend, weights), request, engine)

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from vividq.arguments import whole_number
+from vividq.arguments import path_of, whole_number
 from vividq.heuristics.painting.painter import Painting
 from vividq.heuristics.palette.efforts import plan_for
 from vividq.heuristics.reduction import reduce_colors
 from vividq.heuristics.request import Engine, Request
 from vividq.io_utils.errors import FileError
-from vividq.io_utils.read.pictures import ImageLike, as_pixels, flatten
+from vividq.io_utils.read.pictures import FileLike, ImageLike, as_file, as_pixels, flatten
 from vividq.io_utils.vq_file import MOST_BLOCK_SIDE, MOST_CODEWORDS, CodedPicture, pack, read_vq, unpack
 from vividq.io_utils.write.files import write_atomically
 from vividq.objective.blocks import block_histogram
@@ -68,7 +68,7 @@ class Encoded:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the ``.vq`` file atomically."""
-        write_atomically(Path(path), self.data)
+        write_atomically(path_of("path", path), self.data)
 
 
 def vq_encode(
@@ -121,8 +121,8 @@ def vq_encode(
     return Encoded(pack(coded), decoded, len(codebook), mse, codebook, labels, stop_reason)
 
 
-def vq_decode(source: bytes | str | os.PathLike[str]) -> Array:
-    """Return the pixels of a ``.vq`` file, given its path or its content: H×W if grey, H×W×3 otherwise.
+def vq_decode(source: FileLike) -> Array:
+    """Return the pixels of a ``.vq`` file, as a path, bytes or an open file: H×W if grey, else H×W×3.
 
     Raises
     ------
@@ -132,7 +132,7 @@ def vq_decode(source: bytes | str | os.PathLike[str]) -> Array:
     name, content = (
         (source, read_vq(Path(source)))
         if isinstance(source, str | os.PathLike)
-        else ("the data", bytes(source))
+        else as_file("source", source)
     )
     try:
         return unpack(content).pixels()

@@ -14,19 +14,20 @@ from vividq.commands.quantize import quantize
 from vividq.commands.remap import remap
 from vividq.commands.score import score
 from vividq.commands.shared.messages import Status, prepare_streams, say, speaking
+from vividq.commands.shrink import shrink
 from vividq.commands.solve import solve
 from vividq.commands.vq import vq
 from vividq.io_utils.errors import FileError
 from vividq.io_utils.write.files import output_error
 
-COMMANDS = [solve, score, notebook, quantize, palette, remap, elbow, bands, vq, curate]
+COMMANDS = [solve, score, notebook, shrink, quantize, palette, remap, elbow, bands, vq, curate]
 
 
 @click.group(commands=COMMANDS, invoke_without_command=True)
 @click.version_option(vividq.__version__, prog_name="vividq")
 @click.pass_context
 def cli(context: click.Context) -> None:
-    """Reduce pictures to a few vivid colours."""
+    """Pick the best few colours for a picture. For small files, use shrink."""
     if context.invoked_subcommand is None:
         click.echo(context.get_help())
 

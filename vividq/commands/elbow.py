@@ -18,11 +18,14 @@ from vividq.settings import Settings
 
 
 def _parse_range(_context: click.Context, _option: click.Parameter, text: str) -> range:
-    match = re.fullmatch(r"\s*(\d{1,4})\s*(?:[-–:]|\.\.)\s*(\d{1,4})\s*", text)
-    sizes = range(int(match[1]), int(match[2]) + 1) if match else range(0)
+    match = re.fullmatch(
+        r"\s*(\d{1,4})\s*(?:[-–:]|\.\.)\s*(\d{1,4})\s*(?:(?:[-–:/,]|\.\.)\s*([1-9]\d{0,3})\s*)?", text
+    )
+    sizes = range(int(match[1]), int(match[2]) + 1, int(match[3] or 1)) if match else range(0)
     if not 0 < len(sizes) <= MOST_SIZES or sizes[0] < 1 or sizes[-1] > MOST_COLORS:
         raise click.BadParameter(
-            f"{text!r} is not a range such as 2-20, of up to {MOST_SIZES} sizes from 1 to {MOST_COLORS}."
+            f"{text!r} is not a range such as 2-20, or 2-18:2 in steps of 2,"
+            f" of up to {MOST_SIZES} sizes from 1 to {MOST_COLORS}."
         )
     return sizes
 
@@ -31,7 +34,12 @@ def _parse_range(_context: click.Context, _option: click.Parameter, text: str) -
 @click.argument("source", metavar="INPUT", type=options.INPUT)
 @click.option("-o", "--out", type=options.PATH, help="Also draw the curve and the pictures, as a PNG.")
 @click.option(
-    "--range", "sizes", default="2-20", callback=_parse_range, metavar="LOW-HIGH", help="Palette sizes."
+    "--range",
+    "sizes",
+    default="2-20",
+    callback=_parse_range,
+    metavar="LOW-HIGH[:STEP]",
+    help="Palette sizes.",
 )
 @options.seed_option
 @options.backend_option

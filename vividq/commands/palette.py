@@ -21,12 +21,15 @@ from vividq.settings import Settings
 @options.inputs_argument
 @click.option("-o", "--out", type=options.PATH, help="Also write a .gpl, .hex, .json, .css or .png file.")
 @options.search_options(colors=8)
+@click.option("--accents", is_flag=True, help="Give small vivid patches a colour too.")
 @options.recursive_option
 @options.force_option
 @options.json_option
 def palette(
     inputs: tuple[Path, ...],
     out: Path | None,
+    accents: bool,
+    mask: Path | None,
     recursive: bool,
     force: bool,
     as_json: bool,
@@ -43,22 +46,22 @@ def palette(
             palette_writer(out)
         settings.load_kernels()
     if out:
-        check_output(out, [source.path for source in sources], force)
+        check_output(out, [*(source.path for source in sources), *filter(None, [mask])], force)
 
     failed: list[Source] = []
+    search = settings.taken_by(vividq.quantize, accents=accents, mask=options.load_mask(mask))
     with search_errors():
-        found = vividq.palette(_clips(sources, failed), **settings.taken_by(vividq.quantize))
+        found = vividq.palette(_clips(sources, failed), **search)
     if found.stop_reason == "time_limit":
         say("The time limit cut the search short.")
-    swatches = list(zip(map(tuple, found.colors.tolist()), found.shares.tolist(), strict=True))
     if out:
-        save(out, palette_writer(out)(swatches))
+        save(out, palette_writer(out)(found.swatches))
     if as_json:
-        click.echo(palette_json(swatches).decode(), nl=False)
+        click.echo(palette_json(found.swatches).decode(), nl=False)
     else:
         from vividq.commands.shared.tables import print_swatches
 
-        print_swatches(swatches)
+        print_swatches(found.swatches)
     return Status.FAILED if failed else Status.DONE
 
 

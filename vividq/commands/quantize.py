@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 
 import click
@@ -12,6 +14,7 @@ from vividq.commands.batch.converting import Conversion
 from vividq.commands.batch.jobs import Job
 from vividq.commands.batch.planning import BatchOptions, plan
 from vividq.commands.batch.runner import Batch
+from vividq.commands.batch.shaping import Shaping
 from vividq.commands.shared import options
 from vividq.commands.shared.messages import Status, search_errors
 from vividq.commands.shared.progress import progress_bar
@@ -25,28 +28,37 @@ from vividq.settings import Settings
 @options.search_options(colors=256)
 @options.dither_options
 @click.option("--shared", is_flag=True, help="Find one palette for all the pictures.")
+@options.shaping_options
 @options.batch_options
 def quantize(
     inputs: tuple[Path, ...],
     out: str,
     kind: str | None,
     shared: bool,
+    mask: Path | None,
+    shaping: Shaping,
     batch: BatchOptions,
     settings: Settings,
 ) -> Status:
     """Reduce pictures and animations to K colours.
 
     INPUTS are files, folders, or - for standard input. Each keeps its size and its transparency, and
-    is written as an indexed PNG, a GIF or a lossless WebP.
+    is written as an indexed PNG, a GIF, a lossless WebP or a BMP.
     """
-    jobs, kind = plan(inputs, out, kind, batch)
+    jobs, kind = plan(inputs, out, kind, batch, also_read=[mask], joined=bool(shaping.fps))
     if kind == "gif":
         options.check_fits_gif(settings.colors, rgba_colors("fixed", settings.fixed))
-    conversion, runner = Conversion(kind), Batch(jobs, batch, settings)
-    if shared:
+    conversion, runner = (
+        Conversion(kind, None, shaping, options.load_mask(mask)),
+        Batch(jobs, batch, settings),
+    )
+    if shared and not shaping.fps:
         with search_errors():
-            search = settings.taken_by(vividq.quantize, dither=None)
-            conversion = Conversion(kind, vividq.shared_palette(_clips(jobs, conversion), **search))
+            clips = _clips(jobs, conversion)
+            first = list(islice(clips, 1))
+            weights = shaping.mask(conversion.mask, first[0]) if first else None
+            search = settings.taken_by(vividq.quantize, dither=None, mask=weights)
+            conversion = replace(conversion, palette=vividq.shared_palette(chain(first, clips), **search))
     return conversion.run(runner, out)
 
 
@@ -56,4 +68,4 @@ def _clips(jobs: Sequence[Job], conversion: Conversion) -> Iterator[Clip]:
         for done, job in enumerate(jobs):
             show(done, f"Reading {job.source.path.name}")
             with suppress(ValueError):  # It will fail again in its turn, and be reported then.
-                yield conversion.open(job.source.name, job.source.read())
+                yield conversion.open([(job.source.name, job.source.read())])

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+import vividq
 from vividq import contest
 from vividq.api.certify import load_bound_kernels
 from vividq.commands.batch.planning import BatchOptions, check_jobs, jobs_in
@@ -64,7 +65,7 @@ def solve(
         jobs = list(map(folder.admitted, jobs))
         if certify and batch.scheduler is None:
             load_bound_kernels()
-    runner = Batch(jobs, batch, settings, contest=True)
+    runner = Batch(jobs, batch, settings, vividq.solve)
     runner.report.settings |= {"gap": settings.gap} if certify else {}
     runner.run(Solving(plot, certify))
     folder.save(runner.report)

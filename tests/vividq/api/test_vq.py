@@ -40,7 +40,7 @@ def test_a_version_1_file_decodes():
 )
 def test_any_size_and_block_decodes_to_what_was_reported(height, width, wide, tall, grey, codewords):
     image = PICTURE[:height, :width, 1] if grey else PICTURE[:height, :width]
-    encoded = vividq.vq_encode(image, codewords, block=(wide, tall), effort="fast")
+    encoded = vividq.vq_encode(np.atleast_3d(image), codewords, block=(wide, tall), effort="fast")
     decoded = vividq.vq_decode(encoded.data)
     assert decoded.shape == image.shape
     assert np.array_equal(decoded, encoded.image)

@@ -1,14 +1,17 @@
 """The work of ``quantize`` and ``remap``: a file in, the library's result, and a file out."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 import vividq
 from vividq.commands.batch.jobs import Done, Task, timed
 from vividq.commands.batch.runner import Batch
+from vividq.commands.batch.shaping import File, Shaping
 from vividq.commands.shared.messages import Status
-from vividq.io_utils.read.clips import Clip, decode_clip
+from vividq.io_utils.read.clips import Clip
+from vividq.io_utils.read.masks import Mask
 from vividq.io_utils.report import Reduced
 from vividq.io_utils.write.formats import FORMATS
 from vividq.settings import Settings, Watcher
@@ -20,12 +23,17 @@ class Conversion:
 
     kind: str
     palette: vividq.Palette | None = None
+    shaping: Shaping = field(default_factory=Shaping)
+    mask: Mask | None = None
 
     def __call__(self, settings: Settings, task: Task, watcher: Watcher | None) -> Done:
         """Decode, paint and encode one file."""
-        clip, reading = timed(lambda: self.open(task.input, task.content))
+        clip, reading = timed(lambda: self.open(task.files))
         if self.palette is None:
-            result = vividq.quantize(clip, on_progress=watcher, **settings.taken_by(vividq.quantize))
+            search = settings.taken_by(
+                vividq.quantize, mask=self.shaping.mask(self.mask, clip), on_progress=watcher
+            )
+            result = vividq.quantize(clip, **search)
         else:
             result = vividq.remap(clip, self.palette.colors, **settings.taken_by(vividq.remap))
         content, writing = timed(lambda: result.to_bytes(self.kind))
@@ -39,14 +47,14 @@ class Conversion:
             stop_reason=(self.palette or result).stop_reason,
             backend=result.backend,
             frames=len(clip.frames),
-            input_bytes=len(task.content),
+            input_bytes=sum(len(content) for _, content in task.files),
             output_bytes=len(content),
         )
         return Done(entry, [content])
 
-    def open(self, name: str, content: bytes) -> Clip:
-        """Decode a file, with only as much transparency as the output's format can hold."""
-        clip = decode_clip(name, content)
+    def open(self, files: Sequence[File]) -> Clip:
+        """Decode an input, with only as much transparency as the output's format can hold."""
+        clip = self.shaping.clip(files)
         FORMATS[self.kind].check(clip.frames[0].shape, clip.timing)
         return clip.hardened() if self.kind == "gif" else clip
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 import vividq
 from vividq.io_utils.errors import FileError, reason
 from vividq.io_utils.inputs import Source
-from vividq.io_utils.report import Solved
+from vividq.io_utils.report import Entry, Solved
 from vividq.settings import Settings, Watcher
 
 
@@ -20,6 +20,7 @@ class Job:
     source: Source
     outputs: list[Path]
     is_ours: Callable[[Path], bool] | None = None  # Tells which outputs may be replaced without --force.
+    frames: Sequence[Source] = ()  # Under --fps, the inputs that follow `source` in one animation.
     entries: Sequence[Solved] = ()  # What an earlier report says of outputs with this name.
 
 
@@ -30,14 +31,20 @@ class Task(NamedTuple):
     input: str
     output: str
     content: bytes
+    frames: Sequence[tuple[str, bytes]] = ()  # The name and content of each further one.
     existing: Sequence[bytes] = ()  # In a resumed run, the outputs so far; empty where one is missing.
     entries: Sequence[Solved] = ()
+
+    @property
+    def files(self) -> list[tuple[str, bytes]]:
+        """The name and the content of each input."""
+        return [(self.input, self.content), *self.frames]
 
 
 class Done(NamedTuple):
     """A picture's entry in the report, and the content of each of its job's outputs, or None to keep it."""
 
-    entry: Solved
+    entry: Entry
     files: Sequence[bytes | None]
 
 

@@ -33,7 +33,7 @@ class ResultsFolder:
     def __init__(self, path: Path, force: bool) -> None:
         self.path, self.force, self.report_path = path, force, path / "report.json"
         self.before = Report.if_unchanged(_content(self.report_path))
-        entries = [*self.before.earlier, *self.before.images] if self.before else []
+        entries = [*self.before.earlier, *self.before.solved] if self.before else []
         self.entries: dict[str, list[Solved]] = {}  # By the output's name: the folder may have been moved.
         for entry in entries:
             self.entries.setdefault(_name(entry), []).append(entry)
@@ -52,7 +52,7 @@ class ResultsFolder:
         """Write the report of a run, and keep in it the entries of the pictures that the run left alone."""
         if self.before and not report.images:
             report.settings, report.images = self.before.settings, self.before.images
-        redone = {self._place(entry) for entry in report.images}
+        redone = {self._place(entry) for entry in report.solved}
         entries = {self._place(entry): entry for named in self.entries.values() for entry in named}
         report.earlier = [entry for place, entry in entries.items() if place and place not in redone]
         self._check_report()

@@ -20,30 +20,32 @@ from vividq.commands.shared.outputs import check_is_free
 from vividq.commands.shared.progress import progress_bar
 from vividq.io_utils.errors import FileError
 from vividq.io_utils.inputs import STREAM, Source
-from vividq.io_utils.report import Failed, Report
+from vividq.io_utils.report import KEPT, Failed, Report
 from vividq.io_utils.write.files import make_folder, write_atomically, write_to_standard_output
 from vividq.settings import Settings, Watcher
 
 
 class Batch:
-    """Jobs, and the report that running them fills in.
+    """Jobs for one of the library's functions, and the report that running them fills in.
 
-    A `contest` batch looks into its earlier results when it resumes, and on Ctrl-C saves the best so far.
+    A batch for `solve` looks into its earlier results when it resumes, and on Ctrl-C saves the best so far.
     """
 
     def __init__(
-        self, jobs: Sequence[Job], options: BatchOptions, settings: Settings, contest: bool = False
+        self,
+        jobs: Sequence[Job],
+        options: BatchOptions,
+        settings: Settings,
+        function: Callable[..., object] = vividq.quantize,
     ) -> None:
-        self.jobs, self.options, self.contest = jobs, options, contest
-        self._saved = self._passed = 0
+        self.jobs, self.options, self.contest = jobs, options, function is vividq.solve
+        self._saved = self._done = self._passed = 0
         self.settings = replace(settings, threads=settings.threads or 1) if options.spread else settings
-        self.report = Report(
-            vividq.__version__, settings.taken_by(vividq.solve if contest else vividq.quantize)
-        )
+        self.report = Report(vividq.__version__, settings.taken_by(function))
         with usage_errors():
             if options.scheduler is None:
                 settings.load_kernels()
-            make_folder(Path(os.path.commonpath([job.outputs[0].parent for job in jobs])))
+            make_folder(Path(os.path.commonpath([job.outputs[0].absolute().parent for job in jobs])))
 
     def run(self, work: Work) -> None:
         """Do the jobs, and list them in their order."""
@@ -68,7 +70,7 @@ class Batch:
             click.echo(report.to_json(), nl=False)
         elif self.jobs[0].outputs[0] == STREAM:
             where = "on standard output"
-        elif report.images and (self._saved or report.skipped):
+        elif self._done:
             print_table(report.images)
         opening = "Interrupted. " if report.interrupted else ""
         skipped = f" Skipped {len(report.skipped)} already there." if report.skipped else ""
@@ -111,8 +113,9 @@ class Batch:
             try:
                 self._check_is_free(job, job.outputs[0])
                 existing = [Source(at, at).read() if at.is_file() else b"" for at in job.outputs if resumed]
+                content, frames = job.source.read(), [(frame.name, frame.read()) for frame in job.frames]
                 yield Task(
-                    number, job.source.name, str(job.outputs[0]), job.source.read(), existing, job.entries
+                    number, job.source.name, str(job.outputs[0]), content, frames, existing, job.entries
                 )
             except FileError as error:
                 self._fail(job, str(error))
@@ -133,8 +136,9 @@ class Batch:
         picture, *others = outcome.files
         try:
             self._save(job, job.outputs[0], picture)
+            self._done += 1
             self._saved += picture is not None
-            self.report.skipped += [job.source.name] if picture is None else []
+            self.report.skipped += [job.source.name] if outcome.entry.stop_reason == KEPT else []
             self.report.images.append(outcome.entry)
             for path, content in zip(job.outputs[1:], others, strict=False):
                 self._save(job, path, content)

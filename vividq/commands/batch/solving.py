@@ -12,13 +12,12 @@ from vividq.commands.batch.jobs import Done, Task, timed
 from vividq.commands.shared.messages import printable
 from vividq.io_utils.errors import FileError
 from vividq.io_utils.read.pictures import Pixels, decode, flatten, resize
-from vividq.io_utils.report import Certified, Solved
+from vividq.io_utils.report import KEPT, Certified, Solved
 from vividq.io_utils.seals import Seal, digest, seal_of, sealed
 from vividq.settings import Settings, Watcher
 
 # What the solver gets when loading has used up the time limit. It then makes its first pass and no more.
 _LEAST_SECONDS = 1e-3
-_KEPT = "skipped"  # The stop reason of an earlier run's picture.
 
 Bound = tuple[float, str, float]  # A proof's lower bound, stop reason and seconds.
 
@@ -50,7 +49,7 @@ class Solving:
                 bound or (-math.inf, "", 0), (proof.lower_bound, proof.stop_reason, round(proof.seconds, 3))
             )
 
-        kept = result.stop_reason == _KEPT
+        kept = result.stop_reason == KEPT
         seconds = 0.0 if kept else round(loading + result.seconds, 3)
         facts = *result.score, result.indexed.palette, seconds, result.stop_reason, result.backend
         entry = (
@@ -94,7 +93,7 @@ def _recalled(task: Task, original: Pixels, settings: Settings) -> tuple[vividq.
         )
     more_time = (settings.time_limit or math.inf) > (seal.time_limit or 0)
     palette = (codes[:, None] >> np.array([16, 8, 0])).astype(np.uint8)
-    result = vividq.Result(palette, labels.reshape(contest.SIZE).astype(np.uint16), score, _KEPT, "", 0.0, [])
+    result = vividq.Result(palette, labels.reshape(contest.SIZE).astype(np.uint16), score, KEPT, "", 0.0, [])
     return result, seal.stop_reason == "interrupted" or (seal.stop_reason == "time_limit" and more_time)
 
 

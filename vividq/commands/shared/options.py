@@ -11,9 +11,14 @@ from typing import Any
 import click
 
 import vividq
+from vividq.api.animation import MOST_FPS, MOST_PLAYS
 from vividq.arguments import ArgumentError
 from vividq.commands.batch.planning import BatchOptions
+from vividq.commands.batch.shaping import Shaping
+from vividq.commands.shared.messages import usage_errors
+from vividq.io_utils.errors import reading
 from vividq.io_utils.palettes.colors import hex_color, parse_color
+from vividq.io_utils.read.masks import Mask, read_mask
 from vividq.io_utils.write.formats import FORMATS
 from vividq.io_utils.write.indexed import MAX_INDEXED_COLORS
 from vividq.settings import Count, Settings
@@ -25,7 +30,7 @@ INPUT = click.Path(exists=True, dir_okay=False, readable=False, path_type=Path)
 
 
 class Command(click.Command):
-    """Its function gets ``settings`` and ``batch`` in place of the options that those hold."""
+    """Its function gets ``settings``, ``batch`` and ``shaping`` in place of the options that those hold."""
 
     def invoke(self, context: click.Context) -> object:
         """Check the options, and run the command."""
@@ -38,19 +43,41 @@ class Command(click.Command):
         for name in ("strength", "linear"):
             if name in given and is_given(name) and not settings.dither:
                 raise click.UsageError(f"--{name} needs --dither.")
-        if "scheduler" in given:
-            given["batch"] = BatchOptions(
-                **{field.name: given.pop(field.name) for field in fields(BatchOptions)}
-            )
+        for name, (group, sign) in {
+            "batch": (BatchOptions, "scheduler"),
+            "shaping": (Shaping, "fps"),
+        }.items():
+            if sign in given:
+                given[name] = group(**{field.name: given.pop(field.name) for field in fields(group)})
         context.params = {name: given[name] for name in given.keys() - vars(settings)} | {
             "settings": settings
         }
         return super().invoke(context)
 
 
+class Between(click.FloatRange):
+    """A range that also refuses NaN."""
+
+    def convert(self, value: float, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        """Return the number."""
+        if math.isnan(number := float(super().convert(value, param, ctx))):
+            self.fail("nan is not a number.", param, ctx)
+        return number
+
+
 def is_given(name: str) -> bool:
     """Tell whether the user gave an option, rather than leaving it at its default."""
     return click.get_current_context().get_parameter_source(name) != click.core.ParameterSource.DEFAULT
+
+
+def load_mask(path: Path | None) -> Mask | None:
+    """Return the weights in the picture that ``--mask`` names."""
+    if path is None:
+        return None
+    with usage_errors():
+        pixels = vividq.load(path)
+        with reading(str(path)):
+            return read_mask(pixels)
 
 
 def check_fits_gif(colors: Count, given: Iterable[Sequence[int]]) -> None:
@@ -104,7 +131,7 @@ def colors_option(default: int) -> Decorator:
     )
 
 
-def effort_options(default: str) -> Decorator:
+def effort_options(default: str, backends: bool = True) -> Decorator:
     """Return the options that say how long a search goes on, and on what."""
     finite = click.FloatRange(0, math.inf, min_open=True, max_open=True)
     return _together(
@@ -113,7 +140,7 @@ def effort_options(default: str) -> Decorator:
         ),
         click.option("--time-limit", type=finite, metavar="SECONDS", help="For each search."),
         seed_option,
-        backend_option,
+        *[backend_option] * backends,
         click.option("--threads", type=int, help="By default one a core, up to 8."),
     )
 
@@ -128,6 +155,7 @@ def search_options(colors: int) -> Decorator:
         click.option("--objective", type=click.Choice(vividq.OBJECTIVES), default="mse", help=objective),
         weights_option(None),
         space_option,
+        mask_option,
         effort_options("normal"),
     )
 
@@ -144,6 +172,21 @@ output_options = _together(
         type=click.Choice(list(FORMATS), case_sensitive=False),
         help="For a folder or standard output; by default png.",
     ),
+)
+shaping_options = _together(
+    click.option("--width", type=click.IntRange(1), help="Resize first. Alone, it keeps the proportions."),
+    click.option("--height", type=click.IntRange(1), help="Likewise."),
+    click.option(
+        "--fps",
+        type=Between(0, MOST_FPS, min_open=True),
+        help="Join the inputs into one animation, at this many frames a second.",
+    ),
+    click.option(
+        "--loop", type=click.IntRange(0, MOST_PLAYS), help="How often an animation plays; 0 is for ever."
+    ),
+)
+mask_option = click.option(
+    "--mask", type=INPUT, metavar="PICTURE", help="Its white marks what matters, and its black what does not."
 )
 space_option = click.option(
     "--space", type=click.Choice(vividq.SPACES), default="rgb", help="Where error is measured."

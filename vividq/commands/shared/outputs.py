@@ -14,7 +14,7 @@ from vividq.io_utils.write.files import make_folder, write_atomically
 
 def check_is_free(path: Path, force: bool, is_ours: Callable[[Path], bool] | None = None) -> None:
     """Refuse to replace a file, unless forced to or it is known to be just as vividq wrote it."""
-    if os.path.lexists(path) and not force and not (is_ours and is_ours(path)):
+    if os.path.lexists(path) and not (is_ours and is_ours(path)) and not force:
         whose = ", and is not as vividq wrote it" if is_ours else ""
         raise FileError(f"{path} is already there{whose}; --force replaces it.")
 

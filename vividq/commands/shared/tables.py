@@ -17,7 +17,9 @@ from vividq import contest
 from vividq.commands.shared.messages import printable
 from vividq.io_utils.palettes.colors import hex_color
 from vividq.io_utils.palettes.files import Swatches
-from vividq.io_utils.report import Certified, Reduced, Solved
+from vividq.io_utils.report import Certified, Entry, Reduced, Shrunken, Solved
+
+Row = Mapping[str, float | str]
 
 _TERMS = {"score": "Score", "mse": "MSE", "max_color_cost": "Max cost", "mean_color_cost": "Mean cost"}
 
@@ -61,6 +63,24 @@ def print_sizes(images: Sequence[Reduced]) -> None:
     _print_table(_names(images), rows)
 
 
+def print_savings(images: Sequence[Shrunken]) -> None:
+    """Print each picture's colours, quality and size before and after, and what was saved in all."""
+    rows: list[Row] = [
+        {
+            "Colours": image.colors or "many",
+            "Quality": f"{image.quality // 0.1 / 10:.1f}" if image.quality < 100 else "100.0",
+            "kB before": image.input_bytes / 1000,
+            "kB after": image.output_bytes / 1000,
+            "Saved": f"{1 - image.output_bytes / image.input_bytes:.0%}",
+            "Seconds": image.seconds,
+        }
+        for image in images
+    ]
+    _print_table(_names(images), rows)
+    before, after = sum(image.input_bytes for image in images), sum(image.output_bytes for image in images)
+    click.echo(f"Total: {before / 1000:,.1f} kB to {after / 1000:,.1f} kB, {1 - after / before:.0%} saved.")
+
+
 def print_swatches(swatches: Swatches) -> None:
     """Print each colour's hex value and share, after a patch of it where colour can be shown."""
     console = Console(highlight=False)
@@ -69,7 +89,7 @@ def print_swatches(swatches: Swatches) -> None:
         console.print(Text.assemble(*patch, f"{hex_color(color)} {share:7.2%}"))
 
 
-def _names(images: Sequence[Solved]) -> list[str]:
+def _names(images: Sequence[Entry]) -> list[str]:
     """Return the inputs' paths without the folders that all have in common."""
     paths = [Path(image.input) for image in images]
     levels = zip(*(path.parent.parts for path in paths), strict=False)
@@ -77,9 +97,7 @@ def _names(images: Sequence[Solved]) -> list[str]:
     return [str(Path(*path.parts[common:])) for path in paths]
 
 
-def _print_table(
-    names: Sequence[str], rows: Sequence[Mapping[str, float]], footer: Mapping[str, float] | None = None
-) -> None:
+def _print_table(names: Sequence[str], rows: Sequence[Row], footer: Row | None = None) -> None:
     console = Console()
     table = Table(box=box.SIMPLE, show_edge=False, pad_edge=False, show_footer=footer is not None)
     table.add_column("Picture", "Mean", overflow="fold")
@@ -92,5 +110,5 @@ def _print_table(
     console.print(table)
 
 
-def _number(value: float) -> str:
-    return str(value) if isinstance(value, int) else f"{value:.2f}"
+def _number(value: float | str) -> str:
+    return str(value) if isinstance(value, int | str) else f"{value:.2f}"
