@@ -116,17 +116,17 @@ def palette(
         settings.objective_weights[1:]
     ):  # Their colours are not the picture's.
         return _with_shares(found.palette, found.labels, pool, found.stop_reason, by_share=True)
-    size, held = len(found.palette), list(fixed)
+    size, options["fixed"] = len(found.palette), (held := list(fixed))
     for _ in range(
         min((size - first - 1) // 2, MOST_ACCENTS) if accents and len(histogram.keys) > size else 0
     ):
         # Judged against the colours that will be left beside it, so that it takes no other accent's place.
-        others = quantize(picture, size - 1, mask=weights, **options | {"fixed": held})
+        others = quantize(picture, size - 1, mask=weights, **options)
         if (accent := find_accent(histogram, others.palette)) is None:
             break
         held.append(accent)
     if len(held) > first:
-        found, first = quantize(picture, size, mask=weights, **options | {"fixed": held}), len(held)
+        found, first = quantize(picture, size, mask=weights, **options), len(held)
     space = settings.space_for(3)
     chosen = with_flat_colors(histogram, Painter(backend, found.palette, space), first)
     labels = Painter(backend, chosen, space).label(picture.reshape(-1, 3))
