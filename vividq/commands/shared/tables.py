@@ -21,6 +21,7 @@ from vividq.io_utils.report import Certified, Entry, Reduced, Shrunken, Solved
 
 Row = Mapping[str, float | str]
 
+_LONG_NAME = 24  # A longer one is folded on a terminal of 80 columns.
 _TERMS = {"score": "Score", "mse": "MSE", "max_color_cost": "Max cost", "mean_color_cost": "Mean cost"}
 
 
@@ -90,11 +91,13 @@ def print_swatches(swatches: Swatches) -> None:
 
 
 def _names(images: Sequence[Entry]) -> list[str]:
-    """Return the inputs' paths without the folders that all have in common."""
+    """Return the inputs' paths without the folders that all have in common, or any that only add length."""
     paths = [Path(image.input) for image in images]
     levels = zip(*(path.parent.parts for path in paths), strict=False)
     common = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
-    return [str(Path(*path.parts[common:])) for path in paths]
+    names = [str(Path(*path.parts[common:])) for path in paths]
+    bare = [path.name for path in paths]
+    return bare if max(map(len, names)) > _LONG_NAME and len(set(bare)) == len(bare) else names
 
 
 def _print_table(names: Sequence[str], rows: Sequence[Row], footer: Row | None = None) -> None:
