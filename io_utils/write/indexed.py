@@ -1,6 +1,7 @@
 """A picture in few colours, still or moving, as the encoders take it."""
 
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from vividq.io_utils.looks import Looks
 
 MAX_INDEXED_COLORS = 256
 BACKGROUND_SHARE = 0.3  # A colour that has this share of a picture's sides is taken for its background.
+UNTIMED = 100  # The milliseconds for which browsers show a frame that has no duration.
 
 Labels = NDArray[np.uint16]
 
@@ -27,6 +29,22 @@ class Timing:
         ends = np.floor(np.cumsum([0, *self.durations]) / milliseconds + 0.5)
         return [int(ticks) for ticks in np.diff(ends)]
 
+    def at_least(self, tick: int, least: int) -> dict[int, int]:
+        """Return the milliseconds of each frame that is kept, if none may stay for under `least` ticks.
+
+        A short frame borrows time from the next, and one that is over before it can start is dropped. The
+        last is always kept, and so is the whole length, if that is long enough for one frame.
+        """
+        shown = replace(self, durations=[duration or UNTIMED for duration in self.durations])
+        *ends, total = itertools.accumulate(shown.ticks(tick))
+        kept, now = {}, 0
+        for number, end in enumerate(ends):
+            if end > now and now + 2 * least <= total:
+                kept[number] = min(max(end, now + least), total - least) - now
+                now += kept[number]
+        kept[len(ends)] = max(total - now, least)
+        return {number: ticks * tick for number, ticks in kept.items()}
+
 
 @dataclass(frozen=True)
 class Indexed:
@@ -39,17 +57,21 @@ class Indexed:
     quick: bool = False  # Whether to pack it in a fraction of the time, and less tightly.
 
     def rearranged(self) -> "Indexed":
-        """Return a still picture with its palette in the order that packs best as a PNG.
+        """Return the picture with its palette in the order that packs best.
 
-        Entries go by alpha, which shortens its table, and by brightness, which suits the filters. A
-        background colour comes first, so that its runs go on through each row's leading zero.
+        Entries go by alpha, which shortens a PNG's table, and by brightness, which suits its filters. A
+        background colour comes first, so that its runs go on through each row's leading zero. So do the
+        colours of an animation's small changes, which a GIF then writes in fewer bits.
         """
-        (labels,) = self.frames
-        brightness = self.palette[:, :3] @ (299, 587, 114)
-        sides = np.bincount(labels[:, [0, -1]].ravel(), minlength=len(brightness))
+        brightness, demand = self.palette[:, :3] @ (299, 587, 114), np.zeros(len(self.palette))
+        sides = np.bincount(self.frames[0][:, [0, -1]].ravel(), minlength=len(brightness))
         brightness[sides > BACKGROUND_SHARE * sides.sum()] += 10**6
-        order = np.lexsort([-brightness, *self.palette.T[3:]])
-        return replace(self, palette=self.palette[order], frames=[order.argsort().astype(np.uint16)[labels]])
+        for before, frame in itertools.pairwise(self.frames):
+            drawn = np.flatnonzero(np.bincount(frame[frame != before]))
+            demand[drawn] += 1 / max(len(drawn), 1)
+        order = np.lexsort([-brightness, -demand, *self.palette.T[3:]])
+        frames = list(map(order.argsort().astype(np.uint16).take, self.frames))
+        return replace(self, palette=self.palette[order], frames=frames)
 
     def in_srgb(self) -> "Indexed":
         """Return the picture with its gamma applied, for a format that cannot hold one."""
@@ -61,23 +83,25 @@ class Indexed:
         """Each entry's alpha, up to the last that is not opaque."""
         return self.palette[:, 3:].tobytes().rstrip(b"\xff")
 
+    @property
+    def clear(self) -> int | None:
+        """The first entry that is wholly transparent, if there is one."""
+        return self.alphas.index(0) if 0 in self.alphas else None
+
+    def with_clear(self) -> "Indexed":
+        """Return the picture with a wholly transparent entry, which is added at the end if need be."""
+        if self.clear is not None:
+            return self
+        palette = np.zeros((len(self.palette) + 1, 4), np.uint8)
+        palette[:-1], palette[:-1, : self.palette.shape[1]] = 255, self.palette
+        return replace(self, palette=palette)
+
     def true_color(self, labels: Labels) -> Image.Image:
         """Paint `labels` as an RGB image, or an RGBA one if the palette has transparency."""
-        return Image.fromarray(self.palette[:, : 4 if self.alphas else 3][labels])
+        return Image.fromarray(self.palette[:, : 4 if self.alphas else 3].take(labels, axis=0))
 
     def paletted(self, labels: Labels) -> Image.Image:
         """Return `labels` as an image of mode P, with the palette's colours but not its alpha."""
         image = Image.fromarray(labels.astype(np.uint8))
         image.putpalette(self.palette[:, :3].tobytes())
         return image
-
-    def patches(self) -> Iterator[tuple[int, int, Labels]]:
-        """Yield the left, top and labels of the box in which each frame differs from the one before.
-
-        Corners are even, as WebP needs. A frame that repeats the last is one pixel, and so stays a frame.
-        """
-        yield 0, 0, self.frames[0]
-        for before, frame in zip(self.frames, self.frames[1:], strict=False):
-            left, top, right, bottom = Image.fromarray(before != frame).getbbox() or (0, 0, 1, 1)
-            left, top = left & ~1, top & ~1
-            yield left, top, frame[top:bottom, left:right]

@@ -12,7 +12,8 @@ from PIL import Image
 
 from vividq.io_utils.looks import Looks
 from vividq.io_utils.write.indexed import MAX_INDEXED_COLORS, Indexed, Labels, Timing
-from vividq.io_utils.write.scanlines import Bytes, deflated
+from vividq.io_utils.write.patches import Patch, overlays, rough_size
+from vividq.io_utils.write.scanlines import MOST_TIGHT_BYTES, Bytes, deflated
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _LARGEST_TERM = 0xFFFF  # Of the fraction of a second that a frame stays.
@@ -22,6 +23,7 @@ _LEAST_GAIN, _LEAST_BYTES = 0.02, 24
 _HOPEFUL = 1.3  # That is tried only if a quick packing of them is within this much.
 
 Chunk = tuple[bytes, bytes]
+Plan = tuple[Indexed, list[tuple[Patch, bool]]]
 
 
 def encode_png(picture: Indexed) -> bytes:
@@ -93,14 +95,28 @@ def _header(shape: tuple[int, ...], depth: int, color_type: int, looks: Looks) -
 
 
 def _animation(picture: Indexed, timing: Timing) -> Iterator[Chunk]:
+    """Yield an APNG's chunks. It gets a clear entry for unchanged pixels if one fits, and is worth it."""
+    widened = picture.clear is None and len(picture.palette) != MAX_INDEXED_COLORS
+    plans = [_plan(variant) for variant in ([picture, picture.with_clear()] if widened else [picture])]
+    picture, patches = min(plans, key=_rough_file_size) if widened else plans[0]
+    if sum(patch.labels.size for patch, _ in patches) > MOST_TIGHT_BYTES:
+        picture = replace(picture, quick=True)
     numbers, depth = itertools.count(), _least_depth(picture)
     yield from _heading(picture, depth)
-    yield b"acTL", struct.pack(">2I", len(picture.frames), timing.plays)
-    for (left, top, labels), duration in zip(picture.patches(), timing.durations, strict=True):
-        number, rows = next(numbers), _stream(picture, labels, depth)
-        # The two zero bytes at the end: the patch replaces what is under it, and stays.
-        yield b"fcTL", struct.pack(">5I2H2x", number, *labels.shape[::-1], left, top, *_seconds(duration))
+    yield b"acTL", struct.pack(">2I", len(patches), timing.plays)
+    for ((left, top, labels, _), blend), duration in zip(patches, timing.durations, strict=True):
+        number, rows, place = next(numbers), _stream(picture, labels, depth), (*labels.shape[::-1], left, top)
+        yield b"fcTL", struct.pack(">5I2Hx?", number, *place, *_seconds(duration), blend)
         yield (b"fdAT", struct.pack(">I", next(numbers)) + rows) if number else (b"IDAT", rows)
+
+
+def _plan(picture: Indexed) -> Plan:
+    return picture, list(overlays(picture))
+
+
+def _rough_file_size(plan: Plan) -> float:
+    picture, patches = plan
+    return len(picture.alphas) + sum(rough_size(patch.labels) for patch, _ in patches)
 
 
 def _seconds(milliseconds: float) -> tuple[int, int]:
