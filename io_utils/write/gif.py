@@ -35,7 +35,8 @@ class _Table(NamedTuple):
 def encode_gif(picture: Indexed) -> bytes:
     """Return a GIF whose global table is the palette, in its order."""
     timing, (height, width) = picture.timing or Timing([0], plays=1), picture.frames[0].shape
-    images, bits = [], _bits_for(len(picture.palette))
+    images: list[bytes] = []
+    bits = _bits_for(len(picture.palette))
     for (patch, disposal), ticks in zip(_layers(picture), timing.ticks(TICK), strict=True):
         table, stream = _shortest(picture, patch, disposal, first=not images)
         images.append(_control(table, disposal, ticks) + _image(patch, table, stream))

@@ -48,7 +48,14 @@ def _stretches(pixels: Bytes, bits: int) -> Iterator[Codes]:
 
 @kernel
 def _parse(
-    pixels: Bytes, at: int, stop: int, bits: int, longer: Codes, keys: NDArray[np.int32], free: int, codes: Codes
+    pixels: Bytes,
+    at: int,
+    stop: int,
+    bits: int,
+    longer: Codes,
+    keys: NDArray[np.int32],
+    free: int,
+    codes: Codes,
 ) -> tuple[int, int]:
     """Write codes until they are full or pass pixel `stop`. Return the next pixel, and their number.
 

@@ -38,13 +38,13 @@ class Patch(NamedTuple):
 
     def fillings(self, clear: int, size_of: Callable[[Labels], float]) -> Iterator[Labels]:
         """Yield labels that draw the same, with `clear` for some unchanged pixels, the smallest first."""
-        ways = LEAST_EDGES
+        ways = list(LEAST_EDGES)
         if np.count_nonzero(self.changed) < (1 - LEAST_UNCHANGED) * self.changed.size:
             runs = np.count_nonzero(_edges(self.labels) & self.changed.ravel())
             stride = np.clip(runs // TRIAL_RUNS, 1, MOST_STRIDE)
             rows = np.arange(len(self.labels)) // TRIAL_ROWS % stride == 0
             trial = self._replace(labels=self.labels[rows], changed=self.changed[rows])
-            ways = sorted(ways, key=lambda way: size_of(trial._filled(clear, way)))
+            ways.sort(key=lambda way: size_of(trial._filled(clear, way)))
         return (self._filled(clear, way) for way in ways)
 
     def _filled(self, clear: int, least_edges: float) -> Labels:
@@ -63,7 +63,7 @@ def overlays(picture: Indexed, grid: int = 1) -> Iterator[tuple[Patch, bool]]:
 
     Its corner is on a `grid` of pixels. Only the picture's own clear entry can stand for unchanged pixels.
     """
-    frames, clear, soft = picture.frames, picture.clear, (picture.palette[:, 3:] < 255).any(axis=1)
+    frames, clear, soft = picture.frames, picture.clear, picture.palette[:, -1] < 255
     yield Patch(0, 0, frames[0], np.ones(frames[0].shape, bool)), False
     for before, frame in itertools.pairwise(frames):
         changed = before != frame

@@ -25,7 +25,9 @@ def encode_webp(picture: Indexed) -> bytes:
     for ((left, top, labels, _), blend), duration in zip(overlays(widened, _GRID), durations, strict=True):
         place = left // _GRID, top // _GRID, labels.shape[1] - 1, len(labels) - 1
         header = _three_bytes_each(*place, duration) + (_BLEND if blend else _PASTE)
-        frames.append(_chunk(b"ANMF", header + _still(widened if blend else picture, labels)[_RIFF_HEADER_BYTES:]))
+        frames.append(
+            _chunk(b"ANMF", header + _still(widened if blend else picture, labels)[_RIFF_HEADER_BYTES:])
+        )
         has_alpha |= blend
     flags = _ANIMATED | (_HAS_ALPHA if has_alpha else 0)
     chunks = [
