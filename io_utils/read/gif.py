@@ -50,7 +50,7 @@ class Gif(Image.Image):
         for block in _blocks(content):
             if block[:2] == _CONTROL and len(block) >= 8:
                 control = bytes(block)
-            elif block[:1] == b",":
+            elif block[0] == ord(","):
                 patches.append(_patch(block, control, _table(content, 10, _SCREEN_BYTES)))
                 control = b""
             elif repeats := _REPEATS.match(block):

@@ -20,7 +20,9 @@ def png_frames(image: PngImageFile) -> Iterator[Image.Image]:
     canvas.info = {key: image.info[key] for key in ("icc_profile", "exif") if key in image.info}
     for number in range(bool(image.info.get("default_image")), image.n_frames):
         image.seek(number)
-        box, blend, disposal, duration = (image.info[key] for key in ("bbox", "blend", "disposal", "duration"))
+        box, blend, disposal, duration = (
+            image.info[key] for key in ("bbox", "blend", "disposal", "duration")
+        )
         image.blend_op, canvas.info["duration"] = Blend.OP_SOURCE, duration
         patch, under = eight_bit(image).crop(box).convert("RGBA"), canvas.crop(box)
         canvas.paste(Image.alpha_composite(under, patch) if blend == Blend.OP_OVER else patch, box)

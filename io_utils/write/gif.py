@@ -1,4 +1,7 @@
-"""GIF out. Each frame is a patch, in whichever filling and colour table make it shortest."""
+"""GIF out. Each frame is a patch, filled in the way that packs best, in as few bits as it needs.
+
+There are no local colour tables: they would gain little, and gifsicle cannot take their frames apart.
+"""
 
 import math
 import struct
@@ -20,30 +23,32 @@ _KEEP, _ERASE, _UNDO = 1, 2, 3  # What becomes of a patch before the next is dra
 _UNDO_SHARE = 0.7  # It is undone if that leaves at most this share of the pixels to draw.
 _CLEAR = MAX_INDEXED_COLORS  # The label of a pixel that is not drawn, whichever index stands for it.
 _MOST_REPEATS = 0xFFFF
-_HAS_TABLE = 0x80
+_HAS_TABLE = 0xF0  # Of 8 bits a channel.
 
 
-class _Table(NamedTuple):
-    """How a patch's labels are numbered: as in the file's own table, or as in one that comes with it."""
+class _Packed(NamedTuple):
+    """A patch's pixels as a file holds them, and the bits of their highest index."""
 
-    indices: Bytes  # Of each label.
+    stream: bytes
     bits: int
     transparent: int | None
-    local: bytes = b""
 
 
 def encode_gif(picture: Indexed) -> bytes:
-    """Return a GIF whose global table is the palette, in its order."""
+    """Return a GIF whose one colour table is the palette, in its order."""
     timing, (height, width) = picture.timing or Timing([0], plays=1), picture.frames[0].shape
     images: list[bytes] = []
-    bits = _bits_for(len(picture.palette))
+    bits = _bits_for(len(picture.palette) - 1)
     for (patch, disposal), ticks in zip(_layers(picture), timing.ticks(TICK), strict=True):
-        table, stream = _shortest(picture, patch, disposal, first=not images)
-        images.append(_control(table, disposal, ticks) + _image(patch, table, stream))
-        bits = bits if table.local else max(bits, table.bits)
-    screen = struct.pack("<2H2Bx", width, height, _HAS_TABLE | 0x70 | bits - 1, picture.clear or 0)
-    table_bytes = _padded(picture.palette, bits)
-    return b"".join([b"GIF89a", screen, table_bytes, _repeats(timing.plays), *images, b";"])
+        # Many decoders erase to clear, or allow clear pixels at all, only if a transparent index is named.
+        named = picture.clear if not images or disposal == _ERASE else None
+        packed = _shortest(picture, patch, named)
+        place = struct.pack("<c4Hx", b",", patch.left, patch.top, *patch.labels.shape[::-1])
+        images.append(_control(packed.transparent, disposal, ticks) + place + packed.stream)
+        bits = max(bits, packed.bits)
+    screen = struct.pack("<2H2Bx", width, height, _HAS_TABLE | bits - 1, picture.clear or 0)
+    table = picture.palette[:, :3].tobytes().ljust(3 << bits, b"\0")
+    return b"".join([b"GIF89a", screen, table, _repeats(timing.plays), *images, b";"])
 
 
 def _layers(picture: Indexed) -> Iterator[tuple[Patch, int]]:
@@ -75,44 +80,30 @@ def _is_better_start(canvas: Labels, other: Labels, frame: Labels) -> bool:
     return bool(fewer and _CLEAR not in frame[changed])
 
 
-def _shortest(picture: Indexed, patch: Patch, disposal: int, first: bool) -> tuple[_Table, bytes]:
-    """Find the best filling, each with its narrowest table, and then the best table for it."""
-    # Many decoders erase to clear, or allow for clear pixels at all, only where a transparent index is named.
-    named = picture.clear is not None and (first or disposal == _ERASE)
+def _shortest(picture: Indexed, patch: Patch, transparent: int | None) -> _Packed:
+    """Pack a patch in its best filling. One that doubles the table pays each frame's share of that."""
 
-    def encodings(labels: Labels) -> Iterator[tuple[float, _Table, bytes]]:
-        for table in _tables(picture, labels, named, first):
-            stream = _compressor()(table.indices.take(labels), max(table.bits, 2))
-            growth = 3 * max(2**table.bits - 2 ** _bits_for(len(picture.palette)), 0)  # All frames share it.
-            yield len(stream) + (len(table.local) or growth / len(picture.frames)), table, stream
+    def size_of(labels: Labels) -> float:
+        if not (packed := _packed(labels, transparent)):
+            return math.inf
+        growth = 3 * max(2**packed.bits - 2 ** _bits_for(len(picture.palette) - 1), 0)
+        return len(packed.stream) + growth / len(picture.frames)
 
-    fillings = patch.fillings(_CLEAR, lambda labels: next(encodings(labels), [math.inf])[0])
-    found = next(filter(None, (list(encodings(labels)) for labels in fillings)))
-    return min(found, key=lambda encoding: encoding[0])[1:]
+    return next(filter(None, (_packed(labels, transparent) for labels in patch.fillings(_CLEAR, size_of))))
 
 
-def _tables(picture: Indexed, labels: Labels, named: bool, first: bool) -> list[_Table]:
-    """Return the tables worth trying, narrowest first. There are none for 256 colours and a clear pixel.
-
-    Any index that a patch does not draw can be its transparent one. The first frame keeps the palette's.
-    """
+def _packed(labels: Labels, transparent: int | None) -> _Packed | None:
+    """Pack labels, unless they leave no index for clear pixels. Any that they do not use will do."""
     used = np.bincount(labels.ravel(), minlength=_CLEAR + 1) > 0
-    entries = np.flatnonzero(used[:_CLEAR])
-    if used[_CLEAR] or named:
-        if len(entries) == MAX_INDEXED_COLORS:
-            return []
-        spare = picture.clear if first else int(used.argmin())
-        entries = np.append(entries, spare or 0)
-    else:
-        spare = None
-    indices = np.append(np.arange(_CLEAR), spare or 0).astype(np.uint8)
-    shared, bits = _Table(indices, _bits_for(int(entries.max()) + 1), spare), _bits_for(len(entries))
-    if first or max(bits, 2) >= shared.bits:
-        return [shared]
-    places = np.zeros(MAX_INDEXED_COLORS, np.uint8)
-    places[entries] = np.arange(len(entries))
-    colors = _padded(picture.palette.take(entries, axis=0, mode="clip"), bits)
-    return [_Table(places[indices], bits, None if spare is None else len(entries) - 1, colors), shared]
+    if used.all():
+        return None
+    pixels = labels.astype(np.uint8)
+    if used[_CLEAR]:
+        transparent = int(used.argmin()) if transparent is None else transparent
+        pixels += (labels == _CLEAR) * np.uint8(transparent)
+    bits = _bits_for(int(pixels.max()))
+    code_bits = max(bits, 2)
+    return _Packed(bytes([code_bits]) + _compressor()(pixels, code_bits) + b"\0", bits, transparent)
 
 
 @cache
@@ -124,17 +115,11 @@ def _compressor() -> Callable[[Bytes, int], bytes]:
     return lzw_blocks
 
 
-def _control(table: _Table, disposal: int, ticks: int) -> bytes:
-    if table.transparent is None and not ticks:
+def _control(transparent: int | None, disposal: int, ticks: int) -> bytes:
+    if transparent is None and not ticks:
         return b""
-    flags = disposal << 2 | (table.transparent is not None)
-    return struct.pack("<3sBHBx", b"!\xf9\x04", flags, ticks, table.transparent or 0)
-
-
-def _image(patch: Patch, table: _Table, stream: bytes) -> bytes:
-    flags = _HAS_TABLE | table.bits - 1 if table.local else 0
-    place = struct.pack("<4HB", patch.left, patch.top, *patch.labels.shape[::-1], flags)
-    return b"".join([b",", place, table.local, bytes([max(table.bits, 2)]), stream, b"\0"])
+    flags = disposal << 2 | (transparent is not None)
+    return struct.pack("<3sBHBx", b"!\xf9\x04", flags, ticks, transparent or 0)
 
 
 def _repeats(plays: int) -> bytes:
@@ -143,9 +128,5 @@ def _repeats(plays: int) -> bytes:
     return b"" if plays == 1 else b"!\xff\x0bNETSCAPE2.0\x03\x01" + count + b"\0"
 
 
-def _bits_for(entries: int) -> int:
-    return max(entries - 1, 1).bit_length()
-
-
-def _padded(colors: Bytes, bits: int) -> bytes:
-    return colors[:, :3].tobytes().ljust(3 << bits, b"\0")
+def _bits_for(index: int) -> int:
+    return max(index, 1).bit_length()

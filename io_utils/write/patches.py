@@ -63,7 +63,7 @@ def overlays(picture: Indexed, grid: int = 1) -> Iterator[tuple[Patch, bool]]:
 
     Its corner is on a `grid` of pixels. Only the picture's own clear entry can stand for unchanged pixels.
     """
-    frames, clear, soft = picture.frames, picture.clear, picture.palette[:, -1] < 255
+    frames, clear, soft = picture.frames, picture.clear, picture.with_clear().palette[:, 3] < 255
     yield Patch(0, 0, frames[0], np.ones(frames[0].shape, bool)), False
     for before, frame in itertools.pairwise(frames):
         changed = before != frame

@@ -13,7 +13,7 @@ from PIL import Image
 from vividq.io_utils.looks import Looks
 from vividq.io_utils.write.indexed import MAX_INDEXED_COLORS, Indexed, Labels, Timing
 from vividq.io_utils.write.patches import Patch, overlays, rough_size
-from vividq.io_utils.write.scanlines import MOST_TIGHT_BYTES, Bytes, deflated
+from vividq.io_utils.write.scanlines import Bytes, deflated
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _LARGEST_TERM = 0xFFFF  # Of the fraction of a second that a frame stays.
@@ -21,6 +21,7 @@ _INDEXED, _TRUE_COLOR = 3, {1: 0, 3: 2, 4: 6}  # Colour types. The latter go by 
 # Labels take whole bytes in place of the fewest bits only if that gains this share, and these bytes.
 _LEAST_GAIN, _LEAST_BYTES = 0.02, 24
 _HOPEFUL = 1.3  # That is tried only if a quick packing of them is within this much.
+_MOST_TIGHT_PIXELS = 2**22  # An animation that draws more is packed quickly, or it would take many seconds.
 
 Chunk = tuple[bytes, bytes]
 Plan = tuple[Indexed, list[tuple[Patch, bool]]]
@@ -99,9 +100,13 @@ def _animation(picture: Indexed, timing: Timing) -> Iterator[Chunk]:
     widened = picture.clear is None and len(picture.palette) != MAX_INDEXED_COLORS
     plans = [_plan(variant) for variant in ([picture, picture.with_clear()] if widened else [picture])]
     picture, patches = min(plans, key=_rough_file_size) if widened else plans[0]
-    if sum(patch.labels.size for patch, _ in patches) > MOST_TIGHT_BYTES:
+    if sum(patch.labels.size for patch, _ in patches) > _MOST_TIGHT_PIXELS:
         picture = replace(picture, quick=True)
-    numbers, depth = itertools.count(), _least_depth(picture)
+    # With under 8 bits a pixel, ffmpeg misplaces a patch that is off the left edge.
+    numbers, depth = (
+        itertools.count(),
+        8 if any(patch.left for patch, _ in patches) else _least_depth(picture),
+    )
     yield from _heading(picture, depth)
     yield b"acTL", struct.pack(">2I", len(patches), timing.plays)
     for ((left, top, labels, _), blend), duration in zip(patches, timing.durations, strict=True):

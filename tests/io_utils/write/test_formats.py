@@ -1,4 +1,5 @@
 import io
+import struct
 
 import numpy as np
 import png
@@ -7,13 +8,15 @@ from numpy.testing import assert_array_equal
 from PIL import Image, ImageSequence
 
 from vividq.io_utils.errors import FileError
+from vividq.io_utils.looks import Looks
 from vividq.io_utils.read import decoding
 from vividq.io_utils.read.clips import decode_clip
 from vividq.io_utils.read.pictures import as_pixels, load
 from vividq.io_utils.write.formats import FORMATS, save_picture
 from vividq.io_utils.write.indexed import Indexed, Timing
 
-DURATIONS = [100, 30, 0, 250, 70_000]
+DURATIONS = [100, 30, 20, 250, 70_000]
+ANIMATED = [kind for kind, form in FORMATS.items() if form.animated]
 
 
 def palette_of(colors, alphas=None):
@@ -56,6 +59,8 @@ def test_an_indexed_png_has_the_least_depth_and_exactly_its_palette(colors, bits
         ("a.webp", 37, [255, 7, 0]),
         ("a.gif", 256, None),
         ("a.GIF", 5, [255, 0]),
+        *(("a.bmp", colors, None) for colors in (1, 2, 3, 16, 17, 256)),
+        ("a.bmp", 5, [255]),
     ],
 )
 def test_a_still_picture_reads_back_exactly(tmp_path, name, colors, alphas):
@@ -71,6 +76,8 @@ def test_a_still_picture_reads_back_exactly(tmp_path, name, colors, alphas):
         ("a.gif", palette_of(257), 1, "holds 256 colours"),
         ("a.gif", palette_of(2, [128]), 1, "partly transparent"),
         ("a.gif", palette_of(2), 65_536, "65,535 pixels"),
+        ("a.bmp", palette_of(257), 1, "holds 256 colours"),
+        ("a.bmp", palette_of(2, [255, 0]), 1, "cannot hold transparency"),
         ("a.webp", palette_of(2), 16_384, "16,383 pixels"),
     ],
 )
@@ -83,7 +90,7 @@ def test_what_a_format_cannot_hold_is_refused(tmp_path, name, palette, width, co
 @pytest.mark.parametrize(
     ("kind", "colors", "alphas"),
     [
-        *((kind, 7, alphas) for kind in FORMATS for alphas in (None, [255, 0])),
+        *((kind, 7, alphas) for kind in ANIMATED for alphas in (None, [255, 0])),
         *((kind, colors, [255, 90, 0]) for kind in ("png", "webp") for colors in (7, 300)),
     ],
 )
@@ -106,6 +113,23 @@ def test_a_gif_counts_the_plays_after_the_first(plays, loop):
 
 def test_rounded_durations_keep_their_sum():
     assert Timing([100 / 3] * 6, 0).ticks(10) == [3, 4, 3, 3, 4, 3]
+
+
+@pytest.mark.parametrize(("colors", "bits"), [(2, 1), (3, 4), (7, 4), (16, 4), (17, 8)])
+def test_a_bmp_is_plain_and_keeps_its_palette_and_resolution(colors, bits):
+    palette, labels = palette_of(colors), frames_of(colors)[3]
+    content = FORMATS["bmp"].encode(Indexed(palette, [labels], looks=Looks(dpi=(144, 72))))
+    header = struct.unpack_from("<2sI4x4I2HI", content)
+    assert header == (b"BM", len(content), 54 + 4 * 2**bits, 40, 11, 9, 1, bits, 0)
+    image = Image.open(io.BytesIO(content))
+    assert image.getpalette() == palette.ravel().tolist()
+    assert image.info["dpi"] == pytest.approx((144, 72), abs=0.02)
+    assert_array_equal(image, labels)
+
+
+def test_a_bmp_cannot_be_animated():
+    with pytest.raises(ValueError, match="a BMP cannot hold an animation"):
+        FORMATS["bmp"].check((9, 11), Timing(DURATIONS, 0))
 
 
 def test_a_frame_too_long_for_a_gif_is_refused():
@@ -132,7 +156,7 @@ def test_an_apngs_stand_in_picture_is_no_frame():
     assert ([frame[0, 0, 0] for frame in clip.frames], clip.timing.durations) == ([2, 3], [20, 50])
 
 
-@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize("kind", ANIMATED)
 @pytest.mark.parametrize(("limit", "most"), [("MAX_FRAMES", 5), ("MAX_PIXELS", 5 * 99)])
 def test_an_animation_is_refused_just_past_its_limits(monkeypatch, kind, limit, most):
     content = FORMATS[kind].encode(Indexed(palette_of(7), frames_of(7), Timing(DURATIONS, 0)))
@@ -143,7 +167,7 @@ def test_an_animation_is_refused_just_past_its_limits(monkeypatch, kind, limit, 
         decode_clip("it", content)
 
 
-@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize("kind", ["png", "webp"])
 def test_an_animation_cut_short_anywhere_is_refused(kind):
     content = FORMATS[kind].encode(Indexed(palette_of(7), frames_of(7), Timing(DURATIONS, 0)))
     for length in range(len(content) - 24):
