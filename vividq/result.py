@@ -106,7 +106,7 @@ class Result:
         picture = Indexed(
             self.palette, list(self.labels) if self.timing else [self.labels], self.timing, self._looks
         )
-        return picture if self._ordered or self.timing else picture.rearranged()
+        return picture if self._ordered else picture.rearranged()
 
     def _repr_png_(self) -> bytes:
         return self.to_bytes()
@@ -120,17 +120,22 @@ def make_result(
     clip: Clip, paintings: Iterable[Painting], weights: Weights, engine: Engine, ordered: bool = False
 ) -> Result:
     """Score the painting of each of a clip's frames, and give them its shape."""
-    labels, scores, budget = [], [], engine.budget
-    for frame, painting in zip(clip.frames, paintings, strict=True):
-        image = painting.pixels.reshape(*frame.shape[:2], -1)
-        labels.append(painting.labels.reshape(frame.shape[:2]))
+    shape, scores = clip.frames[0].shape[:2], []
+    labels = np.empty((len(clip.frames) if clip.timing else 0, *shape), np.uint16)
+    for number, (frame, painting) in enumerate(zip(clip.frames, paintings, strict=True)):
+        image = painting.pixels.reshape(*shape, -1)
+        if clip.timing:
+            labels[number] = painting.labels.reshape(shape)
         if image.shape[2] == 4:
             scores.append(
                 pixel_score(weights, frame.reshape(-1, frame.shape[2]), painting.pixels, _over_white)
             )
         else:
             scores.append(palette_score(weights, painting.palette, painting.counts, painting.squared_error))
+    budget, palette = engine.budget, painting.palette
     facts = mean_score(weights, scores), budget.stop_reason, engine.backend.name, budget.seconds, budget.trace
-    if clip.timing:
-        return Result(painting.palette, np.stack(labels), *facts, clip.timing, clip.looks)
-    return Result(painting.palette, labels[0], *facts, None, clip.looks, ordered, image)
+    if not clip.timing:
+        return Result(palette, painting.labels.reshape(shape), *facts, None, clip.looks, ordered, image)
+    if not ordered:  # Now, as a copy of an animation's labels would be large.
+        palette = Indexed(palette, list(labels)).rearranged(in_place=True).palette
+    return Result(palette, labels, *facts, clip.timing, clip.looks)

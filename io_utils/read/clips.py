@@ -65,28 +65,23 @@ def decode_clip(name: str, content: bytes, keep_profile: bool = False) -> Clip:
     """
     with reading(name):
         image = open_image(name, content, animated=True)
-        looping_gif = image.format == "GIF" and "loop" in image.info  # If of one frame, it may be cut short.
-        if not (is_animation(image) or looping_gif):
+        if not is_animation(image):
             image.load()
             looks = looks_of(image, keep_profile)
             return Clip([shown_pixels(image)], None, looks)
         plays, looks, frames, durations = _plays(image), looks_of(image), [], []
-        for frame in _frames(image, content):
+        for frame in _frames(image):
             frames.append(shown_pixels(frame))
             durations.append(frame.info["duration"])
         return Clip(frames, Timing(durations, plays) if len(frames) > 1 else None, looks)
 
 
-def _frames(image: Image.Image, content: bytes) -> Iterator[Image.Image]:
+def _frames(image: Image.Image) -> Iterator[Image.Image]:
     from PIL.PngImagePlugin import PngImageFile
 
-    from vividq.io_utils.read.layers import gif_layers, laid, png_layers
+    from vividq.io_utils.read.layers import png_frames
 
-    if isinstance(image, PngImageFile):
-        return laid(image, png_layers(image))
-    if image.format == "GIF":
-        return laid(image, gif_layers(content, image.size))
-    return ImageSequence.Iterator(image)
+    return png_frames(image) if isinstance(image, PngImageFile) else ImageSequence.Iterator(image)
 
 
 def _plays(image: Image.Image) -> int:

@@ -10,7 +10,7 @@ import shlex
 import struct
 from contextlib import suppress
 
-from PIL import ExifTags, Image, ImageFile
+from PIL import ExifTags, Image
 
 from vividq.io_utils.read.png_quirks import SIGNATURE, open_png
 
@@ -18,7 +18,7 @@ MAX_PIXELS = 250_000_000  # Of all frames together.
 MAX_FRAMES = 10_000
 
 # Pillow's other readers stay unused: one of them, EPS, hands the file to Ghostscript to run.
-_FORMATS = ("JPEG", "GIF", "BMP", "PPM", "WEBP", "TIFF", "AVIF", "JPEG2000", "QOI", "TGA")
+_FORMATS = ("JPEG", "BMP", "PPM", "WEBP", "TIFF", "AVIF", "JPEG2000", "QOI", "TGA")
 _MISREADS = (
     SyntaxError,
     IndexError,
@@ -73,7 +73,7 @@ def check_header(image: Image.Image, *, animated: bool = False) -> None:
         raise ValueError("it is an animation or has several pages, where a still picture is needed")
 
 
-def _full_pages(tiff: ImageFile.ImageFile) -> list[int]:
+def _full_pages(tiff: Image.Image) -> list[int]:
     """Return the numbers of the pages that are no thumbnails, as far as they can be read."""
     pages = []
     with suppress(EOFError, SyntaxError, TypeError):
@@ -85,7 +85,11 @@ def _full_pages(tiff: ImageFile.ImageFile) -> list[int]:
     return pages
 
 
-def _identify(content: bytes) -> ImageFile.ImageFile | None:
+def _identify(content: bytes) -> Image.Image | None:
+    if content.startswith((b"GIF87a", b"GIF89a")):
+        from vividq.io_utils.read.gif import Gif
+
+        return Gif(content)
     with suppress(*_MISREADS):
         if content.startswith(SIGNATURE):
             return open_png(content)
@@ -100,7 +104,7 @@ def _identify(content: bytes) -> ImageFile.ImageFile | None:
     return None
 
 
-def _heic(name: str, content: bytes) -> ImageFile.ImageFile:
+def _heic(name: str, content: bytes) -> Image.Image:
     """Open the one other kind of picture, or say what else the file is."""
     if content[4:12] not in _HEIC_BRANDS:
         if _VIDEO.match(content) or _VIDEO_SUFFIX.search(name):

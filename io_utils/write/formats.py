@@ -35,6 +35,10 @@ class Format:
         """Whether it can hold an animation."""
         return self.longest_frame_seconds > 0
 
+    def holds_alpha(self, alpha: int) -> bool:
+        """Tell whether a colour may have this alpha."""
+        return alpha in {"soft": range(256), "hard": (0, 255), "none": (255,)}[self.transparency]
+
     def check(self, shape: tuple[int, ...], timing: Timing | None) -> None:
         """Raise `ValueError` if a picture of this shape and timing does not fit."""
         if max(shape[:2]) > self.longest_side:
@@ -55,10 +59,13 @@ class Format:
         self.check(picture.frames[0].shape, picture.timing)
         if len(picture.palette) > self.most_colors:
             raise ValueError(f"a {self.name} holds {self.most_colors} colours, not {len(picture.palette)}")
-        if self.transparency == "hard" and set(picture.alphas) - {0, 255}:
-            raise ValueError(f"a {self.name} cannot hold colours that are partly transparent")
-        if self.transparency == "none" and picture.alphas:
-            raise ValueError(f"a {self.name} cannot hold transparency")
+        if not all(map(self.holds_alpha, picture.alphas)):
+            what = (
+                "transparency; PNG, GIF and WebP can"
+                if self.transparency == "none"
+                else "colours that are partly transparent"
+            )
+            raise ValueError(f"a {self.name} cannot hold {what}")
         return self.encoder(self._playable(picture if self.holds_gamma else picture.in_srgb()))
 
     def _playable(self, picture: Indexed) -> Indexed:

@@ -56,8 +56,8 @@ class Indexed:
     looks: Looks = field(default_factory=Looks)
     quick: bool = False  # Whether to pack it in a fraction of the time, and less tightly.
 
-    def rearranged(self) -> "Indexed":
-        """Return the picture with its palette in the order that packs best.
+    def rearranged(self, in_place: bool = False) -> "Indexed":
+        """Return the picture with its palette in the order that packs best. `in_place` relabels its frames.
 
         Entries go by alpha, which shortens a PNG's table, and by brightness, which suits its filters. A
         background colour comes first, so that its runs go on through each row's leading zero. So do the
@@ -70,7 +70,8 @@ class Indexed:
             drawn = np.flatnonzero(np.bincount(frame[frame != before]))
             demand[drawn] += 1 / max(len(drawn), 1)
         order = np.lexsort([-brightness, -demand, *self.palette.T[3:]])
-        frames = list(map(order.argsort().astype(np.uint16).take, self.frames))
+        places = order.argsort().astype(np.uint16)
+        frames = [places.take(frame, out=frame if in_place else None) for frame in self.frames]
         return replace(self, palette=self.palette[order], frames=frames)
 
     def in_srgb(self) -> "Indexed":

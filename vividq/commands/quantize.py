@@ -46,8 +46,7 @@ def quantize(
     is written as an indexed PNG, a GIF, a lossless WebP or a BMP.
     """
     jobs, kind = plan(inputs, out, kind, batch, also_read=[mask], joined=bool(shaping.fps))
-    if kind == "gif":
-        options.check_fits_gif(settings.colors, rgba_colors("fixed", settings.fixed))
+    options.check_fits(kind, settings.colors, rgba_colors("fixed", settings.fixed))
     conversion, runner = (
         Conversion(kind, None, shaping, options.load_mask(mask)),
         Batch(jobs, batch, settings),

@@ -52,8 +52,7 @@ def remap(
             colors = _from_file(source, settings.size if options.is_given("colors") else None)
         else:
             colors = _from_picture(source, settings, kind)
-    if kind == "gif":
-        options.check_fits_gif(len(colors), colors)
+    options.check_fits(kind, len(colors), colors)
     runner = Batch(jobs, batch, replace(settings, colors=len(colors)))
     return Conversion(kind, vividq.Palette(colors, np.zeros(len(colors)))).run(runner, out)
 

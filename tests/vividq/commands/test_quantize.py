@@ -128,7 +128,7 @@ def test_a_result_may_lie_beside_its_input(quantize, monkeypatch):
         ("photos -o photos --format gif", "holds the input"),
         ("photos -o out.png", "name a folder"),
         ("photos -o -", "name a folder"),
-        ("photos/a.jpg -o out.jpg", "must end in .png, .gif or .webp"),
+        ("photos/a.jpg -o out.jpg", "must end in .png, .gif, .webp or .bmp"),
         ("photos/a.jpg -o out.png --format gif", "contradicts"),
         ("photos/a.jpg -o - --json", "--json"),
         ("photos/a.jpg -o out.gif -k 257", "256 colours"),

@@ -20,7 +20,6 @@ from vividq.io_utils.errors import reading
 from vividq.io_utils.palettes.colors import hex_color, parse_color
 from vividq.io_utils.read.masks import Mask, read_mask
 from vividq.io_utils.write.formats import FORMATS
-from vividq.io_utils.write.indexed import MAX_INDEXED_COLORS
 from vividq.settings import Count, Settings
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -80,15 +79,17 @@ def load_mask(path: Path | None) -> Mask | None:
             return read_mask(pixels)
 
 
-def check_fits_gif(colors: Count, given: Iterable[Sequence[int]]) -> None:
-    """Refuse a palette of this size, with these colours in it, if a GIF cannot hold it."""
-    if colors != "auto" and colors > MAX_INDEXED_COLORS:
+def check_fits(kind: str, colors: Count, given: Iterable[Sequence[int]]) -> None:
+    """Refuse a palette of this size, with these colours in it, if the format cannot hold it."""
+    held = FORMATS[kind]
+    if colors != "auto" and colors > held.most_colors:
         raise click.UsageError(
-            f"A GIF holds {MAX_INDEXED_COLORS} colours, not {colors}; PNG and WebP hold more."
+            f"A {held.name} holds {held.most_colors} colours, not {colors}; PNG and WebP hold more."
         )
     for color in given:
-        if len(color) == 4 and 0 < color[3] < 255:
-            raise click.UsageError(f"A GIF cannot hold {hex_color(color)}, which is partly transparent.")
+        if len(color) == 4 and not held.holds_alpha(color[3]):
+            how = "partly transparent" if color[3] else "transparent"
+            raise click.UsageError(f"A {held.name} cannot hold {hex_color(color)}, which is {how}.")
 
 
 def _parse_count(_context: click.Context, _option: click.Parameter, text: str) -> int | str:
