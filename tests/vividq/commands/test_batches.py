@@ -264,3 +264,9 @@ def test_a_file_system_without_inodes_is_no_obstacle(command, refused, monkeypat
     )
     assert command("quantize", "photos", "-o", "out").status == 0
     refused("quantize photos -o out/../photos", "holds the input")
+
+
+def test_what_a_worker_has_to_say_is_passed_on(command, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    run = command("quantize", "photos", "-k", "auto", "-o", "out", "--jobs", 2)
+    assert len([line for line in run.err.splitlines() if line.startswith("photos/") and "K =" in line]) == 2

@@ -1,12 +1,14 @@
 """What a batch is made of: a job for each input, the task that goes to a worker, and what comes back."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from time import perf_counter
 from typing import NamedTuple, TypeVar
 
 import vividq
+from vividq.commands.shared.messages import overheard
 from vividq.io_utils.errors import FileError, reason
 from vividq.io_utils.inputs import Source
 from vividq.io_utils.report import Entry, Solved
@@ -46,6 +48,7 @@ class Done(NamedTuple):
 
     entry: Entry
     files: Sequence[bytes | None]
+    notes: Sequence[str] = ()  # What the library logged, in a process that has no terminal.
 
 
 Value = TypeVar("Value")
@@ -54,9 +57,10 @@ Outcome = tuple[int, Done | str]  # A task's number, with its result or the sent
 
 
 def attempt(work: Work, settings: Settings, task: Task, watcher: Watcher | None = None) -> Outcome:
-    """Do a task, in whichever process this is."""
+    """Do a task, in whichever process this is. Only the command's own has a `watcher`."""
     try:
-        return task.number, work(settings, task, watcher)
+        with overheard() if watcher is None else nullcontext([]) as notes:
+            return task.number, work(settings, task, watcher)._replace(notes=notes)
     except FileError as error:
         return task.number, str(error)
     except (ValueError, MemoryError, vividq.BackendError) as error:

@@ -133,6 +133,8 @@ class Batch:
         if isinstance(outcome, str):
             self._fail(job, outcome)
             return
+        for note in outcome.notes:
+            say(f"{job.source.name}: {note}")
         picture, *others = outcome.files
         try:
             self._save(job, job.outputs[0], picture)

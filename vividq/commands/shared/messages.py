@@ -4,7 +4,8 @@ import io
 import logging
 import os
 import sys
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
 from pathlib import Path
@@ -44,24 +45,41 @@ def say(message: str) -> None:
     sys.stderr.write(f"{printable(message)}\n")
 
 
-class _Speaker(logging.Handler):
+class _Listener(logging.Handler):
+    def __init__(self, hear: Callable[[str], object]) -> None:
+        super().__init__()
+        self.hear, self.thread = hear, threading.get_ident()
+
     def emit(self, record: logging.LogRecord) -> None:
-        say(record.getMessage())
+        if record.thread == self.thread:  # A Dask worker has a picture on each of its threads.
+            self.hear(record.getMessage())
+
+
+@contextmanager
+def _listening(hear: Callable[[str], object]) -> Iterator[None]:
+    logger, listener = logging.getLogger("vividq"), _Listener(hear)
+    logger.setLevel(logging.INFO)
+    logger.addHandler(listener)
+    try:
+        yield
+    finally:
+        logger.removeHandler(listener)
 
 
 @contextmanager
 def speaking() -> Iterator[None]:
     """Say what the library logs, and explain the wait if it has to compile."""
-    logger, speaker = logging.getLogger("vividq"), _Speaker()
-    logger.setLevel(logging.INFO)
-    logger.addHandler(speaker)
-    try:
-        with announcing(
-            lambda: say("Compiling for this kind of job. No time limit or timing counts the wait.")
-        ):
-            yield
-    finally:
-        logger.removeHandler(speaker)
+    notice = "Compiling for this kind of job. No time limit or timing counts the wait."
+    with _listening(say), announcing(lambda: say(notice)):
+        yield
+
+
+@contextmanager
+def overheard() -> Iterator[list[str]]:
+    """Yield a list of what the library logs, for a worker to send back."""
+    notes: list[str] = []
+    with _listening(notes.append):
+        yield notes
 
 
 @contextmanager
