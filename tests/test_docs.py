@@ -21,5 +21,8 @@ def test_the_python_examples_run(page, tmp_path, monkeypatch):
 def test_links_and_source_paths_lead_somewhere(page):
     text = page.read_text("utf-8")
     links = [page.parent / link for link in re.findall(r"\]\((?!http)([^)#]+)", text)]
-    paths = [ROOT / path for path in re.findall(r"`((?:vividq|objective|heuristics|io_utils|tests)/[\w/.]+)`", text)]
+    paths = [
+        ROOT / path
+        for path in re.findall(r"`((?:vividq|objective|heuristics|io_utils|tests)/[\w/.]+)`", text)
+    ]
     assert [path for path in links + paths if not path.exists()] == []

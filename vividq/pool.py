@@ -1,9 +1,11 @@
 """The pixels of many pictures as one, in bounded memory, so that one palette can be found for them all."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from vividq.arguments import MOST_COLORS
 from vividq.io_utils.read.masks import Mask, fitting
@@ -13,6 +15,17 @@ MOST_PIXELS = 2**23
 _BLOCK_PIXELS = 2**20
 
 Packed = NDArray[np.uint32]  # A pixel's four bytes as one number.
+
+
+def own_colors(pictures: Iterable[Pixels], most: int) -> Pixels | None:
+    """Return an N×1 picture of the pictures' colours, unless they are over `most`."""
+    seen: set[tuple[int, ...]] = set()
+    for picture in pictures:
+        found: Any = Image.fromarray(picture).getcolors(most)
+        seen.update((*color, 255)[:4] for _, color in found or ())
+        if found is None or len(seen) > most:
+            return None
+    return as_pixels(np.array(sorted(seen), np.uint8)[:, None])
 
 
 class Pool:
@@ -59,7 +72,8 @@ class Pool:
 
     def _add(self, pixels: Pixels, weights: Mask | None, shown_only: bool) -> None:
         rgba = np.full((len(pixels), 4), 255, np.uint8)
-        rgba[:, : pixels.shape[1]] = pixels
+        for channel in range(pixels.shape[1]):  # Ten times as fast as all at once.
+            rgba[:, channel] = pixels[:, channel]
         block = rgba.view(np.uint32)
         if weights is not None:
             block = np.column_stack([block, weights.view(np.uint32)])
@@ -74,6 +88,7 @@ class Pool:
             self.size = sum(map(len, self._blocks))
 
     def _note(self, block: Packed) -> None:
+        block = np.concatenate([block[:1], block[1:][block[1:] != block[:-1]]])  # Sorting runs is slow.
         alphas, firsts = np.unique(block[:, None].view(np.uint8)[:, 3], return_index=True)
         self._alphas.update(zip(alphas.tolist(), block[firsts].tolist(), strict=True))
         if len(self._colors) <= MOST_COLORS:
@@ -81,4 +96,6 @@ class Pool:
             self._colors.update(dict.fromkeys(block[np.sort(firsts)[: MOST_COLORS + 1]].tolist()))
 
     def _thinned(self, block: Packed, rate: float) -> Packed:
-        return block if rate == 1 else block[self._random.random(len(block), np.float32) < rate]
+        return (
+            block if rate == 1 else block.compress(self._random.random(len(block), np.float32) < rate, axis=0)
+        )

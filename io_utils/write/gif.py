@@ -56,7 +56,7 @@ def _layers(picture: Indexed) -> Iterator[tuple[Patch, int]]:
     frames, has_clear = iter(picture.frames), picture.clear is not None
     if has_clear:
         marks = np.where(picture.palette[:, 3], np.arange(len(picture.palette)), _CLEAR).astype(np.uint16)
-        frames = map(marks.take, frames)
+        frames = (marks[frame] for frame in frames)
     frame = next(frames)
     canvas = np.full_like(frame, _CLEAR)
     for number, following in enumerate(frames):
@@ -94,13 +94,14 @@ def _shortest(picture: Indexed, patch: Patch, transparent: int | None) -> _Packe
 
 def _packed(labels: Labels, transparent: int | None) -> _Packed | None:
     """Pack labels, unless they leave no index for clear pixels. Any that they do not use will do."""
-    used = np.bincount(labels.ravel(), minlength=_CLEAR + 1) > 0
-    if used.all():
-        return None
-    pixels = labels.astype(np.uint8)
-    if used[_CLEAR]:
-        transparent = int(used.argmin()) if transparent is None else transparent
-        pixels += (labels == _CLEAR) * np.uint8(transparent)
+    pixels, clear = labels.astype(np.uint8), labels == _CLEAR
+    if clear.any():
+        counts = Image.fromarray(pixels).histogram()
+        counts[0] -= int(np.count_nonzero(clear))  # Where they have wrapped to.
+        if all(counts):
+            return None
+        transparent = counts.index(0) if transparent is None else transparent
+        pixels += clear * np.uint8(transparent)
     bits = _bits_for(int(pixels.max()))
     code_bits = max(bits, 2)
     return _Packed(bytes([code_bits]) + _compressor()(pixels, code_bits) + b"\0", bits, transparent)

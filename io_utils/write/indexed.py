@@ -71,7 +71,7 @@ class Indexed:
             demand[drawn] += 1 / max(len(drawn), 1)
         order = np.lexsort([-brightness, -demand, *self.palette.T[3:]])
         places = order.argsort().astype(np.uint16)
-        frames = [places.take(frame, out=frame if in_place else None) for frame in self.frames]
+        frames = [places.take(frame, out=frame) if in_place else places[frame] for frame in self.frames]
         return replace(self, palette=self.palette[order], frames=frames)
 
     def in_srgb(self) -> "Indexed":
@@ -99,7 +99,7 @@ class Indexed:
 
     def true_color(self, labels: Labels) -> Image.Image:
         """Paint `labels` as an RGB image, or an RGBA one if the palette has transparency."""
-        return Image.fromarray(self.palette[:, : 4 if self.alphas else 3].take(labels, axis=0))
+        return Image.fromarray(self.palette[:, : 4 if self.alphas else 3][labels])
 
     def paletted(self, labels: Labels) -> Image.Image:
         """Return `labels` as an image of mode P, with the palette's colours but not its alpha."""

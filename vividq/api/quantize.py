@@ -16,7 +16,7 @@ from vividq.io_utils.read.clips import Clip, as_clip
 from vividq.io_utils.read.masks import Mask, as_weights
 from vividq.io_utils.read.pictures import ImageLike, Pixels, with_channels
 from vividq.objective.terms import MSE_WEIGHTS
-from vividq.pool import Pool
+from vividq.pool import Pool, own_colors
 from vividq.result import Result, make_result
 from vividq.settings import Count, Settings, Watcher
 
@@ -76,8 +76,7 @@ def quantize(
     picture = clip.frames[0]
     pixel_weights = None if mask is None else as_weights(mask, picture.shape)
     if clip.timing:
-        pool = Pool(clip.frames, pixel_weights)
-        picture, pixel_weights = pool.picture(), pool.weights()
+        picture, pixel_weights = _pooled(clip, pixel_weights, settings)
     pixel_weights = None if pixel_weights is None else pixel_weights.ravel()
     request = _request(picture, pixel_weights, settings)
     channels = request.fixed.shape[1]
@@ -91,6 +90,15 @@ def quantize(
         return make_result(clip, paintings, request.weights, engine, ordered=bool(settings.fixed))
 
     return settings.run(job, channels, on_progress)
+
+
+def _pooled(clip: Clip, mask: Mask | None, settings: Settings) -> tuple[Pixels, Mask | None]:
+    """Return one picture to search for an animation's palette, and its mask."""
+    exact = settings.colors != "auto" and not any(settings.objective_weights[1:]) and not settings.fixed
+    if exact and (own := own_colors(clip.frames, settings.size)) is not None:
+        return own, None  # All are kept, however many pixels each has.
+    pool = Pool(clip.frames, mask)
+    return pool.picture(), pool.weights()
 
 
 def _request(picture: Pixels, pixel_weights: Mask | None, settings: Settings) -> Request:
