@@ -58,7 +58,7 @@ def _layers(picture: Indexed) -> Iterator[tuple[Patch, int]]:
         marks = np.where(picture.palette[:, 3], np.arange(len(picture.palette)), _CLEAR).astype(np.uint16)
         frames = (marks[frame] for frame in frames)
     frame = next(frames)
-    canvas = np.full_like(frame, _CLEAR)
+    canvas = np.broadcast_to(np.uint16(_CLEAR), frame.shape)
     for number, following in enumerate(frames):
         changed = frame != canvas
         box, disposal, left = box_around(changed), _KEEP, frame
@@ -70,8 +70,8 @@ def _layers(picture: Indexed) -> Iterator[tuple[Patch, int]]:
         yield Patch.of(frame, changed, box), disposal
         frame, canvas = following, left
     changed = frame != canvas
-    # A still picture is not cropped: some programs would take the patch for all of it.
-    yield Patch.of(frame, changed, box_around(changed | (picture.timing is None))), _KEEP
+    whole = slice(0, None), slice(0, None)  # Some programs would take a still picture's patch for all of it.
+    yield Patch.of(frame, changed, box_around(changed) if picture.timing else whole), _KEEP
 
 
 def _is_better_start(canvas: Labels, other: Labels, frame: Labels) -> bool:
@@ -94,9 +94,9 @@ def _shortest(picture: Indexed, patch: Patch, transparent: int | None) -> _Packe
 
 def _packed(labels: Labels, transparent: int | None) -> _Packed | None:
     """Pack labels, unless they leave no index for clear pixels. Any that they do not use will do."""
-    pixels, clear = labels.astype(np.uint8), labels == _CLEAR
-    if clear.any():
-        counts = Image.fromarray(pixels).histogram()
+    pixels = labels.astype(np.uint8)
+    if labels.max() == _CLEAR:
+        counts, clear = Image.fromarray(pixels).histogram(), labels == _CLEAR
         counts[0] -= int(np.count_nonzero(clear))  # Where they have wrapped to.
         if all(counts):
             return None

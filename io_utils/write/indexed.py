@@ -67,7 +67,7 @@ class Indexed:
         sides = np.bincount(self.frames[0][:, [0, -1]].ravel(), minlength=len(brightness))
         brightness[sides > BACKGROUND_SHARE * sides.sum()] += 10**6
         for before, frame in itertools.pairwise(self.frames):
-            drawn = np.flatnonzero(np.bincount(frame[frame != before]))
+            drawn = np.flatnonzero(np.bincount(frame.compress((frame != before).ravel())))
             demand[drawn] += 1 / max(len(drawn), 1)
         order = np.lexsort([-brightness, -demand, *self.palette.T[3:]])
         places = order.argsort().astype(np.uint16)

@@ -16,6 +16,8 @@ Codes = NDArray[np.uint16]
 
 TABLE_SIZE, WIDEST = 4096, 12  # In codes, and in bits.
 BLOCK_BYTES = 255
+SLOT_BITS, SCATTER = 15, 0x9E3779B1  # A hash table that is an eighth full, and Knuth's multiplier.
+LEAST_STRING = 3  # Where strings average fewer pixels, as in photographs, an old table seldom gains.
 
 
 def lzw_blocks(pixels: Bytes, bits: int) -> bytes:
@@ -31,13 +33,13 @@ def _stretches(pixels: Bytes, bits: int) -> Iterator[Codes]:
     """Yield the codes of stretch after stretch, each as long as it takes to fill a new table."""
     at, clear, full = 0, 2**bits, None
     while at < len(pixels):
-        table = np.empty(TABLE_SIZE << bits, np.uint16), np.full(TABLE_SIZE, -1, np.int32)
+        table = np.zeros(2**SLOT_BITS, np.uint32)
         codes = np.full(TABLE_SIZE - clear, clear, np.uint16)
-        end, count = _parse(pixels, at, len(pixels), bits, *table, clear + 2, codes[1:])
-        if full:
+        end, count = _parse(pixels, at, len(pixels), table, clear + 2, codes[1:])
+        if full is not None and end - at >= LEAST_STRING * count:
             _, widths = np.frexp(clear + 1 + np.arange(count))
             as_costly = np.empty(1 + widths.sum() // WIDEST, np.uint16)
-            reach, used = _parse(pixels, at, end, bits, *full, TABLE_SIZE, as_costly)
+            reach, used = _parse(pixels, at, end, full, TABLE_SIZE, as_costly)
             if reach >= end:
                 yield as_costly[:used]
                 at = reach
@@ -48,33 +50,28 @@ def _stretches(pixels: Bytes, bits: int) -> Iterator[Codes]:
 
 @kernel
 def _parse(
-    pixels: Bytes,
-    at: int,
-    stop: int,
-    bits: int,
-    longer: Codes,
-    keys: NDArray[np.int32],
-    free: int,
-    codes: Codes,
+    pixels: Bytes, at: int, stop: int, table: NDArray[np.uint32], free: int, codes: Codes
 ) -> tuple[int, int]:
     """Write codes until they are full or pass pixel `stop`. Return the next pixel, and their number.
 
-    A string's key is its last pixel after the code of the rest. Its code is ``longer[key]``, provided that
-    `keys` leads back from there, so `longer` never needs clearing. New strings get codes from `free` on.
+    A string's key is the code of all but its last pixel, and then that pixel. The hash table holds each key
+    with its code below it. New strings get codes from `free` on.
     """
     count = 0
     while at < stop and count < len(codes):
-        code = np.int64(pixels[at])
+        code = np.uint32(pixels[at])
         at += 1
         while at < len(pixels):
-            key = code << bits | pixels[at]
-            known = longer[key] % TABLE_SIZE
-            if keys[known] != key:
+            key = np.uint32(code << 8 | pixels[np.uintp(at)])
+            slot = np.uint32(key * SCATTER) >> np.uint32(32 - SLOT_BITS)
+            while table[slot] and table[slot] >> WIDEST != key:
+                slot = np.uint32((slot + 1) % 2**SLOT_BITS)
+            if not table[slot]:
                 if free < TABLE_SIZE:
-                    longer[key], keys[free] = free, key
+                    table[slot] = key << WIDEST | free
                     free += 1
                 break
-            code, at = known, at + 1
+            code, at = np.uint32(table[slot] % TABLE_SIZE), at + 1
         codes[count] = code
         count += 1
     return at, count

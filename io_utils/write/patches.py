@@ -16,9 +16,9 @@ Box = tuple[slice, slice]
 
 # Transparency hides a busy background, but breaks up what is flat or repeats. So a run of unchanged pixels
 # is left out if it has at least this many changes of colour: never, always, or only if it is busy.
-LEAST_EDGES = (math.inf, 0, 4)
+LEAST_EDGES = (math.inf, 0, 2)
 LEAST_UNCHANGED = 0.02  # Below this share of a patch, none is left out.
-# Fillings are tried on bands of rows: on enough to hold about this many new runs of colour, or on a seventh.
+# Fillings are tried on bands of rows: on enough to hold about this many runs of colour, or on a seventh.
 TRIAL_RUNS, TRIAL_ROWS, MOST_STRIDE = 2**12, 8, 7
 ROUGH_LEVEL = 5  # Of libdeflate's.
 
@@ -40,7 +40,7 @@ class Patch(NamedTuple):
         """Yield labels that draw the same, with `clear` for some unchanged pixels, the smallest first."""
         ways = list(LEAST_EDGES)
         if np.count_nonzero(self.changed) < (1 - LEAST_UNCHANGED) * self.changed.size:
-            runs = np.count_nonzero(_edges(self.labels) & self.changed.ravel())
+            runs = np.count_nonzero(_edges(self.labels))
             stride = np.clip(runs // TRIAL_RUNS, 1, MOST_STRIDE)
             rows = np.arange(len(self.labels)) // TRIAL_ROWS % stride == 0
             trial = self._replace(labels=self.labels[rows], changed=self.changed[rows])
