@@ -6,7 +6,7 @@ transparency if the first frame has none, and takes a file that is cut short for
 
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import Any, NamedTuple
 
 from PIL import Image
@@ -72,6 +72,8 @@ class Gif(Image.Image):
         while self._number < frame:
             shown, self.info["duration"] = next(self._frames)
             self.im, self._mode, self._number = shown.im, shown.mode, self._number + 1
+        if frame == self.n_frames - 1:
+            self._frames.close()  # Which frees the canvas.
 
     def load(self) -> Any:  # noqa: ANN401 (Pillow's type for it is private)
         """Decode the first frame, unless another has been sought."""
@@ -79,24 +81,22 @@ class Gif(Image.Image):
         return super().load()
 
 
-def _laid(size: tuple[int, int], patches: list[_Patch]) -> Iterator[tuple[Image.Image, int]]:
+def _laid(size: tuple[int, int], patches: list[_Patch]) -> Generator[tuple[Image.Image, int], None, None]:
     """Yield each frame and its milliseconds. The canvas starts clear, whatever the background colour."""
     canvas = Image.new("RGBA", size)
     for patch in patches:
-        box = patch.left, patch.top, patch.left + patch.width, patch.top + patch.height
         before = canvas.copy() if patch.disposal in _UNDO else canvas
         if patch.width and patch.height:
-            pixels = _unpacked(patch)
-            canvas.paste(pixels, box, None if patch.transparent is None else pixels)
+            _draw(patch, canvas)
         opaque = canvas.getchannel("A").getextrema()[0] == 255
         duration = 10 * patch.ticks if patch.ticks >= _LEAST_TICKS else UNTIMED
         yield canvas.convert("RGB") if opaque else canvas, duration
         canvas = before
         if patch.disposal in _ERASE:
-            canvas.paste(0, box)
+            canvas.paste(0, (patch.left, patch.top, patch.left + patch.width, patch.top + patch.height))
 
 
-def _unpacked(patch: _Patch) -> Image.Image:
+def _draw(patch: _Patch, canvas: Image.Image) -> None:
     size, bits, blocks = (patch.width, patch.height), patch.stream[0], bytes(patch.stream[1:])
     try:
         indices = Image.frombytes("P", size, blocks, "gif", bits, patch.interlaced, -1)
@@ -105,7 +105,8 @@ def _unpacked(patch: _Patch) -> Image.Image:
     indices.putpalette(patch.table.ljust(len(_GRAYS), b"\0"))
     if patch.transparent is not None:
         indices.info["transparency"] = patch.transparent
-    return indices.convert("RGBA")
+    pixels = indices.convert("RGBA")
+    canvas.paste(pixels, (patch.left, patch.top), None if patch.transparent is None else pixels)
 
 
 def _patch(block: memoryview, control: bytes, shared_table: bytes) -> _Patch:
