@@ -15,8 +15,8 @@ Mask = NDArray[np.bool_]
 Box = tuple[slice, slice]
 
 # Transparency hides a busy background, but breaks up what is flat or repeats. So a run of unchanged pixels
-# is left out if it has at least this many changes of colour: never, always, or only if it is busy.
-LEAST_EDGES = (math.inf, 0, 2)
+# is left out if it has at least this many changes of colour: never, always, or if more or less busy.
+LEAST_EDGES = (math.inf, 0, 2, 5)
 LEAST_UNCHANGED = 0.02  # Below this share of a patch, none is left out.
 # Fillings are tried on bands of rows: on enough to hold about this many runs of colour, or on a seventh.
 TRIAL_RUNS, TRIAL_ROWS, MOST_STRIDE = 2**12, 8, 7

@@ -171,6 +171,20 @@ def test_the_colours_of_small_changes_come_first():
     }
 
 
+@given(seed=st.integers(0, 2**32))
+def test_quantize_keeps_the_pixels_of_a_clip_that_has_few_colours(seed):
+    picture = random_clip(seed, "gif")
+    result = vividq.quantize(FORMATS["gif"].encode(picture), backend="numpy")
+    assert_shows(result.image, picture)
+    assert_shows(decode_clip("it", result.to_bytes("gif")).frames, picture)
+
+
+@pytest.mark.parametrize("job", [vividq.remap, lambda clip, colors: vividq.quantize(clip, 16, fixed=colors)])
+def test_given_colours_keep_their_order_in_an_animation(job):
+    clip = corner_sprites(16)
+    assert job(FORMATS["gif"].encode(clip), clip.palette).to_bytes("gif")[13:61] == clip.palette.tobytes()
+
+
 def plain_lzw_decoder(blocks, bits):
     """Follow the standard to the letter, as lenient decoders do not."""
     data = b""

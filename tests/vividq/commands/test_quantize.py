@@ -132,6 +132,8 @@ def test_a_result_may_lie_beside_its_input(quantize, monkeypatch):
         ("photos/a.jpg -o out.png --format gif", "contradicts"),
         ("photos/a.jpg -o - --json", "--json"),
         ("photos/a.jpg -o out.gif -k 257", "256 colours"),
+        ("photos/a.jpg -o out.bmp -k 257", "A BMP holds 256 colours"),
+        ("photos/a.jpg -o out.bmp --fixed #00000000", "which is transparent"),
         ("photos/a.jpg -o out.gif --fixed #ff000080", "partly transparent"),
         ("photos -o photos/a.jpg/x", "Cannot create the folder"),
         ("photos -o out --fixed red", "not a colour"),
