@@ -56,9 +56,9 @@ def _layers(picture: Indexed) -> Iterator[tuple[Patch, int]]:
     frames, has_clear = iter(picture.frames), picture.clear is not None
     if has_clear:
         marks = np.where(picture.palette[:, 3], np.arange(len(picture.palette)), _CLEAR).astype(np.uint16)
-        frames = map(marks.take, frames)
+        frames = (marks[frame] for frame in frames)
     frame = next(frames)
-    canvas = np.full_like(frame, _CLEAR)
+    canvas = np.broadcast_to(np.uint16(_CLEAR), frame.shape)
     for number, following in enumerate(frames):
         changed = frame != canvas
         box, disposal, left = box_around(changed), _KEEP, frame
@@ -70,8 +70,8 @@ def _layers(picture: Indexed) -> Iterator[tuple[Patch, int]]:
         yield Patch.of(frame, changed, box), disposal
         frame, canvas = following, left
     changed = frame != canvas
-    # A still picture is not cropped: some programs would take the patch for all of it.
-    yield Patch.of(frame, changed, box_around(changed | (picture.timing is None))), _KEEP
+    whole = slice(0, None), slice(0, None)  # Some programs would take a still picture's patch for all of it.
+    yield Patch.of(frame, changed, box_around(changed) if picture.timing else whole), _KEEP
 
 
 def _is_better_start(canvas: Labels, other: Labels, frame: Labels) -> bool:
@@ -94,13 +94,14 @@ def _shortest(picture: Indexed, patch: Patch, transparent: int | None) -> _Packe
 
 def _packed(labels: Labels, transparent: int | None) -> _Packed | None:
     """Pack labels, unless they leave no index for clear pixels. Any that they do not use will do."""
-    used = np.bincount(labels.ravel(), minlength=_CLEAR + 1) > 0
-    if used.all():
-        return None
     pixels = labels.astype(np.uint8)
-    if used[_CLEAR]:
-        transparent = int(used.argmin()) if transparent is None else transparent
-        pixels += (labels == _CLEAR) * np.uint8(transparent)
+    if labels.max() == _CLEAR:
+        counts, clear = Image.fromarray(pixels).histogram(), labels == _CLEAR
+        counts[0] -= int(np.count_nonzero(clear))  # Where they have wrapped to.
+        if all(counts):
+            return None
+        transparent = counts.index(0) if transparent is None else transparent
+        pixels += clear * np.uint8(transparent)
     bits = _bits_for(int(pixels.max()))
     code_bits = max(bits, 2)
     return _Packed(bytes([code_bits]) + _compressor()(pixels, code_bits) + b"\0", bits, transparent)
