@@ -35,15 +35,30 @@ LAB = np.array([[0, 1.16, 0], [5, -5, 0], [0, 2, -2]])  # CIELAB over 100, from 
 KNEE = 6 / 29  # Below this, CIELAB's cube root gives way to a line.
 _VALUES = np.arange(256) / 255
 LINEAR = np.where(_VALUES <= 0.04045, _VALUES / 12.92, ((_VALUES + 0.055) / 1.055) ** 2.4)
+ENCODE_CHUNK = 1 << 13  # Colours encoded at once, few enough for their floats to stay in the cache.
+_TINY = np.float32(1e-30)  # Keeps a logarithm finite, and is too small to change any other value.
 
 
 def _srgb_of(linear: Array) -> Array:
     return np.interp(linear, LINEAR, np.arange(256))
 
 
+def _light(colors: Array) -> Array:
+    return LINEAR.astype(np.float32).take(colors)
+
+
+def _through(matrix: Array, rows: Array) -> Array:
+    return np.asarray(rows @ matrix.T.astype(np.float32, order="C"))
+
+
+def _cube_roots(values: Array) -> Array:
+    """NumPy has vector code for these two functions on most processors, and for `cbrt` on few."""
+    return np.asarray(np.exp(np.log(values + _TINY) * np.float32(1 / 3)))
+
+
 def _to_lab(colors: Array) -> Array:
-    xyz = LINEAR[colors] @ XYZ_OF_WHITE.T
-    return np.asarray(np.where(xyz > KNEE**3, np.cbrt(xyz) - 4 / 29, xyz / (3 * KNEE**2)) @ LAB.T)
+    xyz = _through(XYZ_OF_WHITE, _light(colors))
+    return _through(LAB, np.where(xyz > KNEE**3, _cube_roots(xyz) - 4 / 29, xyz / (3 * KNEE**2)))
 
 
 def _from_lab(points: Array) -> Array:
@@ -74,17 +89,23 @@ class Space(NamedTuple):
         """Return the points of a flat array of colours."""
         if self.is_raw:
             return colors
-        alpha = colors[:, 3:] / 255
-        coordinates = self.forward(colors[:, :3]) * (alpha if self.alpha else 1) * self.scale + self.offsets
-        points: Array = np.rint(np.hstack([coordinates, alpha * self.scale]))
-        return points.astype(np.min_scalar_type(self.scale))
+        points = np.empty(colors.shape, np.min_scalar_type(self.scale))
+        for start in range(0, len(colors), ENCODE_CHUNK):
+            chunk, out = colors[start : start + ENCODE_CHUNK], points[start : start + ENCODE_CHUNK]
+            scale = chunk[:, 3] * np.float32(self.scale / 255) if self.alpha else self.scale
+            for axis, values in enumerate(self.forward(chunk[:, :3]).T):
+                out[:, axis] = np.rint(values * scale + self.offsets[axis])
+            if self.alpha:
+                out[:, 3] = np.rint(scale)
+        return points
 
     def histogram(self, histogram: Histogram) -> Histogram:
         """Restate a histogram of colours as one of points, without the pixels that do not show."""
         if self.is_raw:
             return histogram
         colors = histogram.colors()
-        shown = (self.alphas(colors) > 0) | (not self.alphas(colors).any())
+        clear = self.alphas(colors) == 0
+        shown = ~clear if clear.any() and not clear.all() else slice(None)
         return Histogram.of(histogram.keys[shown], self.encode(colors[shown]), histogram.counts()[shown])
 
     def decode(self, points: Array) -> Array:
@@ -98,11 +119,11 @@ class Space(NamedTuple):
 
 
 # A scale of 1,000 tells neighbouring greys apart, and keeps float32 products of points all but exact.
-RGB = Space(lambda colors: colors / 255, lambda points: points * 255, 255, (0, 0, 0))
+RGB = Space(lambda colors: colors / np.float32(255), lambda points: points * 255, 255, (0, 0, 0))
 COLOR_SPACES = {
     "rgb": RGB,
     "oklab": Space(
-        lambda colors: np.cbrt(LINEAR[colors] @ LMS.T) @ OKLAB.T,
+        lambda colors: _through(OKLAB, _cube_roots(_through(LMS, _light(colors)))),
         lambda points: _srgb_of((points @ np.linalg.inv(OKLAB).T) ** 3 @ np.linalg.inv(LMS).T),
         1000,
         (0, 240, 320),

@@ -9,13 +9,17 @@ from vividq.objective.spaces import Space
 from vividq.objective.terms import Array, assignment_planes
 
 HALF_OPAQUE = 128
-CHUNK = 1 << 18  # Pixels converted at once.
+CHUNK = 1 << 15  # Pixels converted at once.
 
 
 def color_codes(colors: Array) -> Array:
     """Return a number for each colour."""
     codes: Array = colors @ 256 ** np.arange(colors.shape[1])
     return codes
+
+
+def _red_green(colors: Array) -> Array:
+    return np.asarray(colors[:, 0] + (colors[:, 1].astype(np.uint16) << 8))
 
 
 class Painting(NamedTuple):
@@ -53,18 +57,24 @@ class Painter:
         """Return the index of the best entry for each of a flat array's pixels."""
         if self.space.is_raw:
             return self.backend.label(pixels, self.planes)
-        return np.concatenate([self._label(pixels[at : at + CHUNK]) for at in range(0, len(pixels), CHUNK)])
+        labels, listed = np.empty(len(pixels), np.uint16), np.zeros(1 << 16, bool)
+        listed[_red_green(self.palette)] = True
+        for at in range(0, len(pixels), CHUNK):
+            labels[at : at + CHUNK] = self._label(self.shown(pixels[at : at + CHUNK]), listed)
+        return labels
 
-    def _label(self, pixels: Array) -> Array:
-        pixels = self.shown(pixels)
+    def _label(self, pixels: Array, listed: Array) -> Array:
+        """Label a chunk. Only a pixel whose red and green are `listed` can have an entry's own colour."""
         points = self.space.encode(pixels)
         labels = self.backend.label(points, self.planes)
         if not self.pull:  # Near colours can round to one point, but an entry's own colour must get it.
-            codes = color_codes(pixels)
+            suspects = np.flatnonzero(listed.take(_red_green(pixels)))
+            codes = color_codes(pixels.take(suspects, axis=0))
             places = self.codes.searchsorted(codes) % len(self.codes)
-            np.copyto(labels, self.firsts[places], "unsafe", where=self.codes[places] == codes)
+            own = self.codes[places] == codes
+            labels[suspects[own]] = self.firsts[places[own]]
         for alpha, entries in ((255, self.opaque), (0, self.clear)) if self.space.alpha else ():
-            strays = (pixels[:, 3] == alpha) & (self.palette[labels, 3] != alpha)
+            strays = (pixels[:, 3] == alpha) & (self.palette[:, 3] != alpha).take(labels)
             if len(entries) and strays.any():
                 labels[strays] = entries[self.backend.label(points[strays], self.planes[:, entries])]
         return labels
