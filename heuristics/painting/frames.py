@@ -1,14 +1,16 @@
 """Painting the frames of a clip with one palette, dithered or not. A still picture is one frame."""
 
 from collections.abc import Iterable, Iterator
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
 
-from vividq.heuristics.painting.painter import CHUNK, Painter, Painting
+from vividq.heuristics.painting.painter import Painter, Painting
+from vividq.objective.backends.protocol import BackendError
 from vividq.objective.terms import Array
 
-DITHERS = ("floyd-steinberg", "ordered")
+DITHERS = ("floyd-steinberg", "atkinson", "ordered")
 
 
 class Dither(NamedTuple):
@@ -23,31 +25,48 @@ def paint_frames(
     frames: Iterable[Array], painter: Painter, dither: Dither | None, found: Painting | None = None
 ) -> Iterator[Painting]:
     """Paint each frame. `found` is the undithered painting of a lone one, if a search has made it."""
+    if not (dither and dither.strength):
+        for frame in frames:
+            pixels = frame.reshape(-1, frame.shape[2])
+            yield found or painter.paint(pixels, painter.label(pixels))
+    elif found:
+        ((pixels, labels),) = _dithered(frames, painter, dither, found)
+        yield _with_every_entry(pixels, labels, painter, found)
+    else:
+        yield from starmap(painter.paint, _dithered(frames, painter, dither, None))
+
+
+def _dithered(
+    frames: Iterable[Array], painter: Painter, dither: Dither, found: Painting | None
+) -> Iterator[tuple[Array, Array]]:
+    """Yield each frame's pixels and labels. A pixel as in the last frame, or the first, keeps its label.
+
+    So what is still stays still, and a background that was covered for a while comes back as it was.
+    """
+    try:
+        from vividq.heuristics.painting.dithering import Ditherer
+    except ImportError as error:
+        raise BackendError(f"Dithering needs a working `pip install numba` ({error}).") from error
+    ditherer = Ditherer(painter, *dither)
+    earlier: list[tuple[Array, Array]] = []
     for frame in frames:
         pixels = frame.reshape(-1, frame.shape[2])
-        labels = found.labels if found else painter.label(pixels)
-        if dither:
-            yield painter.paint(pixels, _dithered(frame, labels, painter, dither.method))
-        else:
-            yield found or painter.paint(pixels, labels)
+        labels, held = found.labels.copy() if found else painter.label(pixels), np.zeros(len(pixels), bool)
+        for old_pixels, old_labels in earlier:
+            same = np.logical_and.reduce([*(old_pixels == pixels).T])
+            np.copyto(labels, old_labels, where=same)
+            held |= same
+        ditherer.mix(frame, labels, held)
+        earlier[1:] = [(pixels, labels)]
+        yield pixels, labels
 
 
-def _dithered(image: Array, labels: Array, painter: Painter, method: str) -> Array:
-    """Return flat labels that mix entries to match each area's colour, given the undithered ones.
-
-    A pixel that is clear or has its exact colour keeps its label, and no entry in use is lost.
-    """
-    from vividq.objective.backends.cpu.dither import Ditherer
-
-    (height, width, channels), palette, space = image.shape, painter.palette, painter.space
-    ditherer = Ditherer(painter.points, painter.opaque, palette[:, :3] @ (3, 6, 1), width, method)
-    pixels, mixed, step = image.reshape(-1, channels), labels.copy(), (CHUNK // width + 1) * width
-    for at in range(0, height * width, step):
-        chunk = painter.shown(pixels[at : at + step])
-        alpha = space.alphas(chunk)
-        exact = (palette.take(mixed[at : at + step], axis=0) == chunk).all(axis=1)
-        ditherer.mix(space.encode(chunk), exact | (alpha == 0), alpha == 255, mixed[at : at + step])
-    in_use = np.bincount(labels, minlength=len(palette)) > 0
-    while (lost := in_use & (np.bincount(mixed, minlength=len(in_use)) == 0)).any():
-        mixed[lost[labels]] = labels[lost[labels]]
-    return mixed
+def _with_every_entry(pixels: Array, labels: Array, painter: Painter, found: Painting) -> Painting:
+    """Paint, but give one of its pixels back to each entry that the search used and dithering did not."""
+    while True:
+        painting = painter.paint(pixels, labels)
+        if not (lost := (found.counts > 0) & (painting.counts == 0)).any():
+            return painting
+        places = np.flatnonzero(lost[found.labels])
+        entries, firsts = np.unique(found.labels[places], return_index=True)
+        labels[places[firsts]] = entries

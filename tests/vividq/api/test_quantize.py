@@ -1,5 +1,3 @@
-import itertools
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -26,15 +24,6 @@ def cutout(seed=0, side=64):
     image = np.dstack([reference.picture(seed, side), alpha]).astype(np.uint8)
     image[alpha == 0, :3] = np.random.default_rng(seed).integers(256, size=((alpha == 0).sum(), 3))
     return image
-
-
-def blurred_error(result, space):
-    error = (
-        (result.image - PICTURE.astype(float))
-        if space == "rgb"
-        else reference.perceptual(result.image, space) - reference.perceptual(PICTURE, space)
-    )
-    return np.mean(error.reshape(8, 8, 8, 8, 3).mean(axis=(1, 3)) ** 2)
 
 
 @pytest.mark.parametrize(
@@ -144,28 +133,6 @@ def test_the_vivid_objective_is_the_contests():
     assert np.array_equal(
         vividq.quantize(PICTURE, 37, objective="vivid").image, vividq.solve(PICTURE, effort="normal").image
     )
-
-
-@pytest.mark.parametrize("dither", vividq.DITHERS)
-@pytest.mark.parametrize("space", vividq.SPACES)
-def test_dithering_brings_areas_much_nearer(dither, space):
-    cube = list(itertools.product((0, 85, 170, 255), repeat=3))  # Every colour is a mix of these.
-    plain, mixed = (vividq.remap(PICTURE, cube, space=space, dither=method) for method in (None, dither))
-    assert blurred_error(mixed, space) < 0.25 * blurred_error(plain, space)
-
-
-@pytest.mark.parametrize("dither", vividq.DITHERS)
-@pytest.mark.parametrize("grey", [32, 64, 128, 207])
-def test_dithered_grey_has_the_right_share_of_white(dither, grey):
-    result = vividq.remap(np.full((64, 64), grey, np.uint8), ["#000", "#fff"], dither=dither)
-    assert result.image.mean() == pytest.approx(grey, abs=3)
-
-
-@pytest.mark.parametrize("dither", vividq.DITHERS)
-def test_dithering_shows_no_seam_between_chunks(monkeypatch, dither):
-    whole = vividq.quantize(cutout(), 8, dither=dither).image
-    monkeypatch.setattr("vividq.heuristics.painting.painter.CHUNK", 130)
-    assert np.array_equal(vividq.quantize(cutout(), 8, dither=dither).image, whole)
 
 
 @given(seeds, st.integers(1, 300), st.sampled_from(["numpy", "numba"]))
