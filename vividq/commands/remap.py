@@ -1,43 +1,54 @@
 """``vividq remap``: pictures in a palette that is given."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
 import click
-import numpy as np
 
-import vividq
-from vividq.arguments import MOST_COLORS
+from vividq.api.remap import choose_palette
+from vividq.arguments import ArgumentError
 from vividq.commands.batch.converting import Conversion
 from vividq.commands.batch.planning import BatchOptions, plan
 from vividq.commands.batch.runner import Batch
+from vividq.commands.batch.shaping import Shaping
 from vividq.commands.shared import options
-from vividq.commands.shared.messages import Status, say, search_errors, usage_errors
-from vividq.io_utils.errors import FileError
-from vividq.io_utils.inputs import Source
-from vividq.io_utils.palettes.files import READERS, load_palette
-from vividq.io_utils.read.clips import decode_clip
-from vividq.io_utils.read.pictures import Pixels, harden
-from vividq.pool import Pool
+from vividq.commands.shared.messages import Status, usage_errors
+from vividq.io_utils.errors import reason
+from vividq.io_utils.palettes.files import READABLE
+from vividq.io_utils.palettes.named import NAMED
+from vividq.io_utils.write.formats import FORMATS
 from vividq.settings import Settings
 
+# Click wraps no paragraph that starts with \b, and so breaks no name at its hyphen.
+_PALETTES = f"""\b
+Palettes by name:
+  {", ".join(name for name in NAMED if not name.startswith("epaper"))}
+  {", ".join(name for name in NAMED if name.startswith("epaper"))}
+Palette files:
+  {", ".join(READABLE)}"""
 
-@options.command()
+
+@options.command(epilog=_PALETTES)
 @options.inputs_argument
 @click.option(
-    "-p", "--palette", "source", type=options.INPUT, required=True, help="A palette file, or a picture."
+    "-p", "--palette", required=True, help='A name, colours such as "#000,#fff", a palette file or a picture.'
 )
 @options.output_options
 @click.option("-k", "--colors", default=256, help="The most colours to take from a picture.")
+@click.option("--fit", is_flag=True, help="Stretch the picture's tones to the palette's range.")
 @options.dither_options
 @options.space_option
 @options.backend_option
+@options.shaping_options
 @options.batch_options
 def remap(
     inputs: tuple[Path, ...],
-    source: Path,
+    palette: str,
     out: str,
     kind: str | None,
+    fit: bool,
+    shaping: Shaping,
     batch: BatchOptions,
     settings: Settings,
 ) -> Status:
@@ -46,37 +57,20 @@ def remap(
     INPUTS are files, folders, or - for standard input. Each pixel gets its nearest colour, and the
     palette keeps its values and its order.
     """
-    jobs, kind = plan(inputs, out, kind, batch, also_read=[source])
-    with usage_errors():
-        if source.suffix.lower() in READERS:
-            colors = _from_file(source, settings.size if options.is_given("colors") else None)
-        else:
-            colors = _from_picture(source, settings, kind)
-    options.check_fits(kind, len(colors), colors)
-    runner = Batch(jobs, batch, replace(settings, colors=len(colors)))
-    return Conversion(kind, vividq.Palette(colors, np.zeros(len(colors)))).run(runner, out)
-
-
-def _from_file(path: Path, colors: int | None) -> Pixels:
-    palette = load_palette(path)
-    if len(palette) > MOST_COLORS:
-        raise FileError(f"{path} has {len(palette):,} colours, which is over the limit of {MOST_COLORS:,}.")
-    if colors and len(palette) > colors:
-        raise FileError(f"{path} has {len(palette)} colours, and -k {colors} reduces only a picture's.")
-    return palette
-
-
-def _from_picture(path: Path, settings: Settings, kind: str) -> Pixels:
+    also_read = [Path(palette)] if os.path.isfile(palette) else []  # noqa: PTH113 (no text is too long for it)
+    jobs, kind = plan(inputs, out, kind, batch, also_read, joined=bool(shaping.fps))
     try:
-        frames = decode_clip(str(path), Source(path, path).read()).frames
-    except FileError as error:
-        raise FileError(f"{str(error)[:-1]} (a palette file must end in {', '.join(READERS)}).") from error
-    pool = Pool(map(harden, frames) if kind == "gif" else frames)
-    if len(pool.colors()) <= settings.size:
-        return pool.colors()
-    with search_errors():
-        palette = vividq.quantize(
-            pool.picture(), settings.size, space=settings.space, backend=settings.backend
-        ).palette
-    say(f"Took {len(palette)} colours from {path}, which has more; -k sets how many.")
-    return palette
+        with usage_errors():
+            chosen = choose_palette(palette, settings, hard=FORMATS[kind].transparency == "hard")
+    except ArgumentError as error:
+        raise click.UsageError(f"--{error}.") from error
+    except ValueError as error:
+        raise click.UsageError(f"Cannot use the palette: {reason(error)}.") from error
+    size = len(chosen.colors)
+    if options.is_given("colors") and size > settings.size:
+        raise click.UsageError(
+            f"{palette} has {size} colours, and -k {settings.size} reduces only a picture's."
+        )
+    options.check_fits(kind, size, chosen.colors)
+    runner = Batch(jobs, batch, replace(settings, colors=size))
+    return Conversion(kind, chosen, shaping, fit=fit).run(runner, out)

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +7,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 import vividq
+from vividq.io_utils.palettes.named import NAMED
 from vividq.io_utils.read.clips import decode_clip
 
 RANDOM = np.random.default_rng(2)
@@ -35,11 +37,42 @@ def test_k_colors_are_taken_from_a_picture_that_has_more(command):
     assert_array_equal(vividq.load("out.png"), vividq.quantize(PIXELS, 5).image)
 
 
-def test_dither_and_space_reach_the_library(command):
-    command("remap", "in.png", "-p", "twelve.hex", "-o", "out.png", "--dither", "ordered", "--space", "lab")
-    assert_array_equal(
-        vividq.load("out.png"), vividq.remap(PIXELS, PALETTE, dither="ordered", space="lab").image
-    )
+@pytest.mark.parametrize(
+    ("arguments", "options"),
+    [
+        ("--space lab", {"space": "lab"}),
+        ("--fit", {"fit": True}),
+        (
+            "--dither atkinson --strength 0.5 --linear",
+            {"dither": "atkinson", "strength": 0.5, "linear": True},
+        ),
+    ],
+)
+def test_options_reach_the_library(command, arguments, options):
+    command("remap", "in.png", "-p", "twelve.hex", "-o", "out.png", *arguments.split())
+    assert_array_equal(vividq.load("out.png"), vividq.remap(PIXELS, PALETTE, **options).image)
+    assert (vividq.load("out.png") != vividq.remap(PIXELS, PALETTE).image).any()
+
+
+def test_the_help_lists_every_name(command):
+    assert set(NAMED) <= set(command("remap", "--help").out.replace(",", " ").split())
+
+
+def test_a_file_under_a_palettes_name_is_used_and_mentioned_but_a_folder_is_not(command):
+    Path("bw").write_bytes(Path("strip.png").read_bytes())
+    Path("gameboy").mkdir()
+    assert "from the file bw" in command("remap", "in.png", "-p", "bw", "-o", "out.png").err
+    assert Image.open("out.png").getpalette() == PALETTE.ravel().tolist()
+    assert command("remap", "in.png", "-p", "gameboy", "-o", "gameboy").status == 0
+    assert Image.open("gameboy/in.png").getpalette()[:3] == [15, 56, 15]
+
+
+def test_a_pictures_colors_leave_room_for_the_clear_entry_only_where_it_is_needed(command, save):
+    save("sprite.png", np.dstack([PIXELS, 255 * (PIXELS[..., 0] > 50)]))
+    run = command("remap", "sprite.png", "in.png", "-p", "in.png", "-o", "out", "--format", "gif", "--json")
+    alphas = {entry["input"]: np.array(entry["palette"])[:, 3:] for entry in json.loads(run.out)["images"]}
+    assert sorted(alphas["sprite.png"].ravel()) == [0] + [255] * 255
+    assert alphas["in.png"].shape == (256, 0)
 
 
 def test_one_transparent_frame_adds_an_entry_for_the_whole_animation(command):
@@ -58,13 +91,20 @@ def test_one_transparent_frame_adds_an_entry_for_the_whole_animation(command):
         ("fff\n" * 4097, "-p p.hex -o out", "limit of 4,096"),
         ("fff\n" * 257, "-p p.hex -o out.gif", "256 colours"),
         ("", "-p twelve.hex -k 5 -o out", "-k 5"),
-        ("", "-p missing.gpl -o out", "does not exist"),
-        ("", "-p p.pal -o out", "must end in .gpl"),
+        ("", "-p missing.gpl -o out", "missing.gpl: No such file"),
+        ("", "-p p.pal -o out", "should start with RIFF, or with the lines JASC-PAL"),
+        ("", "-p p.swatches -o out", "no picture, and a palette file must end in .gpl"),
+        ("", "-p p.png -o out", "damaged"),
+        ("", "-p gamegirl -o out", "one of bw, gray4"),
+        ("", "-p #000,#ff -o out", "'#ff' is not a colour"),
+        ("", "-p 255,128,100 -o out", "decimal"),
+        ("", "-p #00000080,#fff -o out.gif", "partly transparent"),
         ("", "-p strip.png -o strip.png --force", "same file"),
     ],
     ids=lambda value: value[:20],
 )
 def test_a_palette_that_cannot_be_used_is_refused(refused, lines, arguments, complaint):
     Path("p.hex").write_text(lines)
-    Path("p.pal").write_text("JASC-PAL")
+    for name in ("p.pal", "p.swatches", "p.png"):
+        Path(name).write_text("JASC-PAL")
     refused(f"remap in.png {arguments}", complaint)

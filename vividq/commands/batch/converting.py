@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 import vividq
+from vividq.api.remap import Chosen
 from vividq.commands.batch.jobs import Done, Task, timed
 from vividq.commands.batch.runner import Batch
 from vividq.commands.batch.shaping import File, Shaping
@@ -14,6 +15,7 @@ from vividq.io_utils.read.clips import Clip
 from vividq.io_utils.read.masks import Mask
 from vividq.io_utils.report import Reduced
 from vividq.io_utils.write.formats import FORMATS
+from vividq.io_utils.write.indexed import Indexed
 from vividq.settings import Settings, Watcher
 
 
@@ -22,20 +24,25 @@ class Conversion:
     """A format to write, and the palette to paint with. Without one, each picture gets its own."""
 
     kind: str
-    palette: vividq.Palette | None = None
+    palette: vividq.Palette | Chosen | None = None
     shaping: Shaping = field(default_factory=Shaping)
     mask: Mask | None = None
+    fit: bool = False
 
     def __call__(self, settings: Settings, task: Task, watcher: Watcher | None) -> Done:
         """Decode, paint and encode one file."""
         clip, reading = timed(lambda: self.open(task.files))
+        # One pixel, so that transparency is refused before the search, and no compiling is timed.
+        FORMATS[self.kind].encode(
+            Indexed(np.zeros((1, clip.channels), np.uint8), [np.zeros((1, 1), np.uint16)])
+        )
         if self.palette is None:
             search = settings.taken_by(
                 vividq.quantize, mask=self.shaping.mask(self.mask, clip), on_progress=watcher
             )
             result = vividq.quantize(clip, **search)
         else:
-            result = vividq.remap(clip, self.palette.colors, **settings.taken_by(vividq.remap))
+            result = vividq.remap(clip, self.palette, fit=self.fit, **settings.taken_by(vividq.remap))
         content, writing = timed(lambda: result.to_bytes(self.kind))
         entry = Reduced(
             task.input,
@@ -44,9 +51,9 @@ class Conversion:
             *result.score[1:],
             palette=result.indexed.palette,
             seconds=round(reading + result.seconds + writing, 3),
-            stop_reason=(self.palette or result).stop_reason,
+            stop_reason=getattr(self.palette, "stop_reason", result.stop_reason),
             backend=result.backend,
-            frames=len(clip.frames),
+            frames=FORMATS[self.kind].frames_written(clip.timing),
             input_bytes=sum(len(content) for _, content in task.files),
             output_bytes=len(content),
         )
@@ -56,7 +63,7 @@ class Conversion:
         """Decode an input, with only as much transparency as the output's format can hold."""
         clip = self.shaping.clip(files)
         FORMATS[self.kind].check(clip.frames[0].shape, clip.timing)
-        return clip.hardened() if self.kind == "gif" else clip
+        return clip.hardened() if FORMATS[self.kind].transparency == "hard" else clip
 
     def run(self, batch: Batch, out: str) -> Status:
         """Convert each picture of a batch, and print the sizes."""
