@@ -12,7 +12,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageCms
 
 from vividq.io_utils.looks import Looks
-from vividq.io_utils.read.depths import eight_bit as eight_bit
+from vividq.io_utils.read.depths import eight_bit
 
 _UPRIGHT_TURNS: dict[object, Image.Transpose] = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from vividq.io_utils.errors import reading as reading
+from vividq.io_utils.errors import reading
 from vividq.io_utils.inputs import STREAM, Source, drained
 from vividq.io_utils.read.appearance import as_shown
 from vividq.io_utils.read.decoding import check_header, check_size, is_animation, open_image

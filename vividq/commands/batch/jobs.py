@@ -1,7 +1,6 @@
 """What a batch is made of: a job for each input, the task that goes to a worker, and what comes back."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from time import perf_counter
@@ -59,8 +58,8 @@ Outcome = tuple[int, Done | str]  # A task's number, with its result or the sent
 def attempt(work: Work, settings: Settings, task: Task, watcher: Watcher | None = None) -> Outcome:
     """Do a task, in whichever process this is. Only the command's own has a `watcher`."""
     try:
-        with overheard() if watcher is None else nullcontext([]) as notes:
-            return task.number, work(settings, task, watcher)._replace(notes=notes)
+        with overheard() as notes:
+            return task.number, work(settings, task, watcher)._replace(notes=() if watcher else notes)
     except FileError as error:
         return task.number, str(error)
     except (ValueError, MemoryError, vividq.BackendError) as error:
