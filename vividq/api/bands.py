@@ -29,7 +29,7 @@ def bands(
 
     Parameters
     ----------
-    image : numpy.ndarray, PIL.Image.Image or path
+    image : array, Pillow image or file
     colors : int or "auto"
         The number of clusters.
     layout : {"bands", "pie"}

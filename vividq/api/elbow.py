@@ -68,7 +68,7 @@ def elbow(
 
     Parameters
     ----------
-    image : numpy.ndarray, PIL.Image.Image or path
+    image : array, Pillow image or file
         Transparency is flattened over white.
     colors : iterable of int
         Up to 256 sizes, each from 1 to 4,096.

@@ -44,7 +44,7 @@ def quantize(
 
     Parameters
     ----------
-    image : image or Clip
+    image : array, Pillow image, file or Clip
         A picture or an animation. Transparency is quantised with the colour, and alpha 0 and 255 stay exact.
     colors : int or "auto"
         From 1 to 4,096, the fixed ones included. ``"auto"`` takes the few main colours that `elbow` finds.

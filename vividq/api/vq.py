@@ -87,7 +87,7 @@ def vq_encode(
 
     Parameters
     ----------
-    image : numpy.ndarray, PIL.Image.Image or path
+    image : array, Pillow image or file
         Of any size. One that is all grey is stored with one channel. Transparency is flattened over white.
     codewords : int
         The most distinct blocks, from 1 to 4,096.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from vividq.api.remap import choose_palette
+from vividq.api.given_palettes import choose_palette
 from vividq.arguments import ArgumentError
 from vividq.commands.batch.converting import Conversion
 from vividq.commands.batch.planning import BatchOptions, plan

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 import vividq
-from vividq.api.remap import Chosen
+from vividq.api.given_palettes import Chosen
 from vividq.commands.batch.jobs import Done, Task, timed
 from vividq.commands.batch.runner import Batch
 from vividq.commands.batch.shaping import File, Shaping
