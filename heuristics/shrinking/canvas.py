@@ -101,7 +101,7 @@ class Canvas:
         """Sum `model.slopes` over the modelled patches, without the pixels that a mask leaves out."""
         entries = np.ascontiguousarray(entries, F)
 
-        def of(patch: Patch) -> Array:
+        def of(patch: Patch) -> tuple[Array, Array]:
             band, own = self._band(patch), np.ascontiguousarray(labels[patch.frame][patch.box])
             if self.weights is not None:
                 band = band._replace(gains=band.gains * (self.weights[patch.box][..., None] > 0))

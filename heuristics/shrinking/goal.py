@@ -26,6 +26,21 @@ class Goal(NamedTuple):
     most_bytes: int | None = None
     weigh: Callable[[Array, list[Array]], int] | None = None
 
+    @property
+    def slope(self) -> float:
+        """How the margin usually follows the log of a bit's price."""
+        return 0.45 if self.most_bytes else -0.28
+
+    def first_price(self, free: float, pixels: int) -> float:
+        """Guess the log of a bit's price from photographs' figures, given how many pixels are not pinned."""
+        if self.most_bytes:
+            return log(12) - log(8 * self.most_bytes / (free + 1)) / self.slope
+        return log(1.6) + 2 * log((PERFECT - self.quality) / 15) + 0.7 * log(pixels / (free + 1))
+
+    def size(self, palette: Array, labels: list[Array], estimate: float) -> float:
+        """Return the bytes of a painting: exactly, if the goal is about them."""
+        return self.weigh(palette, labels) if self.weigh and self.most_bytes else estimate
+
     def margin(self, draft: Draft) -> float:
         """Return the log of the factor by which a draft meets the goal. It is negative for a miss."""
         if self.most_bytes:

@@ -11,7 +11,7 @@ from vividq.heuristics.palette.search import find_palette
 from vividq.heuristics.request import Engine, Request
 from vividq.heuristics.shrinking.canvas import Canvas
 from vividq.objective.histogram import Histogram
-from vividq.objective.perception.model import CHANNELS, LANES, NEARNESS, points_of
+from vividq.objective.perception.model import CHANNELS, DECAYS, NEARNESS, points_of
 from vividq.objective.perception.planes import BLACK, CONES, DARK
 from vividq.objective.perception.sweep import FREE
 from vividq.objective.spaces import LINEAR, Space
@@ -94,19 +94,16 @@ def first_palette(sample: Array, flat: Array, size: int, effort: str, engine: En
 
 def refitted(canvas: Canvas, palette: Array, labels: Sequence[Array], flat: int, steps: int) -> Array:
     """Move the entries after the `flat` ones to where these labels look best, by conjugate gradients."""
-
-    def slopes(points: Array, aim: float) -> Array:
-        return np.asarray(canvas.slopes(labels, points[:, CHANNELS], aim) @ np.eye(4)[CHANNELS])
-
-    aims = points_of(palette[None])[0, :, :4].astype(float)
-    masses = slopes(np.ones((len(palette), LANES)), 0)
+    aims, to_channels = points_of(palette[None])[0, :, :4].astype(float), np.eye(4)[CHANNELS]
+    slopes, masses = canvas.slopes(labels, aims[:, CHANNELS], 1)
+    masses = masses * (1 + DECAYS[0]) / (1 - DECAYS[0]) @ to_channels  # As if labels came in runs.
     ease = (masses > 1) / np.maximum(masses, 1)
     ease[:flat] = 0
-    residual, direction, last = -slopes(aims, 1), np.zeros_like(aims), np.ones(4)
+    residual, direction, last = -slopes @ to_channels, np.zeros_like(aims), np.ones(4)
     for _ in range(steps):
         energy = (ease * residual**2).sum(axis=0) + 1e-9
         direction, last = ease * residual + direction * energy / last, energy
-        bend = slopes(direction, 0)
+        bend = canvas.slopes(labels, direction[:, CHANNELS], 0)[0] @ to_channels
         length = energy / ((direction * bend).sum(axis=0) + 1e-9)
         aims, residual = aims + length * direction, residual - length * bend
     return np.vstack([palette[:flat], _walked(palette[flat:], aims[flat:], masses[flat:])])

@@ -1,4 +1,8 @@
-"""Sweep the labels, refit the palette, and steer the price of a bit until the goal is just met."""
+"""Sweep the labels, refit the palette, and steer the price of a bit until the goal is just met.
+
+The first rounds shape the palette and the tokens' prices. These then stay as they are, so that quality and
+size follow the price of a bit alone. Prices that went on learning would starve rare colours, which shows.
+"""
 
 from contextlib import closing, suppress
 from math import exp, log
@@ -6,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vividq.heuristics.budget import Budget
 from vividq.heuristics.painting.painter import Painter
 from vividq.heuristics.request import Engine
 from vividq.heuristics.shrinking.canvas import Canvas
@@ -18,31 +23,30 @@ from vividq.objective.perception.sweep import Breadth
 from vividq.objective.spaces import RGB
 from vividq.objective.terms import Array
 
-LEAST_PRICE, MOST_PRICE = 0.01, 1e6  # Of a bit, in squared levels.
-MOST_ROUNDS = 14
-LONGEST_STRIDE = log(10)
+CHEAPEST, DEAREST = log(0.003), log(1e6)  # The log of a bit's price, in squared levels.
+LONGEST_STRIDE = log(16)
+LEARNING_ROUNDS = 2  # Those after which the tokens' prices are renewed.
+MOST_ROUNDS = 16
+HOOK = None
 
 
 class Effort(NamedTuple):
     """The work of a search."""
 
-    palette: str
-    rough: Breadth
-    fine: Breadth
+    palette: str  # The effort of the first palette's own search.
+    shaping: int  # The rounds that end in a refit,
+    steps: int  # of this many conjugate gradients.
+    rough: Breadth  # For those rounds,
+    fine: Breadth  # and for the rest.
     neighbors: int
-    rough_rounds: int
-    refits: int
-    steps: int  # Of a refit.
     rounds: int  # After these, any draft that meets the goal will do.
-    tolerance: float  # Before them, it must lie this near to the goal.
+    tolerance: float  # Before, its margin must be less than this.
 
 
 EFFORTS = {
-    "fast": Effort("fast", Breadth((2, 0, 1), 1, 0.0), Breadth((2, 0, 1), 1, 0.0), 16, 0, 1, 1, 3, 0.08),
-    "normal": Effort("fast", Breadth((2, 0, 1), 2, 0.0), Breadth((4, 4, 1), 6, 0.0), 32, 1, 2, 3, 5, 0.02),
-    "best": Effort(
-        "normal", Breadth((4, 4, 1), 6, 0.0), Breadth((16, 16, 4), 18, 2.0), 32, 4, 6, 5, 10, 0.005
-    ),
+    "fast": Effort("fast", 1, 1, Breadth((1, 0, 0), 1), Breadth((1, 1, 0), 2), 16, 2, 0.1),
+    "normal": Effort("fast", 2, 3, Breadth((1, 1, 1), 3), Breadth((4, 4, 1), 3), 24, 4, 0.03),
+    "best": Effort("normal", 6, 6, Breadth((4, 4, 1), 3), Breadth((16, 8, 4), 12), 32, 12, 0.004),
 }
 
 
@@ -61,66 +65,51 @@ class Search:
         """Return the best draft, which may miss the goal, or None if there was no time for one."""
         pool = ThreadPool(threads, self._pulse)
         with self.engine.budget.stage("shrink", 1.0), closing(pool), suppress(_CutShortError):
-            self._steer(Canvas(frames, weights, pool), colors)
+            self._descend(Canvas(frames, weights, pool), colors)
         return self.best
 
     def _pulse(self) -> None:
         if not self.engine.budget.affords(0):
             raise _CutShortError
 
-    def _steer(self, canvas: Canvas, colors: int) -> None:
+    def _descend(self, canvas: Canvas, colors: int) -> None:
         goal, effort, engine = self.goal, self.effort, self.engine
         flat = flat_colors(canvas, colors)
         canvas.pin(flat)
         sample = sample_of(canvas, np.random.default_rng(engine.seed))
-        palette = first_palette(
-            sample, flat, colors, effort.palette, engine._replace(budget=type(engine.budget)())
-        )
-        painter = Painter(engine.backend, palette, RGB._replace(alpha=palette.shape[1] == 4))
-        counts = Tokens.typical(canvas.guide(painter))
-        price = log(1.2 * ((100.01 - goal.quality) / 15) ** 2)
-        tried: list[tuple[float, float]] = []
+        palette = first_palette(sample, flat, colors, effort.palette, engine._replace(budget=Budget()))
+        uses = canvas.guide(Painter(engine.backend, palette, RGB._replace(alpha=palette.shape[1] == 4)))
+        learnt, price = Tokens.typical(uses), goal.first_price(uses.sum(), canvas.size)
+        trail: list[tuple[float, float]] = []
         for n in range(MOST_ROUNDS):
-            breadth = effort.rough if n < effort.rough_rounds else effort.fine
-            price = min(max(price, log(LEAST_PRICE)), log(MOST_PRICE))
-            prices = counts.prices(exp(price) * LEVEL)
+            price = min(max(price, CHEAPEST), DEAREST)
+            prices, shaping = learnt.prices(exp(price) * LEVEL), n < effort.shaping
             inks = Inks.of(palette, prices.literals, effort.neighbors)
-            labels, counts = canvas.sweep(
-                inks, prices, breadth._replace(slack=breadth.slack * exp(price) * LEVEL)
-            )
-            if True:
+            labels, counts = canvas.sweep(inks, prices, effort.rough if shaping else effort.fine)
+            if HOOK: HOOK(canvas, palette, labels, n, shaping)
+            if shaping or price == CHEAPEST:
                 palette = refitted(canvas, palette, labels, len(flat), effort.steps)
-            painting = _without_unused(palette, labels)
-            size = (
-                goal.weigh(*painting) if goal.weigh and goal.most_bytes else counts.size() + painting[0].size
-            )
-            draft = Draft(*painting, *canvas.scores(*painting), size)
-            engine.budget.report(draft.quality, 0, (n + 1) / (effort.rounds + 1))
+            if n < min(LEARNING_ROUNDS, effort.shaping):
+                learnt = counts
+            draft = Draft(palette, labels, *canvas.scores(palette, labels), goal.size(palette, labels, counts.size()))
             self.best = max(self.best or draft, draft, key=goal.merit)
-            margin, met = goal.margin(draft), goal.margin(self.best) >= 0
-            if (0 <= margin < effort.tolerance and n >= effort.rough_rounds) or (
-                met and n + 1 >= effort.rounds
-            ):
+            engine.budget.report(draft.quality, 0, (n + 1) / (effort.rounds + 1))
+            trail.append((price, goal.margin(draft)))
+            if not shaping and self._is_done(trail, goal.margin(self.best)):
                 break
-            slope = -0.45 if goal.most_bytes else 0.27
-            if tried and abs(price - tried[-1][0]) > 0.3:
-                slope *= min(max((tried[-1][1] - margin) / (price - tried[-1][0]) / slope, 0.3), 2)
-            tried.append((price, margin))
-            aim = effort.tolerance / 2 * 2 ** max(n + 2 - effort.rounds, 0)
-            if (
-                n >= effort.refits
-                and not log(LEAST_PRICE) < price < log(MOST_PRICE)
-                and (margin / slope > 0) == (price > 0)
-            ):
-                break
-            price += min(max((margin - aim) / slope, -LONGEST_STRIDE), LONGEST_STRIDE)
+            # Each round past the plan aims further inside the goal, so that one soon lands there.
+            price += self._stride(trail, effort.tolerance / 2 * 1.5 ** max(n + 2 - effort.rounds, 0))
 
+    def _is_done(self, trail: list[tuple[float, float]], best_margin: float) -> bool:
+        (last_price, last_margin), (price, margin) = trail[-2:]
+        if best_margin < 0:  # Give up at the end of the range, unless refits are closing in.
+            return last_price == price and margin + 4 * (margin - last_margin) < 0
+        late = len(trail) >= self.effort.rounds and best_margin < 4 * self.effort.tolerance
+        return 0 <= margin < self.effort.tolerance or late or last_price == price or len(trail) >= self.effort.rounds + 3
 
-def _without_unused(palette: Array, labels: list[Array]) -> tuple[Array, list[Array]]:
-    used = np.zeros(256, bool)
-    for frame in labels:
-        used[frame] = True
-    places = bytes((np.cumsum(used) - 1).astype(np.uint8))
-    return palette[used[: len(palette)]], [
-        np.frombuffer(frame.tobytes().translate(places), np.uint8).reshape(frame.shape) for frame in labels
-    ]
+    def _stride(self, trail: list[tuple[float, float]], aim: float) -> float:
+        """Take a secant step towards a margin, within reason of the usual slope."""
+        (price, margin), slope = trail[-1], self.goal.slope
+        if len(trail) > 1 and abs(price - trail[-2][0]) > (0.7 if len(trail) <= self.effort.shaping + 1 else 0.1):
+            slope *= min(max((margin - trail[-2][1]) / (price - trail[-2][0]) / slope, 0.2), 2)
+        return min(max((aim - margin) / slope, -LONGEST_STRIDE), LONGEST_STRIDE)

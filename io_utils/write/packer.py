@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from vividq.io_utils.read.clips import Clip
@@ -13,6 +14,14 @@ from vividq.io_utils.write.formats import FORMATS
 from vividq.io_utils.write.indexed import MAX_INDEXED_COLORS, Indexed
 from vividq.io_utils.write.marks import format_in, mark_of, marked
 from vividq.io_utils.write.png import png_of
+
+
+def used_entries(palette: Pixels, labels: Sequence[Pixels]) -> NDArray[np.bool_]:
+    """Tell which entries some pixel has."""
+    used = np.zeros(len(palette), bool)
+    for frame in labels:
+        used[frame] = True
+    return used
 
 
 @dataclass(frozen=True)
@@ -69,8 +78,9 @@ class Packer:
 
     def packed(self, palette: Pixels, labels: Sequence[Pixels], mark: int | None = 0) -> bytes:
         """Return the file of a painting, marked with a quality if one is given."""
-        wide = [frame.astype(np.promote_types(frame.dtype, np.uint16), copy=False) for frame in labels]
-        picture = Indexed(palette, wide, self.clip.timing, self.clip.looks, self.quick)
+        used = used_entries(palette, labels)
+        places = (np.cumsum(used) - 1).astype(np.promote_types(labels[0].dtype, np.uint16))
+        picture = Indexed(palette[used], [places[frame] for frame in labels], self.clip.timing, self.clip.looks, self.quick)
         data = FORMATS[self.kind].encode(
             picture if picture.timing or len(palette) > MAX_INDEXED_COLORS else picture.rearranged()
         )

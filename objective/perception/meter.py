@@ -71,6 +71,8 @@ class Meter:
             for top in range(0, len(original), STRIP_ROWS):
                 rows = slice(max(top - RADIUS, 0), top + STRIP_ROWS + RADIUS)
                 a, b = original[rows], picture[rows]
+                if np.array_equal(a, b):
+                    continue
                 means = blurred(a), blurred(b - a), blurred(a * a + b * b), blurred((b - a) ** 2)
                 norms[plane, scale] += (
                     _faults(a, b, *means, shares[rows].copy(), top - rows.start).sum(axis=2) / total

@@ -21,12 +21,14 @@ from vividq.objective.terms import Array
 LANES = 8
 CHANNELS = np.array([0, 1, 2, 3, 0, 1, 2, 0])  # Of each lane.
 # Tuned on eight photographs for the fewest bytes at one SSIMULACRA 2 score, with Butteraugli as a guard.
-DECAYS = np.array([0, 0, 0, 0, 0.5, 0.8, 0.87, 0.8], F)
+DECAYS = np.array([[0, 0, 0, 0, 0.5, 0.88, 0.87, 0.8], [0, 0, 0, 0, 0.5, 0.88, 0.87, 0.8]], F)  # Across, and down.
 WEIGHTS = np.array([1, 0.25, 0.4, 1, 6, 10, 10, 3.0])  # Of an error that is even over a wide area.
 MASK_SCALES = (0, 0, 0, 0, 1, 1, 1, 2)  # The halvings, after the first, at which a lane feels contrast.
 CONTRASTS = np.array([1e-2, 4e-2, 4e-2, 1e-2, 1e-3, 4e-3, 4e-3, 1e-3], F)  # The variance that masks much,
 GRAINS = np.array([2e-4, 4e-4, 4e-4, 2e-4, 9e-4, 4e-4, 4e-4, 9e-4], F)  # and the fine texture that does.
 BRIGHTNESS = np.array([0.7, 0, 0, 0.7, 0.7, 0, 0, 0.7], F)
+POWERS = np.full(8, 0.5, F)
+SMOOTH = np.zeros(8, F)
 UNIT, FULL_GAIN = 20_000, 800  # A channel's range and a gain of 1, in the whole numbers that are stored.
 LEVEL = (UNIT * FULL_GAIN / 255) ** 2  # The error of one pixel that is off by 1/255 in Y.
 OPAQUE_GAIN = 65_535  # On the alpha of an opaque pixel, so that no translucent entry tempts it.
@@ -102,10 +104,10 @@ def _gains(luma: Array) -> Array:
         variance = np.abs(mean(luma[0] ** 2) - level**2)
         variances.append(variance.repeat(2**scale, 0).repeat(2**scale, 1)[: len(grain), : grain.shape[1]])
     gains = np.empty((*grain.shape, LANES), np.uint16)
-    peaks = (FULL_GAIN * np.sqrt(WEIGHTS) * (1 - DECAYS) / (1 + DECAYS)).astype(F)
+    peaks = (FULL_GAIN * np.sqrt(WEIGHTS * ((1 - DECAYS) / (1 + DECAYS)).prod(axis=0))).astype(F)
     for lane, scale in enumerate(MASK_SCALES):
         masking = 1 + variances[scale] / CONTRASTS[lane] + grain / GRAINS[lane]
-        gains[..., lane] = peaks[lane] / np.sqrt(np.sqrt(masking)) * bright ** (BRIGHTNESS[lane] / 2)
+        gains[..., lane] = peaks[lane] * masking ** (-POWERS[lane] / 2) * bright ** (BRIGHTNESS[lane] / 2) * np.sqrt(1 + SMOOTH[lane] / (1 + grain / F(1.5e-5)))
     return gains
 
 
@@ -126,10 +128,14 @@ def _interleaved(dark: Array, light: Array) -> Array:
 
 
 @kernel
-def slopes(band: Band, labels: Array, entries: Array, aim: float, decays: Array) -> Array:
-    """Return half the error's gradient for each entry's lanes. With an `aim` of 0 the picture is zero."""
+def slopes(band: Band, labels: Array, entries: Array, aim: float, decays: Array) -> tuple[Array, Array]:
+    """Return half the error's gradient for each entry's lanes, and their summed squares of gains.
+
+    With an `aim` of 0 and not 1 the picture counts as zero, which gives the Hessian times `entries`.
+    """
     (height, width), (points, gains) = labels.shape, band
-    decay, sums = load(decays, (0,), LANES), np.zeros((len(entries), LANES), F)
+    decay, fall, sums = load(decays, (0, 0), LANES), load(decays, (1, 0), LANES), np.zeros((len(entries), LANES), F)
+    masses = np.zeros_like(sums)
     felt, column = np.empty((height, width, LANES), F), np.zeros((width, LANES), F)
     row, left = np.empty((width, LANES), F), np.empty((width, LANES), F)
     for upwards in range(2):
@@ -147,10 +153,11 @@ def slopes(band: Band, labels: Array, entries: Array, aim: float, decays: Array)
                     behind = (behind + both) * decay
                 else:
                     store(felt, (y, x, 0), load(column, (x, 0), LANES))
-                store(column, (x, 0), total * decay)
+                store(column, (x, 0), total * fall)
             ahead = splat(0, LANES)
             for x in range(width - 1 if upwards else -1, -1, -1):
                 ahead = ahead * decay + load(row, (x, 0), LANES)
-                slope = (ahead + load(left, (x, 0), LANES)) * load(gains, (y, x, 0), LANES)
-                store(sums, (labels[y, x], 0), load(sums, (labels[y, x], 0), LANES) + slope)
-    return sums
+                gain, at = load(gains, (y, x, 0), LANES), (labels[y, x], 0)
+                store(sums, at, load(sums, at, LANES) + (ahead + load(left, (x, 0), LANES)) * gain)
+                store(masses, at, load(masses, at, LANES) + gain * gain)
+    return sums, masses

@@ -25,7 +25,7 @@ FREE, FLAT, HELD = 0, 1, 2  # A pixel may take any label; its guide's; or its gu
 RUNS = WINDOW + 1  # Added to a label, it stands for the distance of a run of that label.
 BEAM = 128  # The most open copies. Runs and a hold are never refused, so there are more slots.
 SLOTS = BEAM + END + 2
-HASH_BITS, WAYS = 13, 16
+HASH_BITS = 13
 CONTEXTS = (2, 3, 8)  # The labels hashed for each table. The longest is of guides, and finds repeated shapes.
 PLACES = np.arange(256, dtype=F)
 
@@ -33,9 +33,8 @@ PLACES = np.arange(256, dtype=F)
 class Breadth(NamedTuple):
     """How many sources are offered at each pixel."""
 
-    hashed: tuple[int, int, int]  # From each table.
+    hashed: tuple[int, int, int]  # From each table. The greatest must be a power of two.
     above: int  # From the nearest places in the rows above.
-    slack: float  # A copy is dropped once it trails the best way by its own price and this many bits.
 
 
 class _Beam(NamedTuple):
@@ -82,7 +81,7 @@ def sweep(
     stride, first = width + 1, END + 1 + len(before) * (width + 1)
     past = _Past(
         np.full(first + height * stride + 8, END, np.uint16),
-        np.zeros((len(CONTEXTS), 1 << HASH_BITS, WAYS), np.uint32),
+        np.zeros((len(CONTEXTS), 1 << HASH_BITS, max(breadth.hashed)), np.uint32),
         np.zeros((len(CONTEXTS), 1 << HASH_BITS), np.uint8),
         np.zeros((width, LANES), F),
     )
@@ -158,7 +157,7 @@ def _bucket(labels: Array, at: int, length: int) -> U:
 @inner
 def _foresee(band: Band, y: int, guides: Array, kinds: Array, inks: Inks, past: _Past, row: _Row) -> None:
     """Spread the errors above along the row, and find its wishes."""
-    decay, echo = load(inks.decays, (0,), LANES), splat(0, LANES)
+    decay, echo = load(inks.decays, (0, 0), LANES), splat(0, LANES)
     for x in range(len(guides) - 1, -1, -1):
         store(row.above, (x, 0), echo)
         echo = (echo + load(past.columns, (x, 0), LANES)) * decay
@@ -227,7 +226,7 @@ def _parse(
     first: int,
 ) -> float:
     """Find the best token that ends at each pixel of a row, and return the cost of the best way through."""
-    width, tape, decay = len(kinds), past.tape, load(inks.decays, (0,), LANES)
+    width, tape, decay = len(kinds), past.tape, load(inks.decays, (0, 0), LANES)
     x, live, last, echo, total = 0, U(0), U(0), splat(0, LANES), 0.0
     while x < width:
         here, kind, span = start + x, kinds[U(x)], _forced_span(kinds, row.guides, x)
@@ -242,7 +241,7 @@ def _parse(
         for table in range(len(CONTEXTS)):
             bucket = _bucket(row.guides if table == 2 else row.wishes, x, CONTEXTS[table])
             for n in range(breadth.hashed[table]):
-                source = past.tables[table, bucket, U(past.heads[table, bucket] - n) & U(WAYS - 1)]
+                source = past.tables[table, bucket, U(past.heads[table, bucket] - n) & U(past.tables.shape[2] - 1)]
                 live = _offer_copy(beam, live, start, x, source, first, prices, echo)
 
         if kind == FREE:
@@ -266,7 +265,7 @@ def _parse(
             source = beam.sources[won] + (span - 1) * (beam.distances[won] < RUNS)
             row.ends[U(x - 1)], row.spans[U(x - 1)] = source, beam.lengths[won]
             echo, last = load(beam.echoes, (won, 0), LANES), U(tape[U(source)])
-        live = _prune(beam, live, best, start + x, span, prices, breadth)
+        live = _prune(beam, live, best, start + x, span, prices)
     return total
 
 
@@ -329,15 +328,15 @@ def _step_forced(
 
 
 @inner
-def _prune(beam: _Beam, live: U, best: F, here: int, span: int, prices: Tokens, breadth: Breadth) -> U:
+def _prune(beam: _Beam, live: U, best: F, here: int, span: int, prices: Tokens) -> U:
     """Move the copies on to `here`, and keep those that are cheaper than opening them anew."""
-    kept, slack = U(0), F(breadth.slack)
+    kept = U(0)
     for n in range(np.int64(live)):
         cost, distance = beam.costs[n] - best, beam.distances[n]
         beam.costs[kept], beam.lengths[kept], beam.distances[kept] = cost, beam.lengths[n], distance
         beam.sources[kept] = beam.sources[n] + span * (distance < RUNS)
         store(beam.echoes, (kept, 0), load(beam.echoes, (n, 0), LANES))
-        alive = cost < prices.distances[distance if distance < RUNS else np.uint32(1)] + slack
+        alive = cost < prices.distances[distance if distance < RUNS else np.uint32(1)]
         beam.open_at[distance] = here * alive
         kept += U(alive)
     return kept
@@ -356,7 +355,7 @@ def _commit(
     labels: Array,
 ) -> None:
     """Follow the best way back from the row's end, write it on the tape, and index it for the rows below."""
-    tape, decay, x = past.tape, load(inks.decays, (0,), LANES), len(labels) - 1
+    tape, decay, x = past.tape, load(inks.decays, (1, 0), LANES), len(labels) - 1
     while x >= 0:
         end, span = int(np.int64(row.ends[x])), int(np.int64(row.spans[x]))
         for back in range(span):
@@ -383,4 +382,4 @@ def _commit(
                     else _bucket(tape, here, CONTEXTS[table])
                 )
                 past.heads[table, bucket] += 1
-                past.tables[table, bucket, past.heads[table, bucket] & (WAYS - 1)] = here
+                past.tables[table, bucket, U(past.heads[table, bucket]) & U(past.tables.shape[2] - 1)] = here

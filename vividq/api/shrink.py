@@ -19,7 +19,7 @@ from vividq.io_utils.write.files import write_atomically
 from vividq.io_utils.write.formats import FORMATS, format_of
 from vividq.io_utils.write.indexed import MAX_INDEXED_COLORS
 from vividq.io_utils.write.marks import format_in
-from vividq.io_utils.write.packer import Packer
+from vividq.io_utils.write.packer import Packer, used_entries
 from vividq.objective.backends.choice import default_threads
 from vividq.objective.terms import Array
 from vividq.settings import Settings, Watcher
@@ -169,7 +169,7 @@ def _smallest(files: Packer, goal: Goal, weights: Array | None, settings: Settin
         len(data) * (1 + LEAST_GAIN * few), goal.most_bytes or inf
     ):
         return kept("changing pixels would gain nothing")
-    return Shrunk(data, draft.quality, len(draft.palette), reason)
+    return Shrunk(data, draft.quality, int(used_entries(draft.palette, draft.labels).sum()), reason)
 
 
 def _shortfall(draft: Draft | None, goal: Goal, settings: Settings, engine: Engine) -> str:
