@@ -16,11 +16,14 @@ from vividq.objective.bound.threads import ThreadPool
 from vividq.objective.perception.meter import Meter
 from vividq.objective.perception.model import DECAYS, Band, Inks, slopes
 from vividq.objective.perception.planes import F
-from vividq.objective.perception.prices import Tokens
-from vividq.objective.perception.sweep import END, FLAT, FREE, HELD, Breadth, sweep
+from vividq.objective.perception.prices import Tariff, Tokens
+from vividq.objective.perception.row import FLAT, FREE, HELD
+from vividq.objective.perception.sweep import Sources, sweep
+from vividq.objective.perception.tape import END
 from vividq.objective.terms import Array
 
 PATCH_PIXELS, PATCH_ROWS = 170_000, 96  # Each cut costs a few rows that have nothing to copy.
+LZW_PATCH_PIXELS = 4_000_000  # After a cut, a sweep no longer knows the strings that a GIF's encoder has.
 MODELLED_PIXELS = 12_000_000  # Beyond these, at 32 bytes each, a patch is modelled anew for every sweep.
 METERED_PIXELS = 50_000_000  # Likewise for the originals of an animation's frames, at 8 bytes each.
 LEAST_IMPORTANCE = 0.01  # What a mask leaves out is still painted with about the right colours.
@@ -45,9 +48,9 @@ class Patch:
 class Canvas:
     """The frames to be painted, how much each pixel matters, and how good a painting looks."""
 
-    def __init__(self, frames: Sequence[Array], weights: Array | None, pool: ThreadPool) -> None:
+    def __init__(self, frames: Sequence[Array], weights: Array | None, pool: ThreadPool, lzw: bool) -> None:
         self.frames, self.weights, self.pool = frames, weights, pool
-        self.patches = list(self._cut())[::-1]
+        self.patches = list(self._cut(LZW_PATCH_PIXELS if lzw else PATCH_PIXELS))[::-1]
         self.size = sum(patch.kinds.size for patch in self.patches)
         self.modelled = self.patches[:: self.size // MODELLED_PIXELS + 1]
         for patch, band in zip(self.modelled, pool.map(self._band, self.modelled), strict=True):
@@ -76,18 +79,19 @@ class Canvas:
             counts += np.bincount(patch.guides[patch.kinds == FREE], minlength=256)
         return counts
 
-    def sweep(self, inks: Inks, prices: Tokens, breadth: Breadth) -> tuple[list[Array], Tokens]:
+    def sweep(self, inks: Inks, tariff: Tariff, sources: Sources) -> tuple[list[Array], Tokens]:
         """Return each frame's labels, and the count of the tokens that spell them."""
         labels = [np.empty(self.frames[0].shape[:2], np.uint8)] * len(self.frames)
 
         def paint(patch: Patch) -> Tokens:
-            guides, before, counts = patch.guides, np.zeros((0, 0), np.uint16), Tokens.none()
+            guides, before = patch.guides, np.zeros((0, 0), np.uint16)
             if patch.frame:
                 before = labels[patch.frame][patch.box].astype(np.uint16)
                 guides = np.where(patch.kinds == HELD, before, guides).astype(np.uint8)
                 change = self.pixels(patch).astype(np.int16) - self.frames[patch.frame - 1][patch.box]
                 before[np.abs(change).max(axis=2) > MOVED] = END
-            found, _ = sweep(self._band(patch), guides, patch.kinds, before, inks, prices, breadth, counts)
+            prices = tariff.prices(guides.shape[1])
+            found, counts, _ = sweep(self._band(patch), patch.kinds, guides, before, inks, prices, sources)
             labels[patch.frame][patch.box] = found
             return counts
 
@@ -129,14 +133,14 @@ class Canvas:
             )
         return Band.of(self.pixels(patch), importance)
 
-    def _cut(self) -> Iterator[Patch]:
+    def _cut(self, pixels: int) -> Iterator[Patch]:
         """Yield patches that cover what changes in each frame, from the last frame to the first."""
         stays = np.ones(self.frames[0].shape[:2], np.uint8)
         for n in reversed(range(len(self.frames))):
             held = np.full(stays.shape, n > 0)
             for channel in range(self.frames[n].shape[2] if n else 0):
                 held &= self.frames[n][..., channel] == self.frames[n - 1][..., channel]
-            for box in _boxes(~held):
+            for box in _boxes(~held, pixels):
                 kinds = held[box] * np.uint8(HELD)
                 yield Patch(n, box, stays[box].copy() if len(self.frames) > 1 else None, kinds, kinds)
             stays = np.minimum(stays * held + 1, LONGEST_STAY)
@@ -149,12 +153,12 @@ def _codes(colors: Array) -> Array:
     return codes
 
 
-def _boxes(changed: Array) -> list[Box]:
+def _boxes(changed: Array, pixels: int) -> list[Box]:
     """Cut the box around the `changed` pixels into bands of one height."""
     rows, columns = np.flatnonzero(changed.any(axis=1)), np.flatnonzero(changed.any(axis=0))
     if not len(rows):
         return []
     height, width = rows[-1] + 1 - rows[0], columns[-1] + 1 - columns[0]
-    count = max(min(round(height * width / PATCH_PIXELS), height // PATCH_ROWS), 1)
+    count = max(min(round(height * width / pixels), height // PATCH_ROWS), 1)
     edges = rows[0] + np.arange(count + 1) * height // count
     return [(slice(*edges[n : n + 2]), slice(columns[0], columns[-1] + 1)) for n in range(count)]

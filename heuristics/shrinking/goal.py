@@ -25,6 +25,7 @@ class Goal(NamedTuple):
     quality: float
     most_bytes: int | None = None
     weigh: Callable[[Array, list[Array]], int] | None = None
+    lzw: bool = False  # Whether the file is a GIF.
 
     @property
     def slope(self) -> float:

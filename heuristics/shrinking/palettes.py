@@ -13,7 +13,7 @@ from vividq.heuristics.shrinking.canvas import Canvas
 from vividq.objective.histogram import Histogram
 from vividq.objective.perception.model import CHANNELS, DECAYS, NEARNESS, points_of
 from vividq.objective.perception.planes import BLACK, CONES, DARK
-from vividq.objective.perception.sweep import FREE
+from vividq.objective.perception.row import FREE
 from vividq.objective.spaces import LINEAR, Space
 from vividq.objective.terms import MSE_WEIGHTS, Array
 

@@ -18,8 +18,8 @@ from vividq.heuristics.shrinking.goal import Draft, Goal
 from vividq.heuristics.shrinking.palettes import first_palette, flat_colors, refitted, sample_of
 from vividq.objective.bound.threads import ThreadPool
 from vividq.objective.perception.model import LEVEL, Inks
-from vividq.objective.perception.prices import Tokens
-from vividq.objective.perception.sweep import Breadth
+from vividq.objective.perception.prices import Tariff, Tokens
+from vividq.objective.perception.sweep import Sources
 from vividq.objective.spaces import RGB
 from vividq.objective.terms import Array
 
@@ -27,7 +27,6 @@ CHEAPEST, DEAREST = log(0.003), log(1e6)  # The log of a bit's price, in squared
 LONGEST_STRIDE = log(16)
 LEARNING_ROUNDS = 2  # Those after which the tokens' prices are renewed.
 MOST_ROUNDS = 16
-HOOK = None
 
 
 class Effort(NamedTuple):
@@ -36,17 +35,17 @@ class Effort(NamedTuple):
     palette: str  # The effort of the first palette's own search.
     shaping: int  # The rounds that end in a refit,
     steps: int  # of this many conjugate gradients.
-    rough: Breadth  # For those rounds,
-    fine: Breadth  # and for the rest.
+    rough: Sources  # For those rounds,
+    fine: Sources  # and for the rest.
     neighbors: int
     rounds: int  # After these, any draft that meets the goal will do.
     tolerance: float  # Before, its margin must be less than this.
 
 
 EFFORTS = {
-    "fast": Effort("fast", 1, 1, Breadth((1, 0, 0), 1), Breadth((1, 1, 0), 2), 16, 2, 0.1),
-    "normal": Effort("fast", 2, 3, Breadth((1, 1, 1), 3), Breadth((4, 4, 1), 3), 24, 4, 0.03),
-    "best": Effort("normal", 6, 6, Breadth((4, 4, 1), 3), Breadth((16, 8, 4), 12), 32, 12, 0.004),
+    "fast": Effort("fast", 1, 1, Sources((0, 1, 0), 1), Sources((0, 1, 1), 2), 16, 2, 0.1),
+    "normal": Effort("fast", 2, 3, Sources((0, 1, 1), 3), Sources((0, 4, 4), 3), 24, 4, 0.03),
+    "best": Effort("normal", 6, 6, Sources((0, 4, 4), 3), Sources((0, 16, 8), 12), 32, 12, 0.004),
 }
 
 
@@ -65,7 +64,7 @@ class Search:
         """Return the best draft, which may miss the goal, or None if there was no time for one."""
         pool = ThreadPool(threads, self._pulse)
         with self.engine.budget.stage("shrink", 1.0), closing(pool), suppress(_CutShortError):
-            self._descend(Canvas(frames, weights, pool), colors)
+            self._descend(Canvas(frames, weights, pool, self.goal.lzw), colors)
         return self.best
 
     def _pulse(self) -> None:
@@ -83,10 +82,10 @@ class Search:
         trail: list[tuple[float, float]] = []
         for n in range(MOST_ROUNDS):
             price = min(max(price, CHEAPEST), DEAREST)
-            prices, shaping = learnt.prices(exp(price) * LEVEL), n < effort.shaping
-            inks = Inks.of(palette, prices.literals, effort.neighbors)
-            labels, counts = canvas.sweep(inks, prices, effort.rough if shaping else effort.fine)
-            if HOOK: HOOK(canvas, palette, labels, n, shaping)
+            tariff, shaping = Tariff.of(learnt, exp(price) * LEVEL, goal.lzw), n < effort.shaping
+            inks = Inks.of(palette, tariff.bits.literals * tariff.bit_price, effort.neighbors)
+            sources = effort.rough if shaping else effort.fine
+            labels, counts = canvas.sweep(inks, tariff, sources.for_lzw() if goal.lzw else sources)
             if shaping or price == CHEAPEST:
                 palette = refitted(canvas, palette, labels, len(flat), effort.steps)
             if n < min(LEARNING_ROUNDS, effort.shaping):

@@ -9,7 +9,11 @@ from vividq.objective.terms import Array
 WINDOW, SHORTEST, LONGEST = 32_768, 3, 258
 HOLD = 0  # Stands for a distance where a frame keeps the pixels of the one before.
 UNSEEN = 2.0  # Added to each count, so that what was never used has a price.
-STREAK_BITS = 6.0  # A surcharge on runs. They draw streaks, and leave later rows nothing good to copy.
+EVENING = 0.75  # Literals' counts are raised to this power, or rare colours would price themselves out.
+# Surcharges on runs, and on copies from just above. They draw lines, and leave later rows less to choose from.
+STREAK_BITS, WORM_BITS = 6.0, 5.0
+CODE_BITS = 11.3  # The mean width of a code in a GIF.
+LZW_RARITY = 0.5  # A rare label also wastes strings of the table: this share of its own bits.
 
 
 def _codes(values: Array, kept_bits: int) -> tuple[Array, Array]:
@@ -61,13 +65,32 @@ class Tokens(NamedTuple):
             np.log2(distances.sum() / distances)[_DISTANCE_CODES] + _DISTANCE_BITS,
         )
 
-    def prices(self, bit_price: float) -> "Tokens":
-        """Return what each token costs a sweep, in units of error."""
-        bits = self.bits()
-        bits.lengths[:SHORTEST] = np.inf
-        bits.distances[1] += STREAK_BITS
-        return Tokens(*((bit_price * each).astype(np.float32) for each in bits))
-
     def size(self) -> float:
         """Return about the bytes that these counts pack into."""
         return float(sum(counts @ bits for counts, bits in zip(self, self.bits(), strict=True)) / 8)
+
+
+class Tariff(NamedTuple):
+    """What a sweep pays for its tokens, in units of error."""
+
+    bits: Tokens
+    bit_price: float
+
+    @classmethod
+    def of(cls, counts: Tokens, bit_price: float, lzw: bool) -> "Tariff":
+        """Price tokens by the counts of an earlier sweep. In LZW each costs one code, whatever it spells."""
+        literals = counts.literals**EVENING
+        bits = counts._replace(literals=literals * counts.literals.sum() / max(literals.sum(), 1)).bits()
+        if lzw:
+            rarity = bits.literals - bits.literals.min()
+            bits = Tokens(CODE_BITS + LZW_RARITY * rarity, 0 * bits.lengths, np.full(WINDOW + 1, CODE_BITS))
+        else:
+            bits.distances[1] += STREAK_BITS
+        bits.lengths[: 2 if lzw else SHORTEST] = np.inf
+        return cls(bits, bit_price)
+
+    def prices(self, width: int) -> Tokens:
+        """Return the prices in rows of this width."""
+        distances = self.bits.distances.copy()
+        distances[max(width - 1, 2) : width + 4] += WORM_BITS
+        return Tokens(*((self.bit_price * bits).astype(np.float32) for bits in (*self.bits[:2], distances)))

@@ -113,7 +113,7 @@ def shrink(
 
     def job(engine: Engine) -> Shrunk:
         files = Packer(content, clip, kind, quick=effort == "fast")
-        found = _smallest(files, Goal(quality, max_bytes, files.size_of), weights, settings, engine)
+        found = _smallest(files, Goal(quality, max_bytes, files.size_of, kind == "gif"), weights, settings, engine)
         return replace(found, stop_reason=engine.budget.stop_reason, seconds=engine.budget.seconds)
 
     return settings.run(job, clip.channels, on_progress)
