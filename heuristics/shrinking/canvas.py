@@ -24,7 +24,7 @@ from vividq.objective.terms import Array
 
 PATCH_PIXELS, PATCH_ROWS = 170_000, 96  # Each cut costs a few rows that have nothing to copy.
 LZW_PATCH_PIXELS = 4_000_000  # After a cut, a sweep no longer knows the strings that a GIF's encoder has.
-MODELLED_PIXELS = 12_000_000  # Beyond these, at 32 bytes each, a patch is modelled anew for every sweep.
+MODELLED_PIXELS = 25_000_000  # Beyond these, at 32 bytes each, a patch is modelled anew for every pass.
 METERED_PIXELS = 50_000_000  # Likewise for the originals of an animation's frames, at 8 bytes each.
 LEAST_IMPORTANCE = 0.01  # What a mask leaves out is still painted with about the right colours.
 LONGEST_STAY = 8  # A pixel's error counts once for each frame that it stays, up to this many.
@@ -52,8 +52,8 @@ class Canvas:
         self.frames, self.weights, self.pool = frames, weights, pool
         self.patches = list(self._cut(LZW_PATCH_PIXELS if lzw else PATCH_PIXELS))[::-1]
         self.size = sum(patch.kinds.size for patch in self.patches)
-        self.modelled = self.patches[:: self.size // MODELLED_PIXELS + 1]
-        for patch, band in zip(self.modelled, pool.map(self._band, self.modelled), strict=True):
+        modelled = self.patches[: len(self.patches) * MODELLED_PIXELS // self.size]
+        for patch, band in zip(modelled, pool.map(self._band, modelled), strict=True):
             patch.band = band
         kept = frames[: max(METERED_PIXELS // frames[0][..., 0].size, 1)]
         self._meters = pool.map(lambda frame: Meter(frame, weights), kept)
@@ -102,7 +102,7 @@ class Canvas:
         return labels, total
 
     def slopes(self, labels: Sequence[Array], entries: Array, aim: float) -> Array:
-        """Sum `model.slopes` over the modelled patches, without the pixels that a mask leaves out."""
+        """Sum `model.slopes` over the patches, without the pixels that a mask leaves out."""
         entries = np.ascontiguousarray(entries, F)
 
         def of(patch: Patch) -> tuple[Array, Array]:
@@ -111,7 +111,7 @@ class Canvas:
                 band = band._replace(gains=band.gains * (self.weights[patch.box][..., None] > 0))
             return slopes(band, own, entries, float(aim), DECAYS)
 
-        return np.asarray(np.sum(self.pool.map(of, self.modelled), axis=0, dtype=float))
+        return np.asarray(np.sum(self.pool.map(of, self.patches), axis=0, dtype=float))
 
     def scores(self, palette: Array, labels: Sequence[Array]) -> tuple[float, float]:
         """Return the mean of `Meter.scores` over the frames."""

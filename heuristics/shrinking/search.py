@@ -73,6 +73,7 @@ class Search:
 
     def _descend(self, canvas: Canvas, colors: int) -> None:
         goal, effort, engine = self.goal, self.effort, self.engine
+        colors = min(colors, 256 - (len(canvas.frames) > 1))  # An encoder needs an index for what is held.
         flat = flat_colors(canvas, colors)
         canvas.pin(flat)
         sample = sample_of(canvas, np.random.default_rng(engine.seed))
@@ -90,7 +91,9 @@ class Search:
                 palette = refitted(canvas, palette, labels, len(flat), effort.steps)
             if n < min(LEARNING_ROUNDS, effort.shaping):
                 learnt = counts
-            draft = Draft(palette, labels, *canvas.scores(palette, labels), goal.size(palette, labels, counts.size()))
+            draft = Draft(
+                palette, labels, *canvas.scores(palette, labels), goal.size(palette, labels, counts.size())
+            )
             self.best = max(self.best or draft, draft, key=goal.merit)
             engine.budget.report(draft.quality, 0, (n + 1) / (effort.rounds + 1))
             trail.append((price, goal.margin(draft)))
@@ -104,11 +107,18 @@ class Search:
         if best_margin < 0:  # Give up at the end of the range, unless refits are closing in.
             return last_price == price and margin + 4 * (margin - last_margin) < 0
         late = len(trail) >= self.effort.rounds and best_margin < 4 * self.effort.tolerance
-        return 0 <= margin < self.effort.tolerance or late or last_price == price or len(trail) >= self.effort.rounds + 3
+        return (
+            0 <= margin < self.effort.tolerance
+            or late
+            or last_price == price
+            or len(trail) >= self.effort.rounds + 3
+        )
 
     def _stride(self, trail: list[tuple[float, float]], aim: float) -> float:
         """Take a secant step towards a margin, within reason of the usual slope."""
         (price, margin), slope = trail[-1], self.goal.slope
-        if len(trail) > 1 and abs(price - trail[-2][0]) > (0.7 if len(trail) <= self.effort.shaping + 1 else 0.1):
+        if len(trail) > 1 and abs(price - trail[-2][0]) > (
+            0.7 if len(trail) <= self.effort.shaping + 1 else 0.1
+        ):
             slope *= min(max((margin - trail[-2][1]) / (price - trail[-2][0]) / slope, 0.2), 2)
         return min(max((aim - margin) / slope, -LONGEST_STRIDE), LONGEST_STRIDE)

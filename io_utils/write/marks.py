@@ -13,17 +13,17 @@ _MARK = re.compile(
     rb"(?:\0\0\0\x01%b(.).{8}IEND.{4}|\x21\xfe\x05%b(.)\0;|%b\x01\0\0\0(.)\0)\Z" % (_NAME, _NAME, _NAME),
     re.DOTALL,
 )
-_SIGNATURES = {"png": rb"\x89PNG", "gif": rb"GIF8", "webp": rb"RIFF.{4}WEBP"}
+SIGNATURES = {"png": rb"\x89PNG", "gif": rb"GIF8", "webp": rb"RIFF.{4}WEBP"}
 
 
 def format_in(content: bytes) -> str | None:
-    """Return which of the formats that can be written a file has, if any."""
-    return next((kind for kind, start in _SIGNATURES.items() if re.match(start, content, re.DOTALL)), None)
+    """Return which of the formats that can be marked a file has, if any."""
+    return next((kind for kind, start in SIGNATURES.items() if re.match(start, content, re.DOTALL)), None)
 
 
 def marked(content: bytes, quality: int) -> bytes:
-    """Return a file that we wrote, with a mark for a quality from 0 to 100."""
-    value, kind = bytes([quality]), format_in(content)
+    """Return a file that we wrote, with a mark for a quality of up to 100."""
+    value, kind = bytes([max(quality, 0)]), format_in(content)
     if kind == "png":
         return content[:-12] + packed_chunk(_NAME, value) + content[-12:]
     if kind == "gif":

@@ -80,7 +80,9 @@ class Packer:
         """Return the file of a painting, marked with a quality if one is given."""
         used = used_entries(palette, labels)
         places = (np.cumsum(used) - 1).astype(np.promote_types(labels[0].dtype, np.uint16))
-        picture = Indexed(palette[used], [places[frame] for frame in labels], self.clip.timing, self.clip.looks, self.quick)
+        picture = Indexed(
+            palette[used], [places[frame] for frame in labels], self.clip.timing, self.clip.looks, self.quick
+        )
         data = FORMATS[self.kind].encode(
             picture if picture.timing or len(palette) > MAX_INDEXED_COLORS else picture.rearranged()
         )

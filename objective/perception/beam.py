@@ -43,7 +43,12 @@ def new_beam() -> Beam:
 @inner
 def opened(beam: Beam, live: U, here: int, distance: U, source: int, price: F, echo: Vector) -> U:
     """Put a copy into the next slot, and return 1 if it is not open already. It takes no branch."""
-    beam.costs[live], beam.sources[live], beam.lengths[live], beam.distances[live] = price, source, 0, distance
+    beam.costs[live], beam.sources[live], beam.lengths[live], beam.distances[live] = (
+        price,
+        source,
+        0,
+        distance,
+    )
     store(beam.echoes, (live, 0), echo)
     fresh = beam.open_at[distance] != here
     beam.open_at[distance] = here
@@ -54,8 +59,15 @@ def opened(beam: Beam, live: U, here: int, distance: U, source: int, price: F, e
 def offer(beam: Beam, live: U, row: Row, x: int, source: int, tape: Tape, prices: Tokens, echo: Vector) -> U:
     """Open a copy from an earlier row if the file can spell it, and return the number that are live."""
     distance = min(U(row.start + x - source), U(WINDOW))
-    fits = (tape.state[OLDEST] <= source) & (source < row.start) & (distance < U(WINDOW)) & (live < U(MOST_COPIES))
-    return live + (U(fits) & opened(beam, live, row.start + x, distance, source, prices.distances[distance], echo))
+    fits = (
+        (tape.state[OLDEST] <= source)
+        & (source < row.start)
+        & (distance < U(WINDOW))
+        & (live < U(MOST_COPIES))
+    )
+    return live + (
+        U(fits) & opened(beam, live, row.start + x, distance, source, prices.distances[distance], echo)
+    )
 
 
 @inner
@@ -111,7 +123,12 @@ def prune(beam: Beam, live: U, best: F, here: int, span: int, tape: Tape, prices
     for n in range(np.int64(live)):
         cost, distance, length = beam.costs[n] - best, beam.distances[n], beam.lengths[n]
         source = beam.sources[n] + span * (distance < RUNS)
-        beam.costs[kept], beam.sources[kept], beam.lengths[kept], beam.distances[kept] = cost, source, length, distance
+        beam.costs[kept], beam.sources[kept], beam.lengths[kept], beam.distances[kept] = (
+            cost,
+            source,
+            length,
+            distance,
+        )
         store(beam.echoes, (kept, 0), load(beam.echoes, (n, 0), LANES))
         alive = cost < prices.distances[distance if distance < RUNS else np.uint32(1)]
         if len(tape.reaches) and HOLD < distance < RUNS:

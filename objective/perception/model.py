@@ -20,15 +20,21 @@ from vividq.objective.terms import Array
 
 LANES = 8
 CHANNELS = np.array([0, 1, 2, 3, 0, 1, 2, 0])  # Of each lane.
-# Tuned on eight photographs for the fewest bytes at one SSIMULACRA 2 score, with Butteraugli as a guard.
-DECAYS = np.array([[0, 0, 0, 0, 0.5, 0.88, 0.87, 0.8], [0, 0, 0, 0, 0.5, 0.88, 0.87, 0.8]], F)  # Across, and down.
-WEIGHTS = np.array([1, 0.25, 0.4, 1, 6, 10, 10, 3.0])  # Of an error that is even over a wide area.
+# Tuned for the fewest bytes at one SSIMULACRA 2 score, with Butteraugli as a guard. The first lanes' decays
+# across and their smoothness were set by eye: they cost some bytes, and stop streaks in skies and skin.
+DECAYS = np.array(
+    [[0.4, 0.5, 0.5, 0, 0.46, 0.87, 0.85, 0.76], [0, 0, 0, 0, 0.48, 0.87, 0.85, 0.76]], F
+)  # Across, and down.
+WEIGHTS = np.array([3.2, 1.3, 1.2, 2, 5, 8.7, 12, 2.5])  # Of an error that is even over a wide area.
+SMOOTH = np.array([2.7, 6.7, 7.3, 2.7, 0, 0, 0, 0], F)  # That many times more where there is no grain at all,
+SMOOTH_GRAIN = F(1.5e-5)  # and half of that at this grain.
 MASK_SCALES = (0, 0, 0, 0, 1, 1, 1, 2)  # The halvings, after the first, at which a lane feels contrast.
-CONTRASTS = np.array([1e-2, 4e-2, 4e-2, 1e-2, 1e-3, 4e-3, 4e-3, 1e-3], F)  # The variance that masks much,
-GRAINS = np.array([2e-4, 4e-4, 4e-4, 2e-4, 9e-4, 4e-4, 4e-4, 9e-4], F)  # and the fine texture that does.
-BRIGHTNESS = np.array([0.7, 0, 0, 0.7, 0.7, 0, 0, 0.7], F)
+CONTRASTS = (
+    np.array([13, 20, 20, 13, 0.7, 2.8, 2.8, 0.6], F) / 1000
+)  # The variance that starts to hide error,
+GRAINS = np.array([1.4, 3.2, 3.2, 1.4, 10, 2.6, 2.6, 10], F) / 10_000  # and the fine texture that does.
+BRIGHTNESS = np.array([0.5, 0, 0, 0.5, 0.5, 0, 0, 0.5], F)
 POWERS = np.full(8, 0.5, F)
-SMOOTH = np.zeros(8, F)
 UNIT, FULL_GAIN = 20_000, 800  # A channel's range and a gain of 1, in the whole numbers that are stored.
 LEVEL = (UNIT * FULL_GAIN / 255) ** 2  # The error of one pixel that is off by 1/255 in Y.
 OPAQUE_GAIN = 65_535  # On the alpha of an opaque pixel, so that no translucent entry tempts it.
@@ -107,7 +113,12 @@ def _gains(luma: Array) -> Array:
     peaks = (FULL_GAIN * np.sqrt(WEIGHTS * ((1 - DECAYS) / (1 + DECAYS)).prod(axis=0))).astype(F)
     for lane, scale in enumerate(MASK_SCALES):
         masking = 1 + variances[scale] / CONTRASTS[lane] + grain / GRAINS[lane]
-        gains[..., lane] = peaks[lane] * masking ** (-POWERS[lane] / 2) * bright ** (BRIGHTNESS[lane] / 2) * np.sqrt(1 + SMOOTH[lane] / (1 + grain / F(1.5e-5)))
+        gains[..., lane] = (
+            peaks[lane]
+            * masking ** (-POWERS[lane] / 2)
+            * bright ** (BRIGHTNESS[lane] / 2)
+            * np.sqrt(1 + SMOOTH[lane] / (1 + grain / SMOOTH_GRAIN))
+        )
     return gains
 
 
@@ -134,7 +145,11 @@ def slopes(band: Band, labels: Array, entries: Array, aim: float, decays: Array)
     With an `aim` of 0 and not 1 the picture counts as zero, which gives the Hessian times `entries`.
     """
     (height, width), (points, gains) = labels.shape, band
-    decay, fall, sums = load(decays, (0, 0), LANES), load(decays, (1, 0), LANES), np.zeros((len(entries), LANES), F)
+    decay, fall, sums = (
+        load(decays, (0, 0), LANES),
+        load(decays, (1, 0), LANES),
+        np.zeros((len(entries), LANES), F),
+    )
     masses = np.zeros_like(sums)
     felt, column = np.empty((height, width, LANES), F), np.zeros((width, LANES), F)
     row, left = np.empty((width, LANES), F), np.empty((width, LANES), F)

@@ -33,12 +33,14 @@ class Row(NamedTuple):
 @inner
 def error_at(row: Row, x: int, label: int) -> Vector:
     """Return a label's error at a pixel, times the gains."""
-    return (load(row.inks.points, (label, 0), LANES) - load(row.points, (x, 0), LANES)) * load(row.gains, (x, 0), LANES)
+    return (load(row.inks.points, (label, 0), LANES) - load(row.points, (x, 0), LANES)) * load(
+        row.gains, (x, 0), LANES
+    )
 
 
 @inner
 def best_literal(row: Row, x: int, echo: Vector) -> int:
-    """Choose among the guide's neighbours. The cost of a step from the guide is a parabola in each channel."""
+    """Choose among the guide's neighbours. The cost of a step from it is a parabola in each channel."""
     guide, gain, inks, terms = row.guides[U(x)], load(row.gains, (x, 0), LANES), row.inks, row.terms
     store(terms, (0, 0), gain * gain)
     store(terms, (1, 0), gain * (error_at(row, x, guide) + load(row.above, (x, 0), LANES) + echo) * 2)

@@ -32,8 +32,9 @@ class Tape(NamedTuple):
 
 
 @kernel
-def new_tape(height: int, width: int, before: Array, ways: int, lzw: bool) -> Tape:
+def new_tape(shape: tuple[int, ...], before: Array, ways: int, lzw: bool) -> Tape:
     """Make room for a band. `before` has the last frame's labels or no rows, and `ways` is a power of two."""
+    height, width = shape
     first = END + 1 + len(before) * (width + 1)
     labels = np.full(first + height * (width + 1) + TABLES, END, np.uint16)
     for label in range(END):
@@ -43,7 +44,10 @@ def new_tape(height: int, width: int, before: Array, ways: int, lzw: bool) -> Ta
             labels[END + 1 + y * (width + 1) + x] = before[y, x]
     state = np.full(4, first, np.int64)
     state[CODE], state[FREE_CODE] = -1, FIRST_CODE
-    places, heads = np.zeros((TABLES, 1 << HASH_BITS, ways), np.uint32), np.zeros((TABLES, 1 << HASH_BITS), np.uint8)
+    places, heads = (
+        np.zeros((TABLES, 1 << HASH_BITS, ways), np.uint32),
+        np.zeros((TABLES, 1 << HASH_BITS), np.uint8),
+    )
     reaches, strings = np.zeros(len(labels) * lzw, np.uint16), np.zeros(CODES * END * lzw, np.uint16)
     return Tape(labels, first, places, heads, reaches, strings, np.full(CODES, -1, np.int64), state)
 

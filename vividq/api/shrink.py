@@ -1,24 +1,25 @@
 """`shrink`: the smallest file that looks as good."""
 
+import io
 import os
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from math import inf
-from pathlib import Path
+from typing import IO
 
 import numpy as np
 
-from vividq.arguments import number, one_of, whole_number
+from vividq.arguments import number, one_of, path_of, whole_number
 from vividq.heuristics.request import Engine
 from vividq.heuristics.shrinking.goal import Draft, Goal
 from vividq.io_utils.errors import FileError
-from vividq.io_utils.inputs import Source
 from vividq.io_utils.read.clips import Clip, as_clip, decode_clip
-from vividq.io_utils.read.pictures import ImageLike, with_channels
+from vividq.io_utils.read.masks import as_weights
+from vividq.io_utils.read.pictures import ImageLike, file_of, with_channels
 from vividq.io_utils.write.files import write_atomically
 from vividq.io_utils.write.formats import FORMATS, format_of
 from vividq.io_utils.write.indexed import MAX_INDEXED_COLORS
-from vividq.io_utils.write.marks import format_in
+from vividq.io_utils.write.marks import SIGNATURES, format_in
 from vividq.io_utils.write.packer import Packer, used_entries
 from vividq.objective.backends.choice import default_threads
 from vividq.objective.terms import Array
@@ -54,15 +55,20 @@ class Shrunk:
     stop_reason: str = "finished"
     seconds: float = 0.0
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the file atomically. The suffix of `path` must name its format."""
-        if format_of(Path(path)) != (kind := format_in(self.data)):
-            raise FileError(f"Cannot write {path}: the name must end in .{kind}, as the format was {kind}.")
-        write_atomically(Path(path), self.data)
+    def save(self, path: str | os.PathLike[str] | IO[bytes]) -> None:
+        """Write to an open file, or atomically to a path whose suffix names the format."""
+        if hasattr(path, "write") and not isinstance(path, io.TextIOBase):
+            path.write(self.data)
+        elif format_of(file := path_of("path", path)) == (kind := format_in(self.data)):
+            write_atomically(file, self.data)
+        else:
+            raise FileError(
+                f"Cannot write {file}: the name must end in .{kind}, or shrink needs another format."
+            )
 
 
 def shrink(
-    image: ImageLike | Clip | bytes,
+    image: ImageLike | Clip,
     *,
     quality: float = 80,
     max_bytes: int | None = None,
@@ -79,7 +85,7 @@ def shrink(
 
     Parameters
     ----------
-    image : array, PIL.Image.Image, path or bytes
+    image : image or Clip
         Given a file of the same format, the result is never larger, and an earlier result is left as it is.
     quality : float
         A floor on the SSIMULACRA 2 scale, up to 100. Where `colors` cannot reach it, the pixels are kept.
@@ -88,7 +94,7 @@ def shrink(
     colors : int
         The most, from 2 to 256. The search chooses how many pay.
     format : {"png", "gif", "webp"}
-    mask : array, PIL.Image.Image or path, optional
+    mask : image, optional
         How much each pixel matters. The quality is then measured with these weights.
     effort, time_limit, seed, threads, on_progress
         As for `solve`. Packing the file comes on top of a time limit.
@@ -103,17 +109,19 @@ def shrink(
     ``shrink("photo.png", quality=75).save("small.png")``
     """
     colors = whole_number("colors", colors, 2, MAX_INDEXED_COLORS)
-    settings, kind = Settings.of(locals() | {"backend": "numba"}), one_of("format", format, list(FORMATS))
+    settings, kind = Settings.of(locals() | {"backend": "numba"}), one_of("format", format, list(SIGNATURES))
     quality = number("quality", quality, "a number from 0 to 100", lambda value: 0 <= value <= 100)
     max_bytes = None if max_bytes is None else whole_number("max_bytes", max_bytes, 1)
     content, clip = _read(image, kind)
     FORMATS[kind].check(clip.frames[0].shape, clip.timing)
-    weights = None
+    weights = None if mask is None else as_weights(mask, clip.frames[0].shape)
     load_shrink_kernels(clip.channels)
 
     def job(engine: Engine) -> Shrunk:
         files = Packer(content, clip, kind, quick=effort == "fast")
-        found = _smallest(files, Goal(quality, max_bytes, files.size_of, kind == "gif"), weights, settings, engine)
+        found = _smallest(
+            files, Goal(quality, max_bytes, files.size_of, kind == "gif"), weights, settings, engine
+        )
         return replace(found, stop_reason=engine.budget.stop_reason, seconds=engine.budget.seconds)
 
     return settings.run(job, clip.channels, on_progress)
@@ -129,16 +137,15 @@ def load_shrink_kernels(channels: int = 3) -> None:
     settings.run(partial(_search, [pixels.reshape(4, 4, -1)], Goal(0), None, settings), channels)
 
 
-def _read(image: ImageLike | Clip | bytes, kind: str) -> tuple[bytes, Clip]:
+def _read(image: ImageLike | Clip, kind: str) -> tuple[bytes, Clip]:
     """Return the input's file, if it is one, and its frames with as many channels each."""
-    name, content = "the data", b""
-    if isinstance(image, str | os.PathLike):
-        name, image = os.fspath(image), Source(Path(image), Path(image)).read()
-    if isinstance(image, bytes):
-        content, image = image, decode_clip(name, image, keep_profile=kind != "gif")
-    clip = as_clip(image).hardened() if kind == "gif" else as_clip(image)
+    file = file_of(image)
+    clip = decode_clip(*file, keep_profile=kind != "gif") if file else as_clip(image)
+    clip = clip.hardened() if kind == "gif" else clip
     channels = clip.channels
-    return content, replace(clip, frames=[with_channels(frame, channels) for frame in clip.frames])
+    return file[1] if file else b"", replace(
+        clip, frames=[with_channels(frame, channels) for frame in clip.frames]
+    )
 
 
 def _smallest(files: Packer, goal: Goal, weights: Array | None, settings: Settings, engine: Engine) -> Shrunk:

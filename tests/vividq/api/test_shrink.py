@@ -1,0 +1,225 @@
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from PIL import Image, ImageCms, ImageDraw, ImageFilter, ImageSequence
+from ssimulacra2.ssimulacra2 import compute_ssimulacra2
+
+import vividq
+from tests.reference import ROOT
+from vividq.heuristics.shrinking import canvas
+from vividq.io_utils.read.clips import Clip
+from vividq.io_utils.write.indexed import Timing
+
+LAKE = vividq.load(ROOT / "data" / "samples" / "lake.jpg")
+PHOTO = LAKE[120:250, 200:360].copy()
+BRAND = (0, 82, 204)
+FORMATS = ["png", "gif", "webp"]
+
+
+def file_of(pixels, kind="PNG", **options):
+    buffer = io.BytesIO()
+    Image.fromarray(pixels).save(buffer, kind, **options)
+    return buffer.getvalue()
+
+
+def decoded(data, mode="RGB"):
+    return np.array(Image.open(io.BytesIO(data)).convert(mode))
+
+
+def frames_of(data):
+    return [np.array(frame.convert("RGB")) for frame in ImageSequence.Iterator(Image.open(io.BytesIO(data)))]
+
+
+def icon():
+    """A photograph in a disc, over a soft shadow."""
+    disc = Image.new("L", (128, 128))
+    ImageDraw.Draw(disc).ellipse((24, 20, 100, 96), fill=255)
+    picture = Image.new("RGBA", disc.size)
+    picture.putalpha(
+        disc.rotate(0, translate=(5, 8)).filter(ImageFilter.GaussianBlur(6)).point(lambda a: a // 2)
+    )
+    picture.paste(Image.fromarray(PHOTO[:128, :128]), mask=disc)
+    return np.array(picture)
+
+
+@pytest.mark.parametrize(("quality", "effort"), [(60, "normal"), (80, "fast"), (80, "normal"), (85, "best")])
+def test_quality_is_a_floor_that_the_independent_package_confirms(quality, effort):
+    shrunk = vividq.shrink(PHOTO, quality=quality, effort=effort)
+    score = compute_ssimulacra2(io.BytesIO(file_of(PHOTO)), io.BytesIO(shrunk.data))
+    assert shrunk.quality == pytest.approx(score, abs=0.05)
+    assert quality <= shrunk.quality < quality + 10
+    assert shrunk.colors == len(Image.open(io.BytesIO(shrunk.data)).getcolors())
+
+
+def test_it_is_far_smaller_than_dithering_that_scores_as_well():
+    dithered = vividq.quantize(PHOTO, 64, dither="floyd-steinberg").to_bytes()
+    score = compute_ssimulacra2(io.BytesIO(file_of(PHOTO)), io.BytesIO(dithered))
+    assert len(vividq.shrink(PHOTO, quality=score).data) < 0.75 * len(dithered)
+
+
+def test_bytes_depend_on_neither_threads_nor_what_is_kept_in_memory(monkeypatch):
+    monkeypatch.setattr(canvas, "PATCH_PIXELS", 10_000)
+    picture = LAKE[:300, :100]
+    files = {vividq.shrink(picture, threads=threads).data for threads in (1, 2, 3)}
+    monkeypatch.setattr(canvas, "MODELLED_PIXELS", 20_000)
+    assert files == {vividq.shrink(picture).data}
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize("most", [1500, 6000])
+def test_max_bytes_is_nearly_filled(kind, most):
+    assert 0.9 * most <= len(vividq.shrink(PHOTO, max_bytes=most, format=kind).data) <= most
+
+
+def test_max_bytes_keeps_pixels_that_fit_and_refuses_what_cannot():
+    assert np.array_equal(decoded(vividq.shrink(PHOTO, max_bytes=10**6).data), PHOTO)
+    with pytest.raises(ValueError, match="nothing fits in 50 bytes"):
+        vividq.shrink(PHOTO, max_bytes=50)
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_second_run_changes_nothing_unless_it_asks_for_less(kind):
+    first = vividq.shrink(PHOTO, format=kind).data
+    again = vividq.shrink(first, format=kind)
+    assert again.data == first
+    assert "before" in again.note
+    assert len(vividq.shrink(first, format=kind, quality=40).data) < len(first)
+
+
+def test_another_format_of_a_result_has_its_pixels_and_its_mark():
+    first = vividq.shrink(PHOTO).data
+    second = vividq.shrink(first, format="webp").data
+    assert np.array_equal(decoded(vividq.shrink(second).data), decoded(first))
+
+
+@pytest.mark.parametrize("kind", ["png", "webp"])
+def test_pixels_stay_where_the_colours_cannot_reach_the_floor(kind):
+    shrunk = vividq.shrink(PHOTO, quality=99, format=kind)
+    assert np.array_equal(decoded(shrunk.data), PHOTO)
+    assert (shrunk.quality, shrunk.colors) == (100, None)
+    assert "256 colours reach only quality" in shrunk.note
+
+
+def test_a_gif_that_cannot_keep_the_pixels_says_what_it_reached():
+    shrunk = vividq.shrink(PHOTO, quality=99, format="gif", colors=16)
+    assert shrunk.colors <= 16
+    assert "16 colours reach only" in shrunk.note
+
+
+def test_an_input_that_would_grow_keeps_its_bytes():
+    lossy = file_of(PHOTO, "WEBP", quality=30)
+    assert vividq.shrink(lossy, format="webp").data == lossy
+
+
+@given(
+    pixels=arrays(
+        np.uint8,
+        st.tuples(st.integers(1, 12), st.integers(1, 30), st.sampled_from([3, 4])),
+        elements=st.sampled_from([0, 1, 77, 128, 254, 255]),
+    ),
+    colors=st.sampled_from([2, 5, 256]),
+    quality=st.sampled_from([0, 80, 100]),
+)
+def test_any_small_picture_keeps_the_promises(pixels, colors, quality):
+    content = file_of(pixels)
+    shrunk = vividq.shrink(content, colors=colors, quality=quality)
+    before, after = decoded(content, "RGBA")[..., 3], decoded(shrunk.data, "RGBA")[..., 3]
+    assert len(shrunk.data) <= len(content)
+    assert shrunk.quality >= quality
+    assert np.array_equal(before[before % 255 == 0], after[before % 255 == 0])
+
+
+def test_large_flat_colours_stay_exact():
+    page = np.full((200, 200, 3), 255, np.uint8)
+    page[:30], page[60:190, 20:180] = BRAND, PHOTO
+    after = decoded(vividq.shrink(page, quality=50).data)
+    for color in (BRAND, (255, 255, 255)):
+        assert (after[(page == color).all(axis=2)] == color).all()
+
+
+def test_alpha_0_and_255_stay_exact_and_a_shadow_stays_smooth():
+    before, shrunk = icon(), vividq.shrink(icon())
+    old, new = before[..., 3].astype(int), decoded(shrunk.data, "RGBA")[..., 3].astype(int)
+    assert shrunk.colors is not None
+    assert np.array_equal(old[old % 255 == 0], new[old % 255 == 0])
+    assert np.abs(old - new)[old % 255 > 0].mean() < 2
+
+
+def test_resolution_and_a_wide_profile_are_kept():
+    profile = bytearray(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
+    red, green = profile.index(b"rXYZ"), profile.index(b"gXYZ")
+    profile[red : red + 4], profile[green : green + 4] = b"gXYZ", b"rXYZ"
+    data = vividq.shrink(file_of(PHOTO, dpi=(144, 144), icc_profile=bytes(profile))).data
+    info = Image.open(io.BytesIO(data)).info
+    assert (info["icc_profile"], round(info["dpi"][0])) == (profile, 144)
+    assert np.abs(decoded(data) - PHOTO.astype(int)).mean() < 5
+
+
+def test_a_mask_spends_the_bytes_on_what_matters():
+    mask = np.zeros(PHOTO.shape[:2], bool)
+    mask[:, :60] = True
+    plain, masked = vividq.shrink(PHOTO, max_bytes=4000), vividq.shrink(PHOTO, max_bytes=4000, mask=mask)
+    before, after = (np.abs(decoded(each.data) - PHOTO.astype(int)) for each in (plain, masked))
+    assert after[mask].mean() < 0.8 * before[mask].mean()
+    assert after[~mask].mean() < 25
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_an_animation_holds_still_pixels_and_leaves_no_ghost(kind):
+    frames = [PHOTO.copy() for _ in range(6)]
+    for n, frame in enumerate(frames):
+        frame[40:60, 20 * n : 20 * n + 20] = (frame[40:60, 20 * n : 20 * n + 20] * 0.8).astype(np.uint8)
+    shrunk = vividq.shrink(Clip(frames, Timing([100] * 6, 0)), format=kind)
+    shown = frames_of(shrunk.data)
+    assert len(shown) == 6
+    assert 80 <= shrunk.quality < 100
+    assert all(np.array_equal(frame[60:], shown[0][60:]) for frame in shown)
+    assert abs((shown[-1] - PHOTO.astype(int))[40:60, :100].mean()) < 1
+    assert len(shrunk.data) < 2 * len(vividq.shrink(PHOTO, format=kind).data)
+
+
+def test_noise_on_a_still_scene_is_mostly_not_redrawn():
+    noise = np.random.default_rng(0).normal(0, 1, (4, *PHOTO.shape))
+    frames = list((PHOTO + noise).clip(0, 255).astype(np.uint8))
+    shown = frames_of(vividq.shrink(Clip(frames, Timing([100] * 4, 0)), format="gif", quality=70).data)
+    assert (shown[-1] == shown[-2]).all(axis=2).mean() > 0.8
+
+
+def test_a_search_cut_short_never_breaks_the_floor():
+    def stop(_):
+        raise StopIteration
+
+    for options, reason in (({"time_limit": 1e-6}, "time_limit"), ({"on_progress": stop}, "interrupted")):
+        shrunk = vividq.shrink(PHOTO, **options)
+        assert shrunk.stop_reason == reason
+        assert shrunk.quality >= 80
+
+
+def test_save_takes_an_open_file_or_a_name_of_the_format(tmp_path):
+    shrunk, buffer = vividq.shrink(PHOTO, effort="fast"), io.BytesIO()
+    shrunk.save(buffer)
+    shrunk.save(tmp_path / "a.png")
+    assert (tmp_path / "a.png").read_bytes() == buffer.getvalue() == shrunk.data
+    with pytest.raises(ValueError, match=r"must end in \.png"):
+        shrunk.save(tmp_path / "a.gif")
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        {"quality": 101},
+        {"quality": "80"},
+        {"max_bytes": 0},
+        {"colors": 1},
+        {"colors": 257},
+        {"format": "jpeg"},
+        {"mask": np.ones((2, 2))},
+    ],
+)
+def test_a_bad_argument_is_named(bad):
+    with pytest.raises(ValueError, match=next(iter(bad))):
+        vividq.shrink(PHOTO, **bad)
