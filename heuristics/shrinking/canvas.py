@@ -13,8 +13,9 @@ import numpy as np
 
 from vividq.heuristics.painting.painter import Painter
 from vividq.objective.bound.threads import ThreadPool
+from vividq.objective.perception.masking import Care, Sight
 from vividq.objective.perception.meter import Meter
-from vividq.objective.perception.model import DECAYS, Band, Inks, slopes
+from vividq.objective.perception.model import Band, Inks, slopes
 from vividq.objective.perception.planes import F
 from vividq.objective.perception.prices import Tariff, Tokens
 from vividq.objective.perception.row import FLAT, FREE, HELD
@@ -24,7 +25,7 @@ from vividq.objective.terms import Array
 
 PATCH_PIXELS, PATCH_ROWS = 170_000, 96  # Each cut costs a few rows that have nothing to copy.
 LZW_PATCH_PIXELS = 4_000_000  # After a cut, a sweep no longer knows the strings that a GIF's encoder has.
-MODELLED_PIXELS = 25_000_000  # Beyond these, at 32 bytes each, a patch is modelled anew for every pass.
+MODELLED_PIXELS = 25_000_000  # Beyond these, at 21 bytes each, a patch is modelled anew for every pass.
 METERED_PIXELS = 50_000_000  # Likewise for the originals of an animation's frames, at 8 bytes each.
 LEAST_IMPORTANCE = 0.01  # What a mask leaves out is still painted with about the right colours.
 LONGEST_STAY = 8  # A pixel's error counts once for each frame that it stays, up to this many.
@@ -39,10 +40,10 @@ class Patch:
 
     frame: int
     box: Box
-    stays: Array | None  # In an animation, for how many frames each pixel stays as it is.
+    stays: Array  # For how many frames each pixel stays as it is.
     kinds: Array
     guides: Array
-    band: Band | None = None
+    sight: Sight | None = None
 
 
 class Canvas:
@@ -52,9 +53,9 @@ class Canvas:
         self.frames, self.weights, self.pool = frames, weights, pool
         self.patches = list(self._cut(LZW_PATCH_PIXELS if lzw else PATCH_PIXELS))[::-1]
         self.size = sum(patch.kinds.size for patch in self.patches)
+        self.stay = sum(patch.stays.sum() for patch in self.patches) / self.size
         modelled = self.patches[: len(self.patches) * MODELLED_PIXELS // self.size]
-        for patch, band in zip(modelled, pool.map(self._band, modelled), strict=True):
-            patch.band = band
+        pool.map(lambda patch: setattr(patch, "sight", Sight.of(self.pixels(patch))), modelled)
         kept = frames[: max(METERED_PIXELS // frames[0][..., 0].size, 1)]
         self._meters = pool.map(lambda frame: Meter(frame, weights), kept)
 
@@ -66,9 +67,8 @@ class Canvas:
         """Make the pixels that have one of these colours keep it."""
         codes = _codes(colors)
         for patch in self.patches if len(colors) else ():
-            patch.kinds[np.isin(_codes(self.pixels(patch)), codes, kind="sort") & (patch.kinds != HELD)] = (
-                FLAT
-            )
+            exact = np.isin(_codes(self.pixels(patch)), codes, kind="sort")
+            patch.kinds[exact & (patch.kinds != HELD)] = FLAT
 
     def guide(self, painter: Painter) -> Array:
         """Give each pixel its nearest entry as a guide, and count the free pixels of each."""
@@ -79,7 +79,7 @@ class Canvas:
             counts += np.bincount(patch.guides[patch.kinds == FREE], minlength=256)
         return counts
 
-    def sweep(self, inks: Inks, tariff: Tariff, sources: Sources) -> tuple[list[Array], Tokens]:
+    def sweep(self, inks: Inks, tariff: Tariff, sources: Sources, care: Care) -> tuple[list[Array], Tokens]:
         """Return each frame's labels, and the count of the tokens that spell them."""
         labels = [np.empty(self.frames[0].shape[:2], np.uint8)] * len(self.frames)
 
@@ -90,8 +90,8 @@ class Canvas:
                 guides = np.where(patch.kinds == HELD, before, guides).astype(np.uint8)
                 change = self.pixels(patch).astype(np.int16) - self.frames[patch.frame - 1][patch.box]
                 before[np.abs(change).max(axis=2) > MOVED] = END
-            prices = tariff.prices(guides.shape[1])
-            found, counts, _ = sweep(self._band(patch), patch.kinds, guides, before, inks, prices, sources)
+            band, prices = self._band(patch, LEAST_IMPORTANCE, care), tariff.prices(guides.shape[1])
+            found, counts, _ = sweep(band, patch.kinds, guides, before, inks, prices, sources)
             labels[patch.frame][patch.box] = found
             return counts
 
@@ -101,15 +101,13 @@ class Canvas:
             total = reduce(Tokens.plus, self.pool.map(paint, list(patches)), total)
         return labels, total
 
-    def slopes(self, labels: Sequence[Array], entries: Array, aim: float) -> Array:
+    def slopes(self, labels: Sequence[Array], entries: Array, aim: float, care: Care) -> Array:
         """Sum `model.slopes` over the patches, without the pixels that a mask leaves out."""
         entries = np.ascontiguousarray(entries, F)
 
-        def of(patch: Patch) -> tuple[Array, Array]:
-            band, own = self._band(patch), np.ascontiguousarray(labels[patch.frame][patch.box])
-            if self.weights is not None:
-                band = band._replace(gains=band.gains * (self.weights[patch.box][..., None] > 0))
-            return slopes(band, own, entries, float(aim), DECAYS)
+        def of(patch: Patch) -> Array:
+            own = np.ascontiguousarray(labels[patch.frame][patch.box])
+            return slopes(self._band(patch, 0, care), own, entries, float(aim))
 
         return np.asarray(np.sum(self.pool.map(of, self.patches), axis=0, dtype=float))
 
@@ -123,15 +121,11 @@ class Canvas:
         plain, wary = zip(*self.pool.map(of, range(len(labels))), strict=True)
         return fmean(plain), fmean(wary)
 
-    def _band(self, patch: Patch) -> Band:
-        if patch.band is not None:
-            return patch.band
-        importance: Array | None = None if patch.stays is None else patch.stays.astype(F)
+    def _band(self, patch: Patch, least_weight: float, care: Care) -> Band:
+        importance = patch.stays
         if self.weights is not None:
-            importance = np.maximum(self.weights[patch.box], LEAST_IMPORTANCE) * (
-                1 if importance is None else importance
-            )
-        return Band.of(self.pixels(patch), importance)
+            importance = importance * np.maximum(self.weights[patch.box], least_weight)
+        return (patch.sight or Sight.of(self.pixels(patch))).band(importance, care)
 
     def _cut(self, pixels: int) -> Iterator[Patch]:
         """Yield patches that cover what changes in each frame, from the last frame to the first."""
@@ -142,7 +136,7 @@ class Canvas:
                 held &= self.frames[n][..., channel] == self.frames[n - 1][..., channel]
             for box in _boxes(~held, pixels):
                 kinds = held[box] * np.uint8(HELD)
-                yield Patch(n, box, stays[box].copy() if len(self.frames) > 1 else None, kinds, kinds)
+                yield Patch(n, box, stays[box].copy(), kinds, kinds)
             stays = np.minimum(stays * held + 1, LONGEST_STAY)
 
 

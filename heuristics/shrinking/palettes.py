@@ -11,6 +11,7 @@ from vividq.heuristics.palette.search import find_palette
 from vividq.heuristics.request import Engine, Request
 from vividq.heuristics.shrinking.canvas import Canvas
 from vividq.objective.histogram import Histogram
+from vividq.objective.perception.masking import Care
 from vividq.objective.perception.model import CHANNELS, DECAYS, NEARNESS, points_of
 from vividq.objective.perception.planes import BLACK, CONES, DARK
 from vividq.objective.perception.row import FREE
@@ -23,7 +24,7 @@ SAMPLE_PIXELS = 50_000
 RARITY = (
     0.15  # A pixel is sampled by its kind of colour's count to the minus this, which spares small details.
 )
-REPEATS = 1.0
+REPEATS = 0.9
 STEPS = (3, 1, 1)  # In levels, of the walk from an entry to the whole colour that is nearest its aim.
 
 _AXES = np.sqrt(NEARNESS[:3, None]) * [[0.5, 0.5, 0], [7, -7, 0], [-0.5, -0.5, 1]]
@@ -35,7 +36,7 @@ XYB = Space(
         np.arange(256),
     ),
     1000,
-    (0, 320, 320),
+    (0, 400, 400),
 )
 
 
@@ -92,10 +93,10 @@ def first_palette(sample: Array, flat: Array, size: int, effort: str, engine: En
     return find_palette(Histogram.of(seen.keys, colors, counts), request, engine)
 
 
-def refitted(canvas: Canvas, palette: Array, labels: Sequence[Array], flat: int, steps: int) -> Array:
+def refitted(canvas: Canvas, palette: Array, labels: Sequence[Array], flat: int, steps: int, care: Care) -> Array:
     """Move the entries after the `flat` ones to where these labels look best, by conjugate gradients."""
     aims, to_channels = points_of(palette[None])[0, :, :4].astype(float), np.eye(4)[CHANNELS]
-    slopes, masses = canvas.slopes(labels, aims[:, CHANNELS], 1)
+    slopes, masses = canvas.slopes(labels, aims[:, CHANNELS], 1, care)
     masses = masses * (1 + DECAYS[0]) / (1 - DECAYS[0]) @ to_channels  # As if labels came in runs.
     ease = (masses > 1) / np.maximum(masses, 1)
     ease[:flat] = 0
@@ -103,7 +104,7 @@ def refitted(canvas: Canvas, palette: Array, labels: Sequence[Array], flat: int,
     for _ in range(steps):
         energy = (ease * residual**2).sum(axis=0) + 1e-9
         direction, last = ease * residual + direction * energy / last, energy
-        bend = canvas.slopes(labels, direction[:, CHANNELS], 0)[0] @ to_channels
+        bend = canvas.slopes(labels, direction[:, CHANNELS], 0, care)[0] @ to_channels
         length = energy / ((direction * bend).sum(axis=0) + 1e-9)
         aims, residual = aims + length * direction, residual - length * bend
     return np.vstack([palette[:flat], _walked(palette[flat:], aims[flat:], masses[flat:])])

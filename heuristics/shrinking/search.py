@@ -17,6 +17,7 @@ from vividq.heuristics.shrinking.canvas import Canvas
 from vividq.heuristics.shrinking.goal import Draft, Goal
 from vividq.heuristics.shrinking.palettes import first_palette, flat_colors, refitted, sample_of
 from vividq.objective.bound.threads import ThreadPool
+from vividq.objective.perception.masking import Care
 from vividq.objective.perception.model import LEVEL, Inks
 from vividq.objective.perception.prices import Tariff, Tokens
 from vividq.objective.perception.sweep import Sources
@@ -24,6 +25,8 @@ from vividq.objective.spaces import RGB
 from vividq.objective.terms import Array
 
 CHEAPEST, DEAREST = log(0.003), log(1e6)  # The log of a bit's price, in squared levels.
+MOST_RISE = log(10)  # Over the first guess. Dearer bits would spoil whatever the score overlooks.
+THRIFTY_PRICE = 5.0
 LONGEST_STRIDE = log(16)
 LEARNING_ROUNDS = 2  # Those after which the tokens' prices are renewed.
 MOST_ROUNDS = 16
@@ -79,16 +82,18 @@ class Search:
         sample = sample_of(canvas, np.random.default_rng(engine.seed))
         palette = first_palette(sample, flat, colors, effort.palette, engine._replace(budget=Budget()))
         uses = canvas.guide(Painter(engine.backend, palette, RGB._replace(alpha=palette.shape[1] == 4)))
-        learnt, price = Tokens.typical(uses), goal.first_price(uses.sum(), canvas.size)
+        learnt, price = Tokens.typical(uses), goal.first_price(uses.sum(), canvas.size) + log(canvas.stay)
+        dearest = DEAREST if goal.most_bytes else price + MOST_RISE
         trail: list[tuple[float, float]] = []
         for n in range(MOST_ROUNDS):
-            price = min(max(price, CHEAPEST), DEAREST)
+            price = max(min(price, dearest), CHEAPEST)
             tariff, shaping = Tariff.of(learnt, exp(price) * LEVEL, goal.lzw), n < effort.shaping
             inks = Inks.of(palette, tariff.bits.literals * tariff.bit_price, effort.neighbors)
+            care = Care(min(exp(price) / canvas.stay / THRIFTY_PRICE, 1), goal.silk_weight(price - log(canvas.stay)))
             sources = effort.rough if shaping else effort.fine
-            labels, counts = canvas.sweep(inks, tariff, sources.for_lzw() if goal.lzw else sources)
+            labels, counts = canvas.sweep(inks, tariff, sources.for_lzw() if goal.lzw else sources, care)
             if shaping or price == CHEAPEST:
-                palette = refitted(canvas, palette, labels, len(flat), effort.steps)
+                palette = refitted(canvas, palette, labels, len(flat), effort.steps, care)
             if n < min(LEARNING_ROUNDS, effort.shaping):
                 learnt = counts
             draft = Draft(

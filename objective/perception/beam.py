@@ -1,7 +1,4 @@
-"""The copies that are open at one pixel of a row. Their costs are relative to the best way to end there.
-
-An *echo* is what the errors so far add at the next pixel: one vector, which fades as it goes.
-"""
+"""The copies that are open at one pixel of a row. Their costs are relative to the best way to end there."""
 
 from typing import NamedTuple
 
@@ -9,7 +6,7 @@ import numpy as np
 
 from vividq.objective.backends.cpu.jit import inner, kernel
 from vividq.objective.backends.cpu.simd import Vector, load, splat, store, sum_of_lanes
-from vividq.objective.perception.model import LANES, TINY
+from vividq.objective.perception.model import DECAYS, LANES, TINY
 from vividq.objective.perception.planes import F
 from vividq.objective.perception.prices import HOLD, LONGEST, WINDOW, Tokens
 from vividq.objective.perception.row import Row, error_at
@@ -74,7 +71,7 @@ def offer(beam: Beam, live: U, row: Row, x: int, source: int, tape: Tape, prices
 def advance(beam: Beam, live: U, row: Row, x: int, tape: Tape, literal: U, echo: Vector) -> tuple[F, Vector]:
     """Add a pixel's error to each copy. Return the error that `literal` would add, and its echo."""
     point, gain = load(row.points, (x, 0), LANES), load(row.gains, (x, 0), LANES)
-    above, decay = load(row.above, (x, 0), LANES) * 2, load(row.inks.decays, (0, 0), LANES)
+    above, decay = load(row.above, (x, 0), LANES) * 2, load(DECAYS, (0, 0), LANES)
     for n in range(np.int64(live)):
         error = (load(row.inks.points, (tape.labels[beam.sources[n]], 0), LANES) - point) * gain
         own = load(beam.echoes, (n, 0), LANES)
@@ -88,7 +85,7 @@ def advance(beam: Beam, live: U, row: Row, x: int, tape: Tape, literal: U, echo:
 def leap(beam: Beam, live: U, row: Row, x: int, span: int, tape: Tape, echo: Vector) -> tuple[F, Vector]:
     """Advance over pixels that must take their guides, summing their errors once for all copies."""
     cost, pull, fade, after = splat(0, LANES), splat(0, LANES), splat(1, LANES), splat(0, LANES)
-    decay = load(row.inks.decays, (0, 0), LANES)
+    decay = load(DECAYS, (0, 0), LANES)
     for at in range(x, x + span):
         error = error_at(row, at, row.guides[U(at)])
         cost += error * (error + (after + load(row.above, (at, 0), LANES)) * 2)

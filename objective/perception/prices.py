@@ -9,9 +9,9 @@ from vividq.objective.terms import Array
 WINDOW, SHORTEST, LONGEST = 32_768, 3, 258
 HOLD = 0  # Stands for a distance where a frame keeps the pixels of the one before.
 UNSEEN = 2.0  # Added to each count, so that what was never used has a price.
-EVENING = 0.75  # Literals' counts are raised to this power, or rare colours would price themselves out.
+EVENING = 0.7  # Literals' counts are raised to this power, or rare colours would price themselves out.
 # Surcharges on runs, and on copies from just above. They draw lines, and leave later rows less choice.
-STREAK_BITS, WORM_BITS = 5.0, 4.5
+STREAK_BITS, WORM_BITS = 4.0, 4.5
 CODE_BITS = 11.3  # The mean width of a code in a GIF.
 LZW_RARITY = 1.5  # A rare label also wastes strings of the table: this many times its own bits.
 LZW_HOLD_BITS, LZW_RUN_BITS = 25.0, 17.0  # Each breaks strings, and a long one takes several codes.

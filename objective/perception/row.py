@@ -6,7 +6,7 @@ import numpy as np
 
 from vividq.objective.backends.cpu.jit import inner
 from vividq.objective.backends.cpu.simd import Vector, if_less, least_lane, load, splat, store
-from vividq.objective.perception.model import LANES, TINY, Inks
+from vividq.objective.perception.model import DECAYS, LANES, TINY, Inks
 from vividq.objective.perception.planes import F
 from vividq.objective.perception.tape import END, U
 from vividq.objective.terms import Array
@@ -64,7 +64,7 @@ def _by_channel(lanes: Array) -> tuple[F, F, F, F]:
 @inner
 def foresee(row: Row, columns: Array) -> None:
     """Spread the echoes that come down the `columns` along the row, and find its wishes."""
-    decay, spread = load(row.inks.decays, (0, 0), LANES), splat(0, LANES)
+    decay, spread = load(DECAYS, (0, 0), LANES), splat(0, LANES)
     for x in range(len(columns) - 1, -1, -1):
         store(row.above, (x, 0), spread)
         spread = (spread + load(columns, (x, 0), LANES)) * decay

@@ -22,7 +22,7 @@ from vividq.objective.perception.beam import (
     opened,
     prune,
 )
-from vividq.objective.perception.model import LANES, TINY, Band, Inks
+from vividq.objective.perception.model import DECAYS, LANES, TINY, Band, Inks
 from vividq.objective.perception.planes import F
 from vividq.objective.perception.prices import HOLD, LONGEST, SHORTEST, Tokens
 from vividq.objective.perception.row import FREE, HELD, Row, best_literal, error_at, foresee
@@ -77,7 +77,7 @@ def _sweep(
     beam: Beam,
     counts: Tokens,
 ) -> float:
-    (height, width), fall, total = kinds.shape, load(inks.decays, (1, 0), LANES), 0.0
+    (height, width), fall, total = kinds.shape, load(DECAYS, (1, 0), LANES), 0.0
     columns, above, terms = np.zeros((width, LANES), F), np.zeros((width, LANES), F), np.zeros((2, LANES), F)
     wishes, tokens = np.zeros(width + TABLES, np.uint16), np.zeros((width, 2), np.int64)
     for y in range(height):

@@ -7,13 +7,18 @@ from hypothesis import strategies as st
 
 import vividq
 from tests.reference import ROOT
-from vividq.objective.perception.model import DECAYS, LEVEL, Band, Inks, points_of, slopes
+from vividq.objective.perception.masking import Care, Sight
+from vividq.objective.perception.model import DECAYS, LEVEL, Inks, points_of, slopes
 from vividq.objective.perception.prices import Tariff, Tokens
 from vividq.objective.perception.row import FLAT, FREE, HELD
 from vividq.objective.perception.sweep import Sources, sweep
 
 NO_FRAME = np.zeros((0, 0), np.uint16)
 SOURCES = Sources((0, 4, 4), 3)
+
+
+def band_of(pixels):
+    return Sight.of(pixels).band(np.ones(pixels.shape[:2]), Care(0.5, 2.0))
 
 
 def error_from_pixels(band, colors):
@@ -30,7 +35,7 @@ def swept(band, kinds, guides, before, palette, bit_price, sources):
     tariff = Tariff.of(Tokens.typical(np.bincount(guides.ravel())), bit_price * LEVEL, sources.lzw)
     prices = tariff.prices(guides.shape[1])
     labels, counts, cost = sweep(
-        band, kinds, guides, before, Inks.of(palette, prices.literals), prices, sources
+        band, kinds, guides, before, Inks.of(palette, prices.literals, 32), prices, sources
     )
     paid = sum(count[count > 0] @ price[count > 0] for count, price in zip(counts, prices, strict=True))
     return labels, counts, cost, paid
@@ -61,7 +66,7 @@ def test_the_running_cost_is_the_one_recomputed_from_pixels(
 
     guides, kinds = in_runs(len(palette)), in_runs([FREE, FREE, FLAT, HELD if moving else FLAT])
     before = np.where(kinds == HELD, guides, in_runs(len(palette))).astype(np.uint16) if moving else NO_FRAME
-    band, sources = Band.of(pixels), SOURCES.for_lzw() if lzw else SOURCES
+    band, sources = band_of(pixels), SOURCES.for_lzw() if lzw else SOURCES
     labels, counts, cost, paid = swept(band, kinds, guides, before, palette, bit_price, sources)
 
     assert cost == pytest.approx(error_from_pixels(band, points_of(palette[labels])) + paid, rel=1e-4)
@@ -72,18 +77,18 @@ def test_the_running_cost_is_the_one_recomputed_from_pixels(
 @given(seed=st.integers(0, 999))
 def test_slopes_are_the_gradient_of_the_error(seed):
     rng = np.random.default_rng(seed)
-    band, labels = Band.of(rng.integers(0, 256, (9, 11, 3), np.uint8)), rng.integers(0, 5, (9, 11), np.uint8)
+    band, labels = band_of(rng.integers(0, 256, (9, 11, 3), np.uint8)), rng.integers(0, 5, (9, 11), np.uint8)
     entries, way = rng.uniform(0, 20_000, (2, 5, 8)).astype(np.float32)
     ahead, behind = (
         error_from_pixels(band, (entries + sign * way.astype(float))[labels]) for sign in (1, -1)
     )
-    gradient = slopes(band, labels, entries, 1.0, DECAYS)[0]
+    gradient = slopes(band, labels, entries, 1.0)[0]
     assert np.vdot(gradient, way) == pytest.approx((ahead - behind) / 4, abs=1e-5 * ahead)
 
 
 def test_dearer_bits_buy_a_smaller_stream_of_about_the_size_foreseen():
     pixels = vividq.load(ROOT / "data" / "samples" / "lake.jpg")[100:260, 100:340].copy()
-    start, band, sizes = vividq.quantize(pixels, 128, effort="fast"), Band.of(pixels), []
+    start, band, sizes = vividq.quantize(pixels, 128, effort="fast"), band_of(pixels), []
     guides = start.labels.astype(np.uint8)
     for bit_price in (0.3, 3, 30):
         labels, counts, *_ = swept(band, 0 * guides, guides, NO_FRAME, start.palette, bit_price, SOURCES)

@@ -1,0 +1,101 @@
+"""How plainly an error shows at each place: texture and contrast hide it, and smoothness gives it away."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vividq.objective.backends.cpu.jit import kernel
+from vividq.objective.backends.cpu.simd import if_less, load, store
+from vividq.objective.perception.model import DECAYS, FULL_GAIN, LANES, LANE_TABLE, UNIT, Band, points_of
+from vividq.objective.perception.planes import F, blurred, cones, halved, opponents
+from vividq.objective.terms import Array
+
+MASKING_POWERS = (0.15, 0.42)  # On a lane's weight, when keen and when thrifty.
+BRIGHTNESS_POWER = 0.4  # Likewise for Y and alpha, when thrifty.
+SMOOTH_GRAIN = 1.5e-5  # That of skin, at which half of a lane's weight for smoothness is left.
+SILK_GRAIN = 1.5e-6  # Under this lie shadows and gradients that a program drew, which show any band.
+SILK_BEND = 0.02  # Five levels: more than rounding gives, and less than an edge.
+SILK_SPREAD = 6
+RESTING = 0.146  # Added to Y, it gives the cones' response: the cube root of their light.
+MIXING = np.array([0, 0, 0, 0, 0, 1, 1, 1], F)
+MOST_GAIN = 20_000
+OPAQUE_GAIN = 65_535  # On the alpha of an opaque pixel, so that no translucent entry tempts it.
+
+
+class Care(NamedTuple):
+    """What to look out for, which depends on how dear bits are.
+
+    Cheap bits leave faint errors, and the *keen* gains make the most of the palette. Dear bits draw streaks
+    and bands, which the *thrifty* gains drive out of smooth areas and into texture.
+    """
+
+    thrift: float  # From 0 for keen to 1 for thrifty.
+    silk: float  # The weight of a silky area.
+
+
+class Sight(NamedTuple):
+    """Some rows of a picture as the eye takes them. Gains and silkiness are for blocks of 2×2 pixels."""
+
+    pixels: Array
+    points: Array
+    gains: Array
+    silk: Array  # From 0 to 1.
+    glow: Array  # The squared response to the mean light nearby.
+
+    @classmethod
+    def of(cls, pixels: Array) -> "Sight":
+        """Look at H×W pixels."""
+        luma = opponents(cones(pixels, 128), 1)
+        # Roots keep a lone edge from passing for texture.
+        grain = np.square(np.square(_mean(halved(np.sqrt(np.abs(luma - _mean(luma[0]))))[0])))
+        return cls(pixels, points_of(pixels), _gains(halved(luma), grain), _silk(luma[0], grain), _mean(_mean(halved((luma + RESTING) * (luma + RESTING) ** 2)[0])) ** (2 / 3))
+
+    def band(self, importance: Array, care: Care) -> Band:
+        """Weigh each pixel's error by its `importance`, and as `care` says."""
+        boosts = np.sqrt(1 + F(care.silk - 1) * self.silk)
+        return Band(self.points, _spread(self, MIXING, float(care.thrift), boosts, np.sqrt(importance, dtype=F)))
+
+
+def _mean(plane: Array) -> Array:
+    return np.asarray(blurred(plane) / blurred(np.ones_like(plane[:1])))
+
+
+def _silk(luma: Array, grain: Array) -> Array:
+    """Find silky areas by their grain, and follow them up to edges, whose grain spills over a few pixels."""
+    silk = 1 / (1 + (grain / SILK_GRAIN) ** 2)
+    near = np.maximum(silk, np.minimum(SILK_SPREAD * _mean(_mean(silk**4)), 1))
+    wide = np.pad(luma, 1, "edge")
+    bends = np.abs(wide[:-2, 1:-1] + wide[2:, 1:-1] + wide[1:-1, :-2] + wide[1:-1, 2:] - 4 * luma)
+    return np.asarray(near * (halved(bends[None])[0] < SILK_BEND))
+
+
+def _gains(luma: Array, grain: Array) -> Array:
+    brightness, variances = (luma[0] + RESTING) / 0.6, []  # The cones' own response, over a typical one.
+    for scale in range(max(lane.scale for lane in LANE_TABLE) + 1):
+        variance = np.abs(_mean(luma[0] ** 2) - _mean(luma[0]) ** 2)
+        variances.append(variance.repeat(2**scale, 0).repeat(2**scale, 1)[: len(grain), : grain.shape[1]])
+        luma = halved(luma)
+    gains, smoothness = np.empty((2, *grain.shape, LANES), np.uint16), 1 / (1 + grain / SMOOTH_GRAIN)
+    lit, spreads = _mean(brightness) ** BRIGHTNESS_POWER, ((1 + DECAYS) / (1 - DECAYS)).prod(axis=0)
+    for n, lane in enumerate(LANE_TABLE):
+        masking = np.log(1 + variances[lane.scale] / lane.contrast + grain / lane.grain)
+        thrifty = (lane.weight + lane.smooth * smoothness) * (1 if lane.channel in (1, 2) else lit)
+        for end, weight in enumerate([lane.keen, thrifty]):
+            gains[end, ..., n] = FULL_GAIN * np.sqrt(weight / spreads[n] * np.exp(-MASKING_POWERS[end] * masking))
+    return gains
+
+
+@kernel
+def _spread(sight: Sight, mixing: Array, thrift: float, boosts: Array, shares: Array) -> Array:
+    (height, width, channels), pixels, gains = sight.pixels.shape, sight.pixels, sight.gains
+    spread = np.empty((height, width, LANES), np.uint16)
+    for y in range(height):
+        for x in range(width):
+            keen, thrifty = load(gains, (0, y >> 1, x >> 1, 0), LANES), load(gains, (1, y >> 1, x >> 1, 0), LANES)
+            gain = (keen + (thrifty - keen) * thrift) * (boosts[y >> 1, x >> 1] * shares[y, x])
+            response = sight.points[y, x, 0] * F(1 / UNIT) + F(RESTING)
+            gain += gain * load(mixing, (0,), LANES) * (response * response / sight.glow[y >> 1, x >> 1] - F(1))
+            store(spread, (y, x, 0), if_less(gain, MOST_GAIN, gain, MOST_GAIN))
+            if channels == 4 and pixels[y, x, 3] == 255:
+                spread[y, x, 3] = OPAQUE_GAIN
+    return spread
