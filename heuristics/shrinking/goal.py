@@ -1,13 +1,11 @@
 """What a search for a small file aims at, and the paintings that it holds against that."""
 
 from collections.abc import Callable
-from math import exp, log
+from math import log
 from typing import NamedTuple
 
 from vividq.objective.terms import Array
 
-SILK_SHARE, SILK_PRICE = 0.25, 1.0  # In a smooth gradient a bit costs this share of the usual, or this.
-LEAST_SILK_WEIGHT = 4.0
 PERFECT = 100.01  # Just over the best score, so that the distance to it has a logarithm.
 
 
@@ -28,26 +26,6 @@ class Goal(NamedTuple):
     most_bytes: int | None = None
     weigh: Callable[[Array, list[Array]], int] | None = None
     lzw: bool = False  # Whether the file is a GIF.
-
-    @property
-    def slope(self) -> float:
-        """How the margin usually follows the log of a bit's price."""
-        return 0.45 if self.most_bytes else -0.28
-
-    @property
-    def usual_price(self) -> float:
-        """The log of a bit's price at which a photograph has about this quality."""
-        return log(2.2) + 2 * log((PERFECT - self.quality) / 15)
-
-    def silk_weight(self, price: float) -> float:
-        """Return how much more an error counts in a smooth gradient, whose bands the score hardly minds."""
-        return LEAST_SILK_WEIGHT if self.most_bytes else max(exp(price) / max(SILK_SHARE * exp(self.usual_price), SILK_PRICE), 1)
-
-    def first_price(self, free: float, pixels: int) -> float:
-        """Guess the log of a bit's price from photographs' figures, given how many pixels are not pinned."""
-        if self.most_bytes:
-            return log(12) - log(8 * self.most_bytes / (free + 1)) / self.slope
-        return self.usual_price + 0.7 * log(pixels / (free + 1))
 
     def size(self, palette: Array, labels: list[Array], estimate: float) -> float:
         """Return the bytes of a painting: exactly, if the goal is about them."""

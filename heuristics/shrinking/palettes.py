@@ -10,7 +10,6 @@ from vividq.heuristics.palette.efforts import plan_for
 from vividq.heuristics.palette.search import find_palette
 from vividq.heuristics.request import Engine, Request
 from vividq.heuristics.shrinking.canvas import Canvas
-from vividq.objective.histogram import Histogram
 from vividq.objective.perception.masking import Care
 from vividq.objective.perception.model import CHANNELS, DECAYS, NEARNESS, points_of
 from vividq.objective.perception.planes import BLACK, CONES, DARK
@@ -21,10 +20,6 @@ from vividq.objective.terms import MSE_WEIGHTS, Array
 FLAT_SIDE, FLAT_SHARE = 8, 0.002  # A colour is flat if squares of this side, all of it, cover this share.
 MOST_FLAT_SHARE = 0.25  # Of the palette.
 SAMPLE_PIXELS = 50_000
-RARITY = (
-    0.15  # A pixel is sampled by its kind of colour's count to the minus this, which spares small details.
-)
-REPEATS = 0.9
 STEPS = (3, 1, 1)  # In levels, of the walk from an entry to the whole colour that is nearest its aim.
 
 _AXES = np.sqrt(NEARNESS[:3, None]) * [[0.5, 0.5, 0], [7, -7, 0], [-0.5, -0.5, 1]]
@@ -84,16 +79,12 @@ def first_palette(sample: Array, flat: Array, size: int, effort: str, engine: En
     """Return the palette of least squared error in XYB, with the `flat` colours first."""
     space = XYB._replace(alpha=sample.shape[1] == 4)
     request = Request(size, MSE_WEIGHTS, plan_for(effort, size, plain=True), space, flat)
-    seen = engine.backend.histogram(sample)
-    colors, counts = seen.colors(), seen.counts()
-    cells = (colors[:, :3] >> 5) @ np.array([64, 8, 1])
-    counts = np.ceil(100 * counts**REPEATS * (np.bincount(cells, counts)[cells] + 10) ** -RARITY).astype(
-        np.int64
-    )
-    return find_palette(Histogram.of(seen.keys, colors, counts), request, engine)
+    return find_palette(engine.backend.histogram(sample), request, engine)
 
 
-def refitted(canvas: Canvas, palette: Array, labels: Sequence[Array], flat: int, steps: int, care: Care) -> Array:
+def refitted(
+    canvas: Canvas, palette: Array, labels: Sequence[Array], flat: int, steps: int, care: Care
+) -> Array:
     """Move the entries after the `flat` ones to where these labels look best, by conjugate gradients."""
     aims, to_channels = points_of(palette[None])[0, :, :4].astype(float), np.eye(4)[CHANNELS]
     slopes, masses = canvas.slopes(labels, aims[:, CHANNELS], 1, care)

@@ -16,20 +16,19 @@ from vividq.heuristics.request import Engine
 from vividq.heuristics.shrinking.canvas import Canvas
 from vividq.heuristics.shrinking.goal import Draft, Goal
 from vividq.heuristics.shrinking.palettes import first_palette, flat_colors, refitted, sample_of
+from vividq.heuristics.shrinking.steering import CHEAPEST, Steering
 from vividq.objective.bound.threads import ThreadPool
-from vividq.objective.perception.masking import Care
 from vividq.objective.perception.model import LEVEL, Inks
 from vividq.objective.perception.prices import Tariff, Tokens
 from vividq.objective.perception.sweep import Sources
 from vividq.objective.spaces import RGB
 from vividq.objective.terms import Array
 
-CHEAPEST, DEAREST = log(0.003), log(1e6)  # The log of a bit's price, in squared levels.
-MOST_RISE = log(10)  # Over the first guess. Dearer bits would spoil whatever the score overlooks.
-THRIFTY_PRICE = 5.0
-LONGEST_STRIDE = log(16)
-LEARNING_ROUNDS = 2  # Those after which the tokens' prices are renewed.
-MOST_ROUNDS = 16
+LEARNING_ROUNDS = 2  # At most. After them the tokens' prices stay.
+MOST_ROUNDS = 20
+MOST_LAXITY = 3.0  # On the tolerance. The size of a picture that is mostly flat follows its quality less.
+FILL = -log(0.9)  # The widest tolerance of a size.
+WIDENING = 1.5  # Of the tolerance, in each round past the plan, so that one soon lands in it.
 
 
 class Effort(NamedTuple):
@@ -40,15 +39,15 @@ class Effort(NamedTuple):
     steps: int  # of this many conjugate gradients.
     rough: Sources  # For those rounds,
     fine: Sources  # and for the rest.
-    neighbors: int
-    rounds: int  # After these, any draft that meets the goal will do.
-    tolerance: float  # Before, its margin must be less than this.
+    neighbors: int  # The entries that a literal is chosen from.
+    rounds: int
+    tolerance: float  # A draft whose margin is under this ends the search.
 
 
 EFFORTS = {
-    "fast": Effort("fast", 1, 1, Sources((0, 1, 0), 1), Sources((0, 1, 1), 2), 16, 2, 0.1),
-    "normal": Effort("fast", 2, 3, Sources((0, 1, 1), 3), Sources((0, 4, 4), 3), 24, 4, 0.03),
-    "best": Effort("normal", 6, 6, Sources((0, 4, 4), 3), Sources((0, 16, 8), 12), 32, 12, 0.004),
+    "fast": Effort("fast", 1, 1, Sources((0, 1, 0), 1), Sources((0, 1, 1), 1), 16, 2, 0.1),
+    "normal": Effort("fast", 2, 3, Sources((0, 1, 1), 3), Sources((0, 4, 4), 3), 24, 4, 0.025),
+    "best": Effort("normal", 6, 6, Sources((0, 4, 4), 3), Sources((0, 16, 16), 12), 32, 10, 0.005),
 }
 
 
@@ -75,55 +74,42 @@ class Search:
             raise _CutShortError
 
     def _descend(self, canvas: Canvas, colors: int) -> None:
-        goal, effort, engine = self.goal, self.effort, self.engine
-        colors = min(colors, 256 - (len(canvas.frames) > 1))  # An encoder needs an index for what is held.
-        flat = flat_colors(canvas, colors)
-        canvas.pin(flat)
-        sample = sample_of(canvas, np.random.default_rng(engine.seed))
-        palette = first_palette(sample, flat, colors, effort.palette, engine._replace(budget=Budget()))
-        uses = canvas.guide(Painter(engine.backend, palette, RGB._replace(alpha=palette.shape[1] == 4)))
-        learnt, price = Tokens.typical(uses), goal.first_price(uses.sum(), canvas.size) + log(canvas.stay)
-        dearest = DEAREST if goal.most_bytes else price + MOST_RISE
-        trail: list[tuple[float, float]] = []
+        goal, effort = self.goal, self.effort
+        palette, flat, uses = self._start(canvas, colors)
+        learnt, steering = Tokens.typical(uses), Steering(goal, uses.sum(), canvas.size, canvas.stay)
+        tolerance = effort.tolerance * (1 if goal.most_bytes else min(steering.sparseness**0.5, MOST_LAXITY))
         for n in range(MOST_ROUNDS):
-            price = max(min(price, dearest), CHEAPEST)
-            tariff, shaping = Tariff.of(learnt, exp(price) * LEVEL, goal.lzw), n < effort.shaping
+            tariff, shaping = Tariff.of(learnt, exp(steering.price) * LEVEL, goal.lzw), n < effort.shaping
             inks = Inks.of(palette, tariff.bits.literals * tariff.bit_price, effort.neighbors)
-            care = Care(min(exp(price) / canvas.stay / THRIFTY_PRICE, 1), goal.silk_weight(price - log(canvas.stay)))
             sources = effort.rough if shaping else effort.fine
-            labels, counts = canvas.sweep(inks, tariff, sources.for_lzw() if goal.lzw else sources, care)
-            if shaping or price == CHEAPEST:
-                palette = refitted(canvas, palette, labels, len(flat), effort.steps, care)
-            if n < min(LEARNING_ROUNDS, effort.shaping):
+            labels, counts = canvas.sweep(
+                inks, tariff, sources.for_lzw() if goal.lzw else sources, steering.care
+            )
+            if shaping or steering.price == CHEAPEST:
+                palette = refitted(canvas, palette, labels, flat, effort.steps, steering.care)
+            if shaping and n < LEARNING_ROUNDS:
                 learnt = counts
             draft = Draft(
                 palette, labels, *canvas.scores(palette, labels), goal.size(palette, labels, counts.size())
             )
             self.best = max(self.best or draft, draft, key=goal.merit)
-            engine.budget.report(draft.quality, 0, (n + 1) / (effort.rounds + 1))
-            trail.append((price, goal.margin(draft)))
-            if not shaping and self._is_done(trail, goal.margin(self.best)):
+            self.engine.budget.report(draft.quality, 0, (n + 1) / (effort.rounds + 1))
+            tolerance = min(
+                tolerance * (WIDENING if n + 1 >= effort.rounds else 1), FILL if goal.most_bytes else 1
+            )
+            steering.record(goal.margin(draft), tolerance / 2, effort.shaping)
+            if not shaping and (
+                steering.is_stuck or any(0 <= goal.margin(each) < tolerance for each in (draft, self.best))
+            ):
                 break
-            # Each round past the plan aims further inside the goal, so that one soon lands there.
-            price += self._stride(trail, effort.tolerance / 2 * 1.5 ** max(n + 2 - effort.rounds, 0))
 
-    def _is_done(self, trail: list[tuple[float, float]], best_margin: float) -> bool:
-        (last_price, last_margin), (price, margin) = trail[-2:]
-        if best_margin < 0:  # Give up at the end of the range, unless refits are closing in.
-            return last_price == price and margin + 4 * (margin - last_margin) < 0
-        late = len(trail) >= self.effort.rounds and best_margin < 4 * self.effort.tolerance
-        return (
-            0 <= margin < self.effort.tolerance
-            or late
-            or last_price == price
-            or len(trail) >= self.effort.rounds + 3
-        )
-
-    def _stride(self, trail: list[tuple[float, float]], aim: float) -> float:
-        """Take a secant step towards a margin, within reason of the usual slope."""
-        (price, margin), slope = trail[-1], self.goal.slope
-        if len(trail) > 1 and abs(price - trail[-2][0]) > (
-            0.7 if len(trail) <= self.effort.shaping + 1 else 0.1
-        ):
-            slope *= min(max((margin - trail[-2][1]) / (price - trail[-2][0]) / slope, 0.2), 2)
-        return min(max((aim - margin) / slope, -LONGEST_STRIDE), LONGEST_STRIDE)
+    def _start(self, canvas: Canvas, colors: int) -> tuple[Array, int, Array]:
+        """Return the first palette, how many of its entries are exact, and how many free pixels each guides."""
+        engine = self.engine._replace(budget=Budget())  # Its own rounds are too short to report or to cut.
+        colors = min(colors, 256 - (len(canvas.frames) > 1))  # An encoder needs an index for what is held.
+        flat = flat_colors(canvas, colors)
+        canvas.pin(flat)
+        sample = sample_of(canvas, np.random.default_rng(engine.seed))
+        palette = first_palette(sample, flat, colors, self.effort.palette, engine)
+        painter = Painter(engine.backend, palette, RGB._replace(alpha=palette.shape[1] == 4))
+        return palette, len(flat), canvas.guide(painter)

@@ -6,18 +6,18 @@ import numpy as np
 
 from vividq.objective.backends.cpu.jit import kernel
 from vividq.objective.backends.cpu.simd import if_less, load, store
-from vividq.objective.perception.model import DECAYS, FULL_GAIN, LANES, LANE_TABLE, UNIT, Band, points_of
+from vividq.objective.perception.model import DECAYS, FULL_GAIN, LANE_TABLE, LANES, UNIT, Band, points_of
 from vividq.objective.perception.planes import F, blurred, cones, halved, opponents
 from vividq.objective.terms import Array
 
-MASKING_POWERS = (0.15, 0.42)  # On a lane's weight, when keen and when thrifty.
+MASKING_POWERS = (0.15, 0.48)  # On a lane's weight, when keen and when thrifty.
 BRIGHTNESS_POWER = 0.4  # Likewise for Y and alpha, when thrifty.
 SMOOTH_GRAIN = 1.5e-5  # That of skin, at which half of a lane's weight for smoothness is left.
 SILK_GRAIN = 1.5e-6  # Under this lie shadows and gradients that a program drew, which show any band.
 SILK_BEND = 0.02  # Five levels: more than rounding gives, and less than an edge.
 SILK_SPREAD = 6
 RESTING = 0.146  # Added to Y, it gives the cones' response: the cube root of their light.
-MIXING = np.array([0, 0, 0, 0, 0, 1, 1, 1], F)
+MIXING = (DECAYS[1] > 0.5).astype(F)  # Wide lanes mix light, in which a bright pixel counts for more.
 MOST_GAIN = 20_000
 OPAQUE_GAIN = 65_535  # On the alpha of an opaque pixel, so that no translucent entry tempts it.
 
@@ -48,12 +48,18 @@ class Sight(NamedTuple):
         luma = opponents(cones(pixels, 128), 1)
         # Roots keep a lone edge from passing for texture.
         grain = np.square(np.square(_mean(halved(np.sqrt(np.abs(luma - _mean(luma[0]))))[0])))
-        return cls(pixels, points_of(pixels), _gains(halved(luma), grain), _silk(luma[0], grain), _mean(_mean(halved((luma + RESTING) * (luma + RESTING) ** 2)[0])) ** (2 / 3))
+        return cls(
+            pixels,
+            points_of(pixels),
+            _gains(halved(luma), grain),
+            _silk(luma[0], grain),
+            _mean(_mean(halved((luma + RESTING) * (luma + RESTING) ** 2)[0])) ** (2 / 3),
+        )
 
     def band(self, importance: Array, care: Care) -> Band:
         """Weigh each pixel's error by its `importance`, and as `care` says."""
         boosts = np.sqrt(1 + F(care.silk - 1) * self.silk)
-        return Band(self.points, _spread(self, MIXING, float(care.thrift), boosts, np.sqrt(importance, dtype=F)))
+        return Band(self.points, _spread(self, float(care.thrift), boosts, np.sqrt(importance, dtype=F)))
 
 
 def _mean(plane: Array) -> Array:
@@ -81,20 +87,27 @@ def _gains(luma: Array, grain: Array) -> Array:
         masking = np.log(1 + variances[lane.scale] / lane.contrast + grain / lane.grain)
         thrifty = (lane.weight + lane.smooth * smoothness) * (1 if lane.channel in (1, 2) else lit)
         for end, weight in enumerate([lane.keen, thrifty]):
-            gains[end, ..., n] = FULL_GAIN * np.sqrt(weight / spreads[n] * np.exp(-MASKING_POWERS[end] * masking))
+            gains[end, ..., n] = FULL_GAIN * np.sqrt(
+                weight / spreads[n] * np.exp(-MASKING_POWERS[end] * masking)
+            )
     return gains
 
 
 @kernel
-def _spread(sight: Sight, mixing: Array, thrift: float, boosts: Array, shares: Array) -> Array:
+def _spread(sight: Sight, thrift: float, boosts: Array, shares: Array) -> Array:
     (height, width, channels), pixels, gains = sight.pixels.shape, sight.pixels, sight.gains
     spread = np.empty((height, width, LANES), np.uint16)
     for y in range(height):
         for x in range(width):
-            keen, thrifty = load(gains, (0, y >> 1, x >> 1, 0), LANES), load(gains, (1, y >> 1, x >> 1, 0), LANES)
+            keen, thrifty = (
+                load(gains, (0, y >> 1, x >> 1, 0), LANES),
+                load(gains, (1, y >> 1, x >> 1, 0), LANES),
+            )
             gain = (keen + (thrifty - keen) * thrift) * (boosts[y >> 1, x >> 1] * shares[y, x])
             response = sight.points[y, x, 0] * F(1 / UNIT) + F(RESTING)
-            gain += gain * load(mixing, (0,), LANES) * (response * response / sight.glow[y >> 1, x >> 1] - F(1))
+            gain += (
+                gain * load(MIXING, (0,), LANES) * (response * response / sight.glow[y >> 1, x >> 1] - F(1))
+            )
             store(spread, (y, x, 0), if_less(gain, MOST_GAIN, gain, MOST_GAIN))
             if channels == 4 and pixels[y, x, 3] == 255:
                 spread[y, x, 3] = OPAQUE_GAIN

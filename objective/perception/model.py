@@ -37,13 +37,13 @@ class Lane(NamedTuple):
 # the first lanes were set by eye: they cost bytes, and stop streaks in skies and skin.
 LANE_TABLE = (
     Lane(0, 0.40, 0.00, 4.0, 3.0, 9.0, 0, 17e-3, 1e-4),
-    Lane(1, 0.50, 0.00, 0.6, 1.3, 8.7, 0, 20e-3, 3e-4),
-    Lane(2, 0.50, 0.00, 0.6, 1.2, 8.8, 0, 20e-3, 3e-4),
+    Lane(1, 0.50, 0.00, 0.7, 1.3, 8.7, 0, 20e-3, 3e-4),
+    Lane(2, 0.50, 0.00, 0.7, 1.2, 8.8, 0, 20e-3, 3e-4),
     Lane(3, 0.00, 0.00, 4.0, 3.0, 9.0, 0, 17e-3, 1e-4),
-    Lane(0, 0.44, 0.45, 5.0, 5.0, 0.0, 1, 0.8e-3, 7e-4),
+    Lane(0, 0.44, 0.45, 8.0, 7.0, 0.0, 1, 40e-3, 2e-3),
     Lane(1, 0.86, 0.86, 10.0, 8.0, 0.0, 1, 2.2e-3, 4e-4),
-    Lane(2, 0.84, 0.84, 12.0, 12.0, 0.0, 1, 2.2e-3, 4e-4),
-    Lane(0, 0.74, 0.74, 2.2, 2.2, 0.0, 2, 0.6e-3, 7e-4),
+    Lane(2, 0.84, 0.84, 16.0, 12.0, 0.0, 1, 2.2e-3, 4e-4),
+    Lane(0, 0.74, 0.74, 4.0, 2.6, 0.0, 2, 3e-3, 1e-3),
 )
 LANES = len(LANE_TABLE)
 CHANNELS = np.array([lane.channel for lane in LANE_TABLE])
