@@ -15,7 +15,7 @@ from vividq.heuristics.painting.painter import Painter
 from vividq.objective.bound.threads import ThreadPool
 from vividq.objective.perception.masking import Care, Sight
 from vividq.objective.perception.meter import Meter
-from vividq.objective.perception.model import Band, Inks, slopes
+from vividq.objective.perception.model import SMALL_EMPHASIS, USUAL_EMPHASIS, Band, Inks, slopes
 from vividq.objective.perception.planes import F
 from vividq.objective.perception.prices import Tariff, Tokens
 from vividq.objective.perception.row import FLAT, FREE, HELD
@@ -58,6 +58,7 @@ class Canvas:
         pool.map(lambda patch: setattr(patch, "sight", Sight.of(self.pixels(patch))), modelled)
         kept = frames[: max(METERED_PIXELS // frames[0][..., 0].size, 1)]
         self._meters = pool.map(lambda frame: Meter(frame, weights), kept)
+        self.emphasis = SMALL_EMPHASIS if self._meters[0].is_small else USUAL_EMPHASIS
 
     def pixels(self, patch: Patch) -> Array:
         """Return a patch's own pixels."""
@@ -92,6 +93,10 @@ class Canvas:
                 before[np.abs(change).max(axis=2) > MOVED] = END
             band, prices = self._band(patch, LEAST_IMPORTANCE, care), tariff.prices(guides.shape[1])
             found, counts, _ = sweep(band, patch.kinds, guides, before, inks, prices, sources)
+            if (pixels := self.pixels(patch)).shape[
+                2
+            ] == 4:  # The dearest bits can outbid an opaque pixel's gain.
+                np.copyto(found, guides, where=(pixels[..., 3] == 255) & (inks.points[:, 3] > 0)[found])
             labels[patch.frame][patch.box] = found
             return counts
 
@@ -116,7 +121,7 @@ class Canvas:
 
         def of(n: int) -> tuple[float, float]:
             meter = self._meters[n] if n < len(self._meters) else Meter(self.frames[n], self.weights)
-            return meter.scores(palette.take(labels[n], axis=0))
+            return meter.scores(palette, labels[n])
 
         plain, wary = zip(*self.pool.map(of, range(len(labels))), strict=True)
         return fmean(plain), fmean(wary)
@@ -125,7 +130,7 @@ class Canvas:
         importance = patch.stays
         if self.weights is not None:
             importance = importance * np.maximum(self.weights[patch.box], least_weight)
-        return (patch.sight or Sight.of(self.pixels(patch))).band(importance, care)
+        return (patch.sight or Sight.of(self.pixels(patch))).band(importance, care, self.emphasis.lanes)
 
     def _cut(self, pixels: int) -> Iterator[Patch]:
         """Yield patches that cover what changes in each frame, from the last frame to the first."""

@@ -11,7 +11,7 @@ from vividq.heuristics.palette.search import find_palette
 from vividq.heuristics.request import Engine, Request
 from vividq.heuristics.shrinking.canvas import Canvas
 from vividq.objective.perception.masking import Care
-from vividq.objective.perception.model import CHANNELS, DECAYS, NEARNESS, points_of
+from vividq.objective.perception.model import CHANNELS, DECAYS, points_of
 from vividq.objective.perception.planes import BLACK, CONES, DARK
 from vividq.objective.perception.row import FREE
 from vividq.objective.spaces import LINEAR, Space
@@ -21,18 +21,6 @@ FLAT_SIDE, FLAT_SHARE = 8, 0.002  # A colour is flat if squares of this side, al
 MOST_FLAT_SHARE = 0.25  # Of the palette.
 SAMPLE_PIXELS = 50_000
 STEPS = (3, 1, 1)  # In levels, of the walk from an entry to the whole colour that is nearest its aim.
-
-_AXES = np.sqrt(NEARNESS[:3, None]) * [[0.5, 0.5, 0], [7, -7, 0], [-0.5, -0.5, 1]]
-XYB = Space(
-    lambda colors: (np.cbrt(LINEAR[colors] @ CONES.T + DARK) - BLACK) @ _AXES.T,
-    lambda points: np.interp(
-        ((points @ np.linalg.inv(_AXES).T + BLACK) ** 3 - DARK) @ np.linalg.inv(CONES).T,
-        LINEAR,
-        np.arange(256),
-    ),
-    1000,
-    (0, 400, 400),
-)
 
 
 def flat_colors(canvas: Canvas, colors: int) -> Array:
@@ -52,12 +40,12 @@ def flat_colors(canvas: Canvas, colors: int) -> Array:
         squares.append(corners[even & corners[..., 3:].all(axis=2)])
     found = np.concatenate(squares)
     _, firsts, counts = np.unique(color_codes(found), return_index=True, return_counts=True)
-    large = np.count_nonzero(counts * FLAT_SIDE**2 >= FLAT_SHARE * canvas.size)
+    large = np.count_nonzero(counts * FLAT_SIDE**2 >= FLAT_SHARE * canvas.frames[0].size / channels)
     chosen = firsts[np.argsort(-counts, kind="stable")[: min(large, int(MOST_FLAT_SHARE * colors))]]
     return np.vstack([np.zeros((int(clear), channels), np.uint8), found[chosen]])
 
 
-def sample_of(canvas: Canvas, rng: np.random.Generator) -> Array:
+def _sample(canvas: Canvas, rng: np.random.Generator) -> Array:
     """Return free pixels for the first palette, each as often as it matters."""
     shares = [
         (patch.kinds == FREE) * (True if canvas.weights is None else canvas.weights[patch.box])
@@ -75,11 +63,25 @@ def sample_of(canvas: Canvas, rng: np.random.Generator) -> Array:
     return np.vstack([*drawn, max(solid, key=lambda pixel: pixel[-1])])
 
 
-def first_palette(sample: Array, flat: Array, size: int, effort: str, engine: Engine) -> Array:
+def first_palette(canvas: Canvas, flat: Array, size: int, effort: str, engine: Engine) -> Array:
     """Return the palette of least squared error in XYB, with the `flat` colours first."""
-    space = XYB._replace(alpha=sample.shape[1] == 4)
+    sample = _sample(canvas, np.random.default_rng(engine.seed))
+    space = _xyb(canvas.emphasis.nearness)._replace(alpha=sample.shape[1] == 4)
     request = Request(size, MSE_WEIGHTS, plan_for(effort, size, plain=True), space, flat)
     return find_palette(engine.backend.histogram(sample), request, engine)
+
+
+def _xyb(nearness: Array) -> Space:
+    axes = np.sqrt(nearness[:3, None]) * [[0.5, 0.5, 0], [7, -7, 0], [-0.5, -0.5, 1]]
+
+    def forward(colors: Array) -> Array:
+        return np.asarray((np.cbrt(LINEAR[colors] @ CONES.T + DARK) - BLACK) @ axes.T)
+
+    def backward(points: Array) -> Array:
+        light = ((points @ np.linalg.inv(axes).T + BLACK) ** 3 - DARK) @ np.linalg.inv(CONES).T
+        return np.asarray(np.interp(light, LINEAR, np.arange(256)))
+
+    return Space(forward, backward, 1000, (0, 400, int(400 * axes[2, 2])))
 
 
 def refitted(

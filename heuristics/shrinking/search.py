@@ -5,17 +5,15 @@ size follow the price of a bit alone. Prices that went on learning would starve 
 """
 
 from contextlib import closing, suppress
-from math import exp, log
+from math import exp
 from typing import NamedTuple
-
-import numpy as np
 
 from vividq.heuristics.budget import Budget
 from vividq.heuristics.painting.painter import Painter
 from vividq.heuristics.request import Engine
 from vividq.heuristics.shrinking.canvas import Canvas
 from vividq.heuristics.shrinking.goal import Draft, Goal
-from vividq.heuristics.shrinking.palettes import first_palette, flat_colors, refitted, sample_of
+from vividq.heuristics.shrinking.palettes import first_palette, flat_colors, refitted
 from vividq.heuristics.shrinking.steering import CHEAPEST, Steering
 from vividq.objective.bound.threads import ThreadPool
 from vividq.objective.perception.model import LEVEL, Inks
@@ -25,9 +23,8 @@ from vividq.objective.spaces import RGB
 from vividq.objective.terms import Array
 
 LEARNING_ROUNDS = 2  # At most. After them the tokens' prices stay.
+SPARSE = 3.0  # Pixels for each free one. Above it a refit takes longer than a sweep, and gains little.
 MOST_ROUNDS = 20
-MOST_LAXITY = 3.0  # On the tolerance. The size of a picture that is mostly flat follows its quality less.
-FILL = -log(0.9)  # The widest tolerance of a size.
 WIDENING = 1.5  # Of the tolerance, in each round past the plan, so that one soon lands in it.
 
 
@@ -45,8 +42,8 @@ class Effort(NamedTuple):
 
 
 EFFORTS = {
-    "fast": Effort("fast", 1, 1, Sources((0, 1, 0), 1), Sources((0, 1, 1), 1), 16, 2, 0.1),
-    "normal": Effort("fast", 2, 3, Sources((0, 1, 1), 3), Sources((0, 4, 4), 3), 24, 4, 0.025),
+    "fast": Effort("fast", 1, 1, Sources((0, 1, 1), 1), Sources((0, 1, 1), 1), 16, 1, 0.1),
+    "normal": Effort("fast", 2, 2, Sources((0, 1, 1), 3), Sources((0, 8, 4), 3), 16, 4, 0.025),
     "best": Effort("normal", 6, 6, Sources((0, 4, 4), 3), Sources((0, 16, 16), 12), 32, 10, 0.005),
 }
 
@@ -76,40 +73,33 @@ class Search:
     def _descend(self, canvas: Canvas, colors: int) -> None:
         goal, effort = self.goal, self.effort
         palette, flat, uses = self._start(canvas, colors)
-        learnt, steering = Tokens.typical(uses), Steering(goal, uses.sum(), canvas.size, canvas.stay)
-        tolerance = effort.tolerance * (1 if goal.most_bytes else min(steering.sparseness**0.5, MOST_LAXITY))
+        learnt, steering = Tokens.typical(uses), Steering(goal, canvas, uses.sum())
+        shaping = effort.shaping if steering.sparseness < SPARSE else (effort.shaping + 1) // 2
         for n in range(MOST_ROUNDS):
-            tariff, shaping = Tariff.of(learnt, exp(steering.price) * LEVEL, goal.lzw), n < effort.shaping
-            inks = Inks.of(palette, tariff.bits.literals * tariff.bit_price, effort.neighbors)
-            sources = effort.rough if shaping else effort.fine
-            labels, counts = canvas.sweep(
-                inks, tariff, sources.for_lzw() if goal.lzw else sources, steering.care
+            tariff, care = Tariff.of(learnt, exp(steering.price) * LEVEL, goal.lzw), steering.care
+            inks = Inks.of(
+                palette, tariff.bits.literals * tariff.bit_price, effort.neighbors, canvas.emphasis.nearness
             )
-            if shaping or steering.price == CHEAPEST:
-                palette = refitted(canvas, palette, labels, flat, effort.steps, steering.care)
-            if shaping and n < LEARNING_ROUNDS:
+            sources = effort.rough if n < shaping else effort.fine
+            labels, counts = canvas.sweep(inks, tariff, sources.for_lzw() if goal.lzw else sources, care)
+            if n < shaping or steering.price == CHEAPEST:
+                palette = refitted(canvas, palette, labels, flat, effort.steps, care)
+            if n < min(shaping, LEARNING_ROUNDS):
                 learnt = counts
-            draft = Draft(
-                palette, labels, *canvas.scores(palette, labels), goal.size(palette, labels, counts.size())
-            )
+            size = goal.size(palette, labels, counts.size())
+            draft = Draft(palette, labels, *canvas.scores(palette, labels), size)
             self.best = max(self.best or draft, draft, key=goal.merit)
             self.engine.budget.report(draft.quality, 0, (n + 1) / (effort.rounds + 1))
-            tolerance = min(
-                tolerance * (WIDENING if n + 1 >= effort.rounds else 1), FILL if goal.most_bytes else 1
-            )
-            steering.record(goal.margin(draft), tolerance / 2, effort.shaping)
-            if not shaping and (
-                steering.is_stuck or any(0 <= goal.margin(each) < tolerance for each in (draft, self.best))
-            ):
+            tolerance = effort.tolerance * WIDENING ** max(n + 2 - effort.rounds, 0)
+            if steering.turn(draft, self.best, tolerance, shaping) and sources == effort.fine:
                 break
 
     def _start(self, canvas: Canvas, colors: int) -> tuple[Array, int, Array]:
-        """Return the first palette, how many of its entries are exact, and how many free pixels each guides."""
+        """Return the first palette, the number of its exact entries, and each entry's free pixels."""
         engine = self.engine._replace(budget=Budget())  # Its own rounds are too short to report or to cut.
         colors = min(colors, 256 - (len(canvas.frames) > 1))  # An encoder needs an index for what is held.
         flat = flat_colors(canvas, colors)
         canvas.pin(flat)
-        sample = sample_of(canvas, np.random.default_rng(engine.seed))
-        palette = first_palette(sample, flat, colors, self.effort.palette, engine)
+        palette = first_palette(canvas, flat, colors, self.effort.palette, engine)
         painter = Painter(engine.backend, palette, RGB._replace(alpha=palette.shape[1] == 4))
         return palette, len(flat), canvas.guide(painter)

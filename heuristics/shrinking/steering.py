@@ -2,33 +2,38 @@
 
 from math import exp, log
 
-from vividq.heuristics.shrinking.goal import PERFECT, Goal
+from vividq.heuristics.shrinking.canvas import Canvas
+from vividq.heuristics.shrinking.goal import PERFECT, Draft, Goal
 from vividq.objective.perception.masking import Care
 
 # In squared levels. Photographs of quality 85 have bits at about the usual price, and text takes dearer ones.
-CHEAPEST, USUAL, DEAREST = log(0.003), log(3.0), log(1e6)
+CHEAPEST, USUAL, DEAREST = log(0.003), log(4.7), log(1e6)
+QUALITY_POWER = 2.25  # The price goes with the distance from a perfect score to this power.
 TEXT_POWER = 0.7  # The price goes with the share of pixels that are free, to minus this power.
-ONE_BIT_A_PIXEL = log(16)
-MOST_RISE = log(10)  # Over the first guess at a quality. Dearer bits would spoil what the score overlooks.
+ONE_BIT_A_PIXEL = log(24)
 LONGEST_STRIDE = log(16)
 QUALITY_SLOPE, SIZE_SLOPE = -0.28, 0.45  # How a margin usually follows the price.
+LEAST_SPANS = (0.15, 0.7)  # Of a secant: margins are noisy, and more so while the palette changes.
+MOST_LAXITY = 3.0  # On the tolerance. The size of a picture that is mostly flat follows its quality less.
+FILL = -log(0.9)  # The widest tolerance of a size.
+PATIENCE = 8  # At the end of the range, go on if this many more refits like the last would meet the goal.
 THRIFTY_PRICE = 5.0  # From here up, gains are wholly thrifty.
-SILK_SHARE, SILK_PRICE = 0.25, 1.0  # In a gradient a bit costs at most this share of the usual, or else this.
+SILK_SHARE, SILK_PRICE = 0.17, 1.0  # In a gradient a bit costs at most this share of the usual, or else this.
 SILK_UNDER_CEILING = 4.0  # A gradient's weight when the goal is a size.
 
 
 class Steering:
     """The price for the next round, and the margins that earlier ones gave."""
 
-    def __init__(self, goal: Goal, free: float, pixels: int, stay: float) -> None:
-        """Make a first guess, for `pixels` of which some are `free`, and which each `stay` so many frames."""
-        self.goal, self.stay, self.sparseness = goal, stay, pixels / max(free, 1)
-        self.usual = USUAL + 2 * log((PERFECT - goal.quality) / 15)
+    def __init__(self, goal: Goal, canvas: Canvas, free: float) -> None:
+        """Make a first guess, given how many of the canvas's pixels are `free`."""
+        self.goal, self.stay, self.sparseness = goal, canvas.stay, canvas.size / max(free, 1)
+        self.usual = USUAL + QUALITY_POWER * log((PERFECT - goal.quality) / 15)
         if goal.most_bytes:
             guess = ONE_BIT_A_PIXEL - log(8 * goal.most_bytes / max(free, 1)) / SIZE_SLOPE
         else:
-            guess = self.usual + TEXT_POWER * log(self.sparseness) + log(stay)
-        self.dearest = DEAREST if goal.most_bytes else guess + MOST_RISE
+            guess = self.usual + TEXT_POWER * log(self.sparseness) + log(self.stay)
+        self.dearest = DEAREST if goal.most_bytes else guess + log(canvas.emphasis.most_rise)
         self.price = max(min(guess, DEAREST), CHEAPEST)
         self.trail: list[tuple[float, float]] = []
 
@@ -43,21 +48,26 @@ class Steering:
         )
         return Care(min(price / THRIFTY_PRICE, 1), max(silk, 1))
 
-    @property
-    def is_stuck(self) -> bool:
-        """Whether the price is at an end of its range, and refits are not closing in on the goal."""
-        if len(self.trail) < 2:
-            return False
-        (last_price, last_margin), (price, margin) = self.trail[-2:]
-        return last_price == price and not margin < 0 <= margin + 8 * (margin - last_margin)
-
-    def record(self, margin: float, aim: float, settled: int) -> None:
-        """Take a secant step towards the margin `aim`. The first `settled` rounds tell the slope less well."""
+    def turn(self, draft: Draft, best: Draft, tolerance: float, shaping: int) -> bool:
+        """Choose the next price, given this one's draft. Return whether another could gain little."""
+        goal, margin = self.goal, self.goal.margin(draft)
+        near = min(tolerance, FILL) if goal.most_bytes else tolerance * min(self.sparseness**0.5, MOST_LAXITY)
+        last_price, last_margin = self.trail[-1] if self.trail else (None, 0.0)
+        stuck = last_price == self.price and not margin < 0 <= margin + PATIENCE * (margin - last_margin)
+        hemmed = (
+            not goal.most_bytes
+            and margin < 0 <= goal.margin(best)
+            and log(best.size / draft.size) < tolerance
+        )
+        stride = min(max((near / 2 - margin) / self._slope(margin, shaping), -LONGEST_STRIDE), LONGEST_STRIDE)
         self.trail.append((self.price, margin))
-        slope = SIZE_SLOPE if self.goal.most_bytes else QUALITY_SLOPE
-        for n, (price, other) in reversed(list(enumerate(self.trail[:-1]))):
-            if abs(self.price - price) > (0.7 if n < settled else 0.15):
-                slope *= min(max((margin - other) / (self.price - price) / slope, 0.2), 2)
-                break
-        stride = min(max((aim - margin) / slope, -LONGEST_STRIDE), LONGEST_STRIDE)
         self.price = max(min(self.price + stride, self.dearest), CHEAPEST)
+        return stuck or hemmed or 0 <= margin < near or 0 <= goal.margin(best) < near
+
+    def _slope(self, margin: float, shaping: int) -> float:
+        """Take the secant to the latest round that is far enough away, within reason of the usual slope."""
+        usual = SIZE_SLOPE if self.goal.most_bytes else QUALITY_SLOPE
+        for n, (price, other) in reversed(list(enumerate(self.trail))):
+            if abs(self.price - price) > LEAST_SPANS[n < shaping]:
+                return usual * min(max((margin - other) / (self.price - price) / usual, 0.2), 2)
+        return usual

@@ -84,7 +84,7 @@ class Packer:
             palette[used], [places[frame] for frame in labels], self.clip.timing, self.clip.looks, self.quick
         )
         data = FORMATS[self.kind].encode(
-            picture if picture.timing or len(palette) > MAX_INDEXED_COLORS else picture.rearranged()
+            picture if len(palette) > MAX_INDEXED_COLORS else picture.rearranged(in_place=True)
         )
         return data if mark is None else marked(data, mark)
 

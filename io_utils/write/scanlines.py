@@ -12,21 +12,31 @@ Bytes = NDArray[np.uint8]
 TIGHT, QUICK = 11, 7  # Of libdeflate's levels. The first is several times slower, and a tenth smaller.
 MOST_TIGHT_BYTES = 2**24  # More are packed quickly, or that would take far longer than their search.
 TRIAL_BYTES, TRIAL_ROWS = 2**20, 32  # Filters are tried on about this much, in bands of this many rows.
+GLANCE_BYTES = 2**17  # A smaller trial comes first. It is enough if no filter comes near plain rows.
 BAND_BYTES = 2**17  # Filtered at once.
 PLAIN_MARGIN = 1.05  # A trial undervalues unfiltered rows, by up to this much.
 NONE, SUB, BY_ENTROPY, BY_PAIRS = WAYS = range(4)  # The last two choose one of PNG's five filters for a row.
 
 
-def deflated(rows: Bytes, step: int, quick: bool = False) -> bytes:
-    """Return the zlib stream of `rows`, in which a pixel lies `step` bytes after the one to its left."""
-    stride = -(-rows.size // (TRIAL_BYTES // 8 if quick else TRIAL_BYTES))
-    sample = rows[np.arange(len(rows)) // TRIAL_ROWS % stride == 0]
-    sizes = {way: len(_packed(sample, step, way, QUICK)) for way in WAYS}
-    best = min(WAYS, key=sizes.__getitem__)
+def deflated(rows: Bytes, step: int, quick: bool = False, plain: bool = False) -> bytes:
+    """Return the zlib stream of `rows`, in which a pixel lies `step` bytes after the one to its left.
+
+    `plain` rows are known to pack best unfiltered, so no filter is tried.
+    """
+    sizes = {NONE: 1} if plain else _trial(rows, step, GLANCE_BYTES)
+    clear_cut = all(size > PLAIN_MARGIN * sizes[NONE] for way, size in sizes.items() if way != NONE)
+    if not (quick or clear_cut) and rows.size > GLANCE_BYTES:
+        sizes = _trial(rows, step, TRIAL_BYTES)
+    best = min(sizes, key=sizes.__getitem__)
     if quick or rows.size > MOST_TIGHT_BYTES:
         return _packed(rows, step, best, QUICK)
     ways = sorted({best, NONE if sizes[NONE] < PLAIN_MARGIN * sizes[best] else best})
     return min((_packed(rows, step, way, TIGHT) for way in ways), key=len)
+
+
+def _trial(rows: Bytes, step: int, most: int) -> dict[int, int]:
+    sample = rows[np.arange(len(rows)) // TRIAL_ROWS % -(-rows.size // most) == 0]
+    return {way: len(_packed(sample, step, way, QUICK)) for way in WAYS}
 
 
 def _packed(rows: Bytes, step: int, way: int, level: int) -> bytes:

@@ -56,10 +56,12 @@ class Sight(NamedTuple):
             _mean(_mean(halved((luma + RESTING) * (luma + RESTING) ** 2)[0])) ** (2 / 3),
         )
 
-    def band(self, importance: Array, care: Care) -> Band:
-        """Weigh each pixel's error by its `importance`, and as `care` says."""
+    def band(self, importance: Array, care: Care, lanes: Array) -> Band:
+        """Weigh each pixel's error by its `importance`, as `care` says, and by factors for the `lanes`."""
         boosts = np.sqrt(1 + F(care.silk - 1) * self.silk)
-        return Band(self.points, _spread(self, float(care.thrift), boosts, np.sqrt(importance, dtype=F)))
+        return Band(
+            self.points, _spread(self, lanes, float(care.thrift), boosts, np.sqrt(importance, dtype=F))
+        )
 
 
 def _mean(plane: Array) -> Array:
@@ -94,7 +96,7 @@ def _gains(luma: Array, grain: Array) -> Array:
 
 
 @kernel
-def _spread(sight: Sight, thrift: float, boosts: Array, shares: Array) -> Array:
+def _spread(sight: Sight, lanes: Array, thrift: float, boosts: Array, shares: Array) -> Array:
     (height, width, channels), pixels, gains = sight.pixels.shape, sight.pixels, sight.gains
     spread = np.empty((height, width, LANES), np.uint16)
     for y in range(height):
@@ -103,7 +105,11 @@ def _spread(sight: Sight, thrift: float, boosts: Array, shares: Array) -> Array:
                 load(gains, (0, y >> 1, x >> 1, 0), LANES),
                 load(gains, (1, y >> 1, x >> 1, 0), LANES),
             )
-            gain = (keen + (thrifty - keen) * thrift) * (boosts[y >> 1, x >> 1] * shares[y, x])
+            gain = (
+                (keen + (thrifty - keen) * thrift)
+                * load(lanes, (0,), LANES)
+                * (boosts[y >> 1, x >> 1] * shares[y, x])
+            )
             response = sight.points[y, x, 0] * F(1 / UNIT) + F(RESTING)
             gain += (
                 gain * load(MIXING, (0,), LANES) * (response * response / sight.glow[y >> 1, x >> 1] - F(1))

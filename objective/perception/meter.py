@@ -1,4 +1,6 @@
-"""SSIMULACRA 2 (Sneyers, 2022), a hundred times as fast as the `ssimulacra2` package that it follows."""
+"""SSIMULACRA 2 (Sneyers, 2022), compiled. It follows the `ssimulacra2` package, edges and all."""
+
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -29,6 +31,7 @@ class Meter:
     def __init__(self, original: Array, weights: Array | None = None) -> None:
         side = min(original.shape[:2])
         scales = sum(-(-side // 2**scale) >= LEAST_SIDE for scale in range(SCALES))
+        self.is_small = scales < SCALES
         # The metric deals its weights out in order, so with fewer scales they land on other planes.
         self._dealt, self._meant = np.zeros_like(WEIGHTS), WEIGHTS[[1, 0, 2]]
         self._dealt[[1, 0, 2], :scales] = WEIGHTS.reshape(-1, 2, 3)[: 3 * scales].reshape(3, scales, 2, 3)
@@ -36,28 +39,30 @@ class Meter:
         self._shares = [np.ones((1, original.shape[1]), F) if weights is None else weights.astype(F)]
         for _ in range(1, SCALES):
             self._shares.append(halved(np.ascontiguousarray(self._shares[-1])[None])[0])
-        backdrops = (0, 255) if original.shape[2] == 4 else (0,)
-        self._originals = {backdrop: self._pyramid(original, backdrop) for backdrop in backdrops}
+        self._counts = [int(np.flatnonzero(used).max(initial=0)) + 1 for used in self._used.T]
+        self._originals = {}
+        for backdrop in (0, 255) if original.shape[2] == 4 else (0,):
+            lights = (cones(strip, backdrop) for strip in _strips(original))
+            self._originals[backdrop] = self._pyramid(
+                (opponents(each, self._counts[0]), each) for each in lights
+            )
 
-    def scores(self, pixels: Array) -> tuple[float, float]:
-        """Return the metric's score, and a wary one that is lower where a small picture fools the metric."""
-        norms = [
-            self._norms(original, self._pyramid(pixels, grey)) for grey, original in self._originals.items()
-        ]
-        dealt, meant = (
-            max(np.vdot(weights, each) for each in norms) for weights in (self._dealt, self._meant)
-        )
-        return _score(float(dealt)), _score(float(max(dealt, meant)))
+    def scores(self, palette: Array, labels: Array) -> tuple[float, float]:
+        """Return a painting's score, and a wary one that is lower where a small picture fools the metric."""
+        norms = []
+        for backdrop, original in self._originals.items():
+            light = cones(palette[None], backdrop)
+            planes = opponents(light, self._counts[0])
+            strips = ((_painted(planes, strip), _painted(light, strip)) for strip in _strips(labels))
+            norms.append(self._norms(original, self._pyramid(strips)))
+        dealt = max(float(np.vdot(self._dealt, each)) for each in norms)
+        return _score(dealt), _score(max(dealt, *(float(np.vdot(self._meant, each)) for each in norms)))
 
-    def _pyramid(self, pixels: Array, backdrop: int) -> list[Array]:
-        counts = [int(np.flatnonzero(used).max(initial=0)) + 1 for used in self._used.T]
-        levels, halves = [np.empty((counts[0], *pixels.shape[:2]), F)], []
-        for top in range(0, len(pixels), STRIP_ROWS):
-            light = cones(pixels[top : top + STRIP_ROWS], backdrop)
-            levels[0][:, top : top + STRIP_ROWS] = opponents(light, counts[0])
-            halves.append(halved(light))
-        light = np.concatenate(halves, axis=1)
-        for count in counts[1:]:
+    def _pyramid(self, strips: Iterable[tuple[Array, Array]]) -> list[Array]:
+        """Return the planes of each scale, given each strip's planes and light."""
+        finest, halves = zip(*((planes, halved(light)) for planes, light in strips), strict=True)
+        levels, light = [np.concatenate(finest, axis=1)], np.concatenate(halves, axis=1)
+        for count in self._counts[1:]:
             levels.append(opponents(light, count))
             light = halved(light)
         return levels
@@ -79,6 +84,20 @@ class Meter:
                 )
         norms[:, :, 1] **= 0.25
         return norms
+
+
+def _strips(picture: Array) -> list[Array]:
+    return [picture[top : top + STRIP_ROWS] for top in range(0, len(picture), STRIP_ROWS)]
+
+
+@kernel
+def _painted(entries: Array, labels: Array) -> Array:
+    planes = np.empty((len(entries), labels.shape[0], labels.shape[1]), F)
+    for plane in range(len(entries)):
+        for y in range(labels.shape[0]):
+            for x in range(labels.shape[1]):
+                planes[plane, y, x] = entries[plane, 0, labels[y, x]]
+    return planes
 
 
 def _score(error: float) -> float:

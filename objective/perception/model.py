@@ -50,8 +50,22 @@ CHANNELS = np.array([lane.channel for lane in LANE_TABLE])
 DECAYS = np.array([[lane.across for lane in LANE_TABLE], [lane.down for lane in LANE_TABLE]], F)
 UNIT, FULL_GAIN = 20_000, 800  # A channel's range and a gain of 1, in the whole numbers that are stored.
 LEVEL = (UNIT * FULL_GAIN / 255) ** 2  # The error of one pixel that is off by 1/255 in Y.
-NEARNESS = np.array([1, 0.65, 0.55, 1], F)  # The channels' weights where one distance must do.
 TINY = F(1e-9)  # Keeps fading sums from becoming denormal, which is slow.
+
+
+class Emphasis(NamedTuple):
+    """What counts for more in one picture than in another."""
+
+    lanes: Array  # Factors on their gains.
+    nearness: Array  # The channels' weights where one distance must do.
+    most_rise: (
+        float  # Of a bit's price over the first guess. Dearer bits would spoil what the score overlooks.
+    )
+
+
+USUAL_EMPHASIS = Emphasis(np.ones(LANES, F), np.array([1, 0.65, 0.55, 1], F), 10.0)
+# With fewer than its six scales, SSIMULACRA 2 deals its heaviest weights to the finest errors in B.
+SMALL_EMPHASIS = Emphasis(np.array([1, 1, 7, 1, 1, 1, 1, 1], F), np.array([1, 0.65, 5, 1], F), 2.0)
 
 
 class Band(NamedTuple):
@@ -69,13 +83,13 @@ class Inks(NamedTuple):
     steps: Array  # K×5×neighbours: the way to each in four channels, and its price as a literal.
 
     @classmethod
-    def of(cls, palette: Array, literal_prices: Array, count: int) -> "Inks":
+    def of(cls, palette: Array, literal_prices: Array, count: int, nearness: Array) -> "Inks":
         """Lay out a K×3 or K×4 palette, with `count` neighbours for each entry: a multiple of 8."""
         size, points = len(palette), np.full((257, LANES), 1e7, F)
         points[:size] = points_of(palette[None])[0]
         ways = points[None, :size, :4] - points[:size, None, :4]
         places = np.arange(min(count, size + -size % 8)) % size
-        near = np.argsort(ways**2 @ NEARNESS, kind="stable")[:, places]
+        near = np.argsort(ways**2 @ nearness, kind="stable")[:, places]
         steps = np.dstack([ways[np.arange(size)[:, None], near], literal_prices[near]]).swapaxes(1, 2)
         return cls(points, np.ascontiguousarray(near, np.uint8), np.ascontiguousarray(steps, F))
 

@@ -12,6 +12,7 @@ UNSEEN = 2.0  # Added to each count, so that what was never used has a price.
 EVENING = 0.7  # Literals' counts are raised to this power, or rare colours would price themselves out.
 # Surcharges on runs, and on copies from just above. They draw lines, and leave later rows less choice.
 STREAK_BITS, WORM_BITS = 4.0, 4.5
+ENTRY_BITS = 28.0  # Of a palette's entry, shared among its literals.
 CODE_BITS = 11.3  # The mean width of a code in a GIF.
 LZW_RARITY = 1.5  # A rare label also wastes strings of the table: this many times its own bits.
 LZW_HOLD_BITS, LZW_RUN_BITS = 25.0, 17.0  # Each breaks strings, and a long one takes several codes.
@@ -68,7 +69,9 @@ class Tokens(NamedTuple):
 
     def size(self) -> float:
         """Return about the bytes that these counts pack into."""
-        return float(sum(counts @ bits for counts, bits in zip(self, self.bits(), strict=True)) / 8)
+        return float(
+            sum(counts @ bits for counts, bits in zip(self, self.bits(), strict=True)) / 8
+        ) + ENTRY_BITS / 8 * np.count_nonzero(self.literals)
 
 
 class Tariff(NamedTuple):
@@ -88,6 +91,7 @@ class Tariff(NamedTuple):
             bits.distances[[HOLD, 1]] = LZW_HOLD_BITS, LZW_RUN_BITS
         else:
             bits.distances[1] += STREAK_BITS
+        bits.literals[:] += ENTRY_BITS / (counts.literals + 1)
         bits.lengths[: 2 if lzw else SHORTEST] = np.inf
         return cls(bits, bit_price)
 

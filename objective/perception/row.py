@@ -6,7 +6,7 @@ import numpy as np
 
 from vividq.objective.backends.cpu.jit import inner
 from vividq.objective.backends.cpu.simd import Vector, if_less, least_lane, load, splat, store
-from vividq.objective.perception.model import DECAYS, LANES, TINY, Inks
+from vividq.objective.perception.model import DECAYS, LANES, Inks
 from vividq.objective.perception.planes import F
 from vividq.objective.perception.tape import END, U
 from vividq.objective.terms import Array
@@ -68,11 +68,10 @@ def foresee(row: Row, columns: Array) -> None:
     for x in range(len(columns) - 1, -1, -1):
         store(row.above, (x, 0), spread)
         spread = (spread + load(columns, (x, 0), LANES)) * decay
-    echo, spread = splat(0, LANES), splat(0, LANES)
+    spread = splat(0, LANES)
     for x in range(len(columns)):
         spread = spread * decay + load(columns, (x, 0), LANES)
         store(row.above, (x, 0), load(row.above, (x, 0), LANES) + spread)
         row.wishes[x] = row.guides[x]
         if row.kinds[x] == FREE:
-            row.wishes[x] = best_literal(row, x, echo)
-            echo = (echo + error_at(row, x, row.wishes[x])) * decay + TINY
+            row.wishes[x] = best_literal(row, x, splat(0, LANES))

@@ -20,13 +20,18 @@ def posterized(pixels, step):
     return pixels // step * step
 
 
+def scores(original, picture, weights=None):
+    palette, labels = np.unique(picture.reshape(-1, picture.shape[2]), axis=0, return_inverse=True)
+    return Meter(original, weights).scores(palette, labels.reshape(picture.shape[:2]))
+
+
 @pytest.mark.parametrize(
     ("height", "width", "step"), [(261, 271, 3), (131, 70, 16), (33, 47, 8), (8, 9, 8), (5, 90, 8)]
 )
 def test_the_score_is_the_independent_packages(tmp_path, height, width, step):
     original = LAKE[100 : 100 + height, 100 : 100 + width].copy()
     picture = posterized(original, step)
-    score, wary = Meter(original).scores(picture)
+    score, wary = scores(original, picture)
     assert score == pytest.approx(independent_score(tmp_path, original, picture), abs=0.05)
     assert wary <= score
     assert wary < 95
@@ -41,12 +46,12 @@ def test_transparency_is_judged_over_the_worse_of_black_and_white(tmp_path):
         return np.rint(pixels[..., :3] * alpha + grey * (1 - alpha)).astype(np.uint8)
 
     worse = min(independent_score(tmp_path, over(original, grey), over(picture, grey)) for grey in (0, 255))
-    assert Meter(original).scores(picture)[0] == pytest.approx(worse, abs=0.05)
+    assert scores(original, picture)[0] == pytest.approx(worse, abs=0.05)
 
 
 def test_weights_hide_faults_far_from_what_matters():
     original, weights = LAKE[:256, :384].copy(), np.zeros((256, 384), np.float32)
     picture = original.copy()
     picture[:, 300:], weights[:, :100] = 0, 1
-    assert Meter(original, weights).scores(picture)[0] > 99
-    assert Meter(original, 1 - weights).scores(picture)[0] < 30
+    assert scores(original, picture, weights)[0] > 99
+    assert scores(original, picture, 1 - weights)[0] < 30

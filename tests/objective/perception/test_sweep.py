@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import vividq
 from tests.reference import ROOT
 from vividq.objective.perception.masking import Care, Sight
-from vividq.objective.perception.model import DECAYS, LEVEL, Inks, points_of, slopes
+from vividq.objective.perception.model import DECAYS, LEVEL, USUAL_EMPHASIS, Inks, points_of, slopes
 from vividq.objective.perception.prices import Tariff, Tokens
 from vividq.objective.perception.row import FLAT, FREE, HELD
 from vividq.objective.perception.sweep import Sources, sweep
@@ -18,7 +18,7 @@ SOURCES = Sources((0, 4, 4), 3)
 
 
 def band_of(pixels):
-    return Sight.of(pixels).band(np.ones(pixels.shape[:2]), Care(0.5, 2.0))
+    return Sight.of(pixels).band(np.ones(pixels.shape[:2]), Care(0.5, 2.0), USUAL_EMPHASIS.lanes)
 
 
 def error_from_pixels(band, colors):
@@ -35,7 +35,13 @@ def swept(band, kinds, guides, before, palette, bit_price, sources):
     tariff = Tariff.of(Tokens.typical(np.bincount(guides.ravel())), bit_price * LEVEL, sources.lzw)
     prices = tariff.prices(guides.shape[1])
     labels, counts, cost = sweep(
-        band, kinds, guides, before, Inks.of(palette, prices.literals, 32), prices, sources
+        band,
+        kinds,
+        guides,
+        before,
+        Inks.of(palette, prices.literals, 32, USUAL_EMPHASIS.nearness),
+        prices,
+        sources,
     )
     paid = sum(count[count > 0] @ price[count > 0] for count, price in zip(counts, prices, strict=True))
     return labels, counts, cost, paid

@@ -15,7 +15,9 @@ from vividq.io_utils.read.clips import Clip
 from vividq.io_utils.write.indexed import Timing
 
 LAKE = vividq.load(ROOT / "data" / "samples" / "lake.jpg")
-PHOTO = LAKE[120:250, 200:360].copy()
+GRAINY = (LAKE + np.random.default_rng(0).normal(0, 2, (*LAKE.shape[:2], 1))).clip(0, 255).astype(np.uint8)
+PHOTO = GRAINY[120:250, 200:360].copy()
+LARGER = GRAINY[100:330, 200:430].copy()  # It has all the scales of SSIMULACRA 2.
 BRAND = (0, 82, 204)
 FORMATS = ["png", "gif", "webp"]
 
@@ -46,19 +48,19 @@ def icon():
     return np.array(picture)
 
 
-@pytest.mark.parametrize(("quality", "effort"), [(60, "normal"), (80, "fast"), (80, "normal"), (85, "best")])
+@pytest.mark.parametrize(("quality", "effort"), [(60, "normal"), (80, "fast"), (80, "normal"), (82, "best")])
 def test_quality_is_a_floor_that_the_independent_package_confirms(quality, effort):
-    shrunk = vividq.shrink(PHOTO, quality=quality, effort=effort)
-    score = compute_ssimulacra2(io.BytesIO(file_of(PHOTO)), io.BytesIO(shrunk.data))
+    shrunk = vividq.shrink(LARGER, quality=quality, effort=effort)
+    score = compute_ssimulacra2(io.BytesIO(file_of(LARGER)), io.BytesIO(shrunk.data))
     assert shrunk.quality == pytest.approx(score, abs=0.05)
-    assert quality <= shrunk.quality < quality + 10
+    assert quality <= shrunk.quality < quality + (6 if effort == "fast" else 2)
     assert shrunk.colors == len(Image.open(io.BytesIO(shrunk.data)).getcolors())
 
 
 def test_it_is_far_smaller_than_dithering_that_scores_as_well():
-    dithered = vividq.quantize(PHOTO, 64, dither="floyd-steinberg").to_bytes()
-    score = compute_ssimulacra2(io.BytesIO(file_of(PHOTO)), io.BytesIO(dithered))
-    assert len(vividq.shrink(PHOTO, quality=score).data) < 0.75 * len(dithered)
+    dithered = vividq.quantize(LARGER, 128, dither="floyd-steinberg").to_bytes()
+    score = compute_ssimulacra2(io.BytesIO(file_of(LARGER)), io.BytesIO(dithered))
+    assert len(vividq.shrink(LARGER, quality=score).data) < 0.75 * len(dithered)
 
 
 def test_bytes_depend_on_neither_threads_nor_what_is_kept_in_memory(monkeypatch):
