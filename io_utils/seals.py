@@ -16,7 +16,7 @@ _END_BYTES = 12
 class Seal(NamedTuple):
     """What a picture is a result of. It holds no times, so a seed still fixes the file's bytes."""
 
-    original: str  # The `digest` of the pixels that were solved.
+    original: str  # The `digest` of the pixels that were solved, and for a sheet of the result's too.
     stop_reason: str
     time_limit: float | None  # If that cut the search short.
 

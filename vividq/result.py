@@ -71,10 +71,10 @@ class Result:
         if self.timing:
             raise ValueError("an animation is no single image; give Pillow the file that to_bytes returns")
         picture = Indexed(self.palette, [self.labels])
-        if len(self.palette) > MAX_INDEXED_COLORS:
-            return picture.true_color(self.labels)
-        image = picture.paletted(self.labels)
-        if picture.alphas:  # Pillow's GIF writer knows only the index of one clear entry.
+        indexed = len(self.palette) <= MAX_INDEXED_COLORS
+        image = picture.paletted(self.labels) if indexed else picture.true_color(self.labels)
+        image.info.update({name: value for name in ("dpi", "gamma") if (value := getattr(self._looks, name))})
+        if indexed and picture.alphas:  # Pillow's GIF writer knows only the index of one clear entry.
             lone = picture.alphas.count(255) == len(picture.alphas) - 1 and picture.alphas[-1] == 0
             image.info["transparency"] = len(picture.alphas) - 1 if lone else picture.alphas
         return image

@@ -12,6 +12,7 @@ LUMA = np.array([0.299, 0.587, 0.114])  # Rec. 601's brightness of red, green an
 # A *ramp* is a few shades to go through from dark to light, such as the Game Boy's. None is further from
 # the line between its ends than this share of that line's length.
 MOST_SHADES, RAMP_WIDTH = 8, 1 / 3
+TINTED = 0.25  # In any other palette, only this share of the tones at each end takes on that entry's hue.
 
 
 def fitted(frames: Sequence[Array], palette: Array) -> list[Array]:
@@ -22,7 +23,9 @@ def fitted(frames: Sequence[Array], palette: Array) -> list[Array]:
     """
     colors = np.unique(palette[palette[:, 3] == palette[:, 3].max(), :3], axis=0).astype(float)
     colors = colors[(colors @ LUMA).argsort()]
-    shades = colors if (ramp := _is_ramp(colors)) else colors[[0, -1]]
+    ramp, (darkest, lightest) = _is_ramp(colors), colors[[0, -1]] @ LUMA
+    grays = darkest + (lightest - darkest) * np.array([[TINTED] * 3, [1 - TINTED] * 3])
+    shades = colors if ramp else np.vstack([colors[0], grays, colors[-1]])
     ends = [end for frame in frames for end in _extreme_tones(frame)]
     low, high = (min(ends), max(ends)) if ends and np.ptp(ends) >= 1 else (0, 255)
     gain, stretched = np.ptp(shades @ LUMA) / (high - low), [frame.copy() for frame in frames]

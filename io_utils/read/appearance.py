@@ -46,10 +46,12 @@ def looks_of(image: Image.Image, keep_profile: bool = False) -> Looks:
     info = image.info
     dpi = tuple(map(float, info.get("dpi", ())))[:: -1 if _turn(image) in _SIDEWAYS else 1]
     stated = len(dpi) == 2 and all(1 < dots < _MOST_DPI for dots in dpi)  # A TIFF without one gives 1.
+    if image.format in ("JPEG", "MPO") and info.get("jfif_unit") not in (1, 2):  # Pillow may have made up 72.
+        stated = stated and ExifTags.Base.XResolution in image.getexif()
     looks = Looks((dpi[0], dpi[1]) if stated else None)
     if keep_profile and Image.getmodebase(image.mode) != "L" and _to_srgb(info.get("icc_profile"), "RGB"):
         return replace(looks, profile=info.pop("icc_profile"))
-    if image.format == "PNG" and info.get("gamma") and not {"srgb", "icc_profile"} & info.keys():
+    if info.get("gamma") and not {"srgb", "icc_profile"} & info.keys():
         chromaticity = info.get("chromaticity", ())
         return replace(
             looks, gamma=info["gamma"], chromaticity=chromaticity if len(chromaticity) == 8 else None

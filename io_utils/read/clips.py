@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 from PIL import Image, ImageSequence
 
 from vividq.io_utils.errors import reading
@@ -30,6 +31,12 @@ class Clip:
     timing: Timing | None = None
     looks: Looks = field(default_factory=Looks)
 
+    def __post_init__(self) -> None:
+        frames, count = list(map(np.asarray, self.frames)), len(self.timing.durations) if self.timing else 1
+        fit = all(frame.dtype == np.uint8 and frame.shape[2:] in ((3,), (4,)) for frame in frames)
+        if not fit or len(frames) != count or len({frame.shape[:2] for frame in frames}) != 1:
+            raise ValueError("a Clip needs frames as load_clip gives them; make one with vividq.animation")
+
     @property
     def channels(self) -> int:
         """4 if any frame has transparency, and else 3."""
@@ -56,6 +63,15 @@ def as_clip(image: ImageLike | Clip) -> Clip:
     if file := file_of(image):
         return decode_clip(*file)
     return Clip([as_pixels(image)], None, looks_of(image) if isinstance(image, Image.Image) else Looks())
+
+
+def as_still(image: ImageLike) -> Clip:
+    """Return a still picture with its looks."""
+    if file := file_of(image):
+        with reading(file[0]):
+            open_image(*file)  # It refuses an animation.
+        return decode_clip(*file)
+    return as_clip(image)
 
 
 def decode_clip(name: str, content: bytes, keep_profile: bool = False) -> Clip:

@@ -77,10 +77,13 @@ def file_of(image: object) -> tuple[str, bytes] | None:
 
 
 def _needs_its_file(image: object) -> bool:
-    """Tell whether this is a Pillow image that Pillow would misread: it scrambles a turned TIFF."""
-    return isinstance(image, Image.Image) and (
-        is_animation(image) or (image.format == "TIFF" and bool(getattr(image, "tile", None)))
-    )
+    """Tell whether this is a Pillow image, just opened, that Pillow would misread.
+
+    It scrambles a turned TIFF, and blends an animation's frames wrongly. A loaded one may be edited.
+    """
+    if not isinstance(image, Image.Image) or vars(image).get("_im", vars(image).get("im")) is not None:
+        return False
+    return image.tell() == 0 and (image.format == "TIFF" or is_animation(image))
 
 
 def decode(name: str, content: bytes) -> Pixels:
@@ -103,6 +106,10 @@ def as_pixels(image: ImageLike, name: str = "image") -> Pixels:
         return decode(*file)
     if isinstance(image, Image.Image):
         with reading("the Pillow image"):
+            if getattr(image, "tile", None) and not getattr(image, "fp", None):
+                raise ValueError("its file was closed before it was loaded")
+            if is_animation(image):
+                raise ValueError("it is an animation in use; give its file, or image.copy() for this frame")
             check_header(image)
             return shown_pixels(image)
     if not hasattr(image, "__array__") and not hasattr(image, "__array_interface__"):

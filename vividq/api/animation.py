@@ -3,10 +3,12 @@
 import os
 from collections.abc import Iterable
 
+from PIL import Image
+
 from vividq.arguments import ArgumentError, number, whole_number
 from vividq.io_utils.errors import reading
 from vividq.io_utils.read.clips import Clip, as_clip
-from vividq.io_utils.read.decoding import check_size
+from vividq.io_utils.read.decoding import check_size, is_animation
 from vividq.io_utils.read.pictures import ImageLike, Pixels
 from vividq.io_utils.write.indexed import Timing
 
@@ -54,7 +56,10 @@ def animation(
         raise ArgumentError("frames", "several pictures", frames)
     joined: list[Pixels] = []
     for count, frame in enumerate(frames, 1):
-        clip = as_clip(frame).in_srgb()
+        # Pillow's ImageSequence yields one image again and again, each time at the next frame.
+        clip = as_clip(
+            frame.copy() if isinstance(frame, Image.Image) and is_animation(frame) else frame
+        ).in_srgb()
         name = (
             os.fspath(frame)
             if isinstance(frame, str | os.PathLike)

@@ -15,7 +15,8 @@ from vividq.heuristics.palette.efforts import plan_for
 from vividq.heuristics.reduction import reduce_colors
 from vividq.heuristics.request import Engine, Request
 from vividq.io_utils.errors import FileError
-from vividq.io_utils.read.pictures import FileLike, ImageLike, as_file, as_pixels, flatten
+from vividq.io_utils.read.clips import as_still
+from vividq.io_utils.read.pictures import FileLike, ImageLike, as_file, flatten
 from vividq.io_utils.vq_file import MOST_BLOCK_SIDE, MOST_CODEWORDS, CodedPicture, pack, read_vq, unpack
 from vividq.io_utils.write.files import write_atomically
 from vividq.objective.blocks import block_histogram
@@ -105,7 +106,7 @@ def vq_encode(
     if not isinstance(block, Sequence) or len(block) != 2:
         raise ValueError(f"block must be a width and a height, not {block!r}")
     wide, tall = (whole_number("each side of block", side, 1, MOST_BLOCK_SIDE) for side in block)
-    pixels = flatten(as_pixels(image))
+    pixels = flatten(as_still(image).in_srgb().frames[0])
     if (pixels == pixels[..., :1]).all():
         pixels = pixels[..., :1]
     blocks = _cut(pixels, min(tall, pixels.shape[0]), min(wide, pixels.shape[1]))

@@ -8,7 +8,7 @@ import vividq
 from vividq.commands.shared import options
 from vividq.commands.shared.messages import search_errors, usage_errors
 from vividq.commands.shared.outputs import check_output, save
-from vividq.io_utils.read.clips import as_clip
+from vividq.io_utils.read.clips import as_still
 from vividq.io_utils.write.png import png_of
 from vividq.settings import Settings
 
@@ -30,9 +30,7 @@ def bands(source: Path, out: Path, layout: str, force: bool, settings: Settings)
     The pixels are sorted into K clusters, the largest first. None is lost, made or changed.
     """
     check_output(out, [source], force, ".png")
-    clip = as_clip(source)
-    if clip.timing:
-        raise click.ClickException(f"{source} is an animation, where a still picture is needed.")
+    clip = as_still(source)
     (pixels,) = clip.frames
     with usage_errors():
         settings.load_kernels(pixels.shape[2])

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, islice
 from pathlib import Path
 
 import click
@@ -53,11 +52,11 @@ def quantize(
     )
     if shared and not shaping.fps:
         with search_errors():
-            clips = _clips(jobs, conversion)
-            first = list(islice(clips, 1))
-            weights = shaping.mask(conversion.mask, first[0]) if first else None
+            weights = mask and shaping.mask(conversion.mask, (jobs[0].source.name, jobs[0].source.read()))
             search = settings.taken_by(vividq.quantize, dither=None, mask=weights)
-            conversion = replace(conversion, palette=vividq.shared_palette(chain(first, clips), **search))
+            conversion = replace(
+                conversion, palette=vividq.shared_palette(_clips(jobs, conversion), **search)
+            )
     return conversion.run(runner, out)
 
 

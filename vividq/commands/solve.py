@@ -61,7 +61,7 @@ def solve(
         sources = _find([*images, *paths], batch.recursive, out)
         check_jobs(jobs := jobs_in([out, out / "plots"] if plot else [out], sources, "png"))
         check_inputs_are_safe([source.path for source in sources], [out / "report.json"])
-        folder = ResultsFolder(out, batch.force)
+        folder = ResultsFolder(out, batch.force, settings)
         jobs = list(map(folder.admitted, jobs))
         if certify and batch.scheduler is None:
             load_bound_kernels()

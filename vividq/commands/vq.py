@@ -12,6 +12,7 @@ from vividq.commands.shared import options
 from vividq.commands.shared.messages import say, search_errors, usage_errors
 from vividq.commands.shared.outputs import check_output, save
 from vividq.commands.shared.progress import progress_bar
+from vividq.io_utils.read.clips import as_still
 from vividq.io_utils.vq_file import MOST_CODEWORDS
 from vividq.io_utils.write.png import png_of
 from vividq.settings import Settings
@@ -49,7 +50,7 @@ def encode(
 ) -> None:
     """Write a .vq file, and print its bits a pixel and its PSNR."""
     check_output(out, [source], force, ".vq")
-    pixels = vividq.load(source)
+    (pixels,) = as_still(source).in_srgb().frames
     if pixels.shape[2] == 4:
         say("A .vq file holds no transparency, so the picture is flattened over white.")
     with usage_errors():

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from PIL import Image
+from PIL import Image, ImageSequence
 
 import vividq
 
@@ -125,3 +125,22 @@ def test_an_animation_goes_round_through_a_file_or_pillow(tmp_path):
         for again in map(vividq.quantize, (path, opened)):
             assert_array_equal(again.image, FRAMES)
             assert (list(again.timing.durations), again.timing.plays) == ([100] * 3, 2)
+
+
+@pytest.mark.parametrize("kind", ["gif", "png", "webp"])
+def test_a_pillow_animation_is_taken_whole_only_while_it_is_untouched(kind):
+    content = vividq.quantize(vividq.animation(FRAMES, 10)).to_bytes(kind)
+    assert_array_equal(vividq.quantize(Image.open(io.BytesIO(content))).image, FRAMES)
+    assert_array_equal(
+        vividq.animation(ImageSequence.Iterator(Image.open(io.BytesIO(content))), 5).frames, FRAMES
+    )
+    for touch in (lambda image: image.thumbnail((4, 4)), lambda image: image.seek(1)):
+        touch(image := Image.open(io.BytesIO(content)))
+        with pytest.raises(ValueError, match=r"image\.copy\(\)"):
+            vividq.quantize(image)
+
+
+@pytest.mark.parametrize("frames", [[], [RGB / 255], [RGB, RGB], [RGB[..., 0]]], ids=len)
+def test_a_clip_checks_its_frames(frames):
+    with pytest.raises(ValueError, match="a Clip needs"):
+        vividq.Clip(frames)

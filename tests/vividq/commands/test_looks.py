@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image, PngImagePlugin
 
+import vividq
+
 GREY = np.full((8, 8, 3), 64)
 
 
@@ -42,3 +44,19 @@ def test_gamma_is_applied_where_it_cannot_be_kept(command, save, job, gamma, sho
     command(*job.split(), save("in.png", GREY, pnginfo=metadata(gamma)))
     with Image.open(job.split()[-1]) as image:
         assert (image.convert("L").getpixel((0, 0)), "gamma" in image.info) == (shown, False)
+
+
+def test_a_vq_file_has_its_gamma_applied(command, save):
+    command("vq", "encode", save("in.png", GREY, pnginfo=metadata(1)), "-o", "a.vq")
+    assert vividq.vq_decode("a.vq")[0, 0] == 137
+
+
+def test_a_pillow_image_carries_the_looks_in_and_out(save):
+    image = Image.open(save("in.png", GREY, pnginfo=metadata(1), dpi=(127, 127))).copy()
+    assert vividq.quantize(image).to_pil().info == {"gamma": 1, "dpi": (127, 127)}
+
+
+def test_a_jpeg_that_states_no_resolution_gets_none(command, save):
+    (exif := Image.Exif())[0x10F] = "A camera"
+    command("quantize", save("in.jpg", GREY, exif=exif), "-o", "out.png")
+    assert Image.open("out.png").info == {}

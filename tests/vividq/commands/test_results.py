@@ -174,3 +174,30 @@ def test_another_pictures_result_is_neither_accepted_nor_replaced(solve, save, s
     run = solve(save(f"other/{name}.png", np.full((4, 4, 3), 99)), "--skip-existing")
     assert (run.status, Path(f"results/{name}.png").read_bytes()) == (1, before)
     assert "another picture" in run.err
+
+
+def test_a_sheet_of_another_result_is_drawn_again(solve):
+    solve("photos/a.jpg", "--plot")
+    first = Path("results/plots/a.png").read_bytes()
+    solve("photos/a.jpg", "--plot", "--skip-existing")
+    assert Path("results/plots/a.png").read_bytes() == first
+    solve("photos/a.jpg", "--weights", "1,0,0")
+    solve("photos/a.jpg", "--plot", "--skip-existing")
+    assert Path("results/plots/a.png").read_bytes() != first
+
+
+def test_earlier_entries_of_one_name_stay_apart(solve, save):
+    for name in ("in/a.png", "in/results/a.png", "in/gone/a.png"):
+        save(name, [[len(name)]])
+    solve("in", "-r", "-k", 2)
+    Path("results/gone/a.png").unlink()
+    solve("photos/b.png")
+    assert [entry["input"] for entry in report()["earlier"]] == ["in/a.png", "in/results/a.png"]
+
+
+def test_an_unsealed_picture_proves_itself_under_the_runs_own_options(solve, refused):
+    solve("photos/a.jpg", "-k", 8)
+    solve("photos/b.png", "-k", 8, "-o", "other")
+    Image.open("other/b.png").save("results/b.png")
+    refused("solve photos", "b.png")
+    assert solve("photos", "-k", 8).status == 0

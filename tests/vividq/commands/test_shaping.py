@@ -88,3 +88,24 @@ def test_a_mask_goes_with_its_picture(command, save, refused, options):
 def test_the_elbows_range_takes_a_step(command, text):
     rows = command("elbow", "photos/a.jpg", "--range", text).out.splitlines()[1:-1]
     assert [int(row.split()[0]) for row in rows] == [2, 5, 8]
+
+
+def test_a_mask_must_fit_before_it_is_resized(command, save):
+    run = command(
+        "quantize", "photos/a.jpg", "--mask", save("mask.png", [[255]]), "--width", 3, "-o", "a.png"
+    )
+    assert (run.status, "the picture's size" in run.err) == (1, True)
+
+
+def test_a_transparent_picture_fails_alone_as_a_bmp(command, save):
+    run = command(
+        "quantize",
+        "photos",
+        save("clear.png", np.zeros((2, 2, 4))),
+        "--shared",
+        "--format",
+        "bmp",
+        "-o",
+        "out",
+    )
+    assert (run.status, sorted(path.name for path in Path("out").iterdir())) == (1, ["a.bmp", "b.bmp"])

@@ -32,13 +32,10 @@ class Conversion:
     def __call__(self, settings: Settings, task: Task, watcher: Watcher | None) -> Done:
         """Decode, paint and encode one file."""
         clip, reading = timed(lambda: self.open(task.files))
-        # One pixel, so that transparency is refused before the search, and no compiling is timed.
-        FORMATS[self.kind].encode(
-            Indexed(np.zeros((1, clip.channels), np.uint8), [np.zeros((1, 1), np.uint16)])
-        )
+        FORMATS[self.kind].encode(_dot(3))  # So that no compiling is timed.
         if self.palette is None:
             search = settings.taken_by(
-                vividq.quantize, mask=self.shaping.mask(self.mask, clip), on_progress=watcher
+                vividq.quantize, mask=self.shaping.mask(self.mask, task.files[0]), on_progress=watcher
             )
             result = vividq.quantize(clip, **search)
         else:
@@ -63,6 +60,8 @@ class Conversion:
         """Decode an input, with only as much transparency as the output's format can hold."""
         clip = self.shaping.clip(files)
         FORMATS[self.kind].check(clip.frames[0].shape, clip.timing)
+        if FORMATS[self.kind].transparency == "none":
+            FORMATS[self.kind].encode(_dot(clip.channels))  # It refuses transparency, before any search.
         return clip.hardened() if FORMATS[self.kind].transparency == "hard" else clip
 
     def run(self, batch: Batch, out: str) -> Status:
@@ -72,3 +71,8 @@ class Conversion:
         batch.report.settings |= {"format": self.kind}
         batch.run(self)
         return batch.conclude(print_sizes, f"in {out}")
+
+
+def _dot(channels: int) -> Indexed:
+    """Return a picture of one pixel, which is black or clear."""
+    return Indexed(np.zeros((1, channels), np.uint8), [np.zeros((1, 1), np.uint16)])

@@ -22,7 +22,7 @@ class Job:
     outputs: list[Path]
     is_ours: Callable[[Path], bool] | None = None  # Tells which outputs may be replaced without --force.
     frames: Sequence[Source] = ()  # Under --fps, the inputs that follow `source` in one animation.
-    entries: Sequence[Solved] = ()  # What an earlier report says of outputs with this name.
+    entry: Solved | None = None  # What an earlier report says of the output.
 
 
 class Task(NamedTuple):
@@ -34,7 +34,7 @@ class Task(NamedTuple):
     content: bytes
     frames: Sequence[tuple[str, bytes]] = ()  # The name and content of each further one.
     existing: Sequence[bytes] = ()  # In a resumed run, the outputs so far; empty where one is missing.
-    entries: Sequence[Solved] = ()
+    entry: Solved | None = None
 
     @property
     def files(self) -> list[tuple[str, bytes]]:

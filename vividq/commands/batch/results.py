@@ -1,7 +1,6 @@
 """The folder that ``solve`` writes to: which of its files are vividq's own, and what its report remembers."""
 
 import math
-import os
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -20,7 +19,9 @@ from vividq.io_utils.read.png_quirks import chunks_of
 from vividq.io_utils.report import Report, Solved
 from vividq.io_utils.seals import seal_of
 from vividq.io_utils.write.files import write_atomically
-from vividq.objective.terms import CONTEST_WEIGHTS, corner_costs
+from vividq.io_utils.write.indexed import MAX_INDEXED_COLORS
+from vividq.objective.terms import CONTEST_WEIGHTS, Weights, corner_costs
+from vividq.settings import Settings
 
 _MOST_BYTES = 2**30  # No file of ours is larger.
 _SHEET_HEADER = (1210).to_bytes(4) + (990).to_bytes(4)  # The size of the sheets that have no seal.
@@ -30,44 +31,49 @@ _TIE = 0.05  # In a pixel's score: two labels this near are one to float32.
 class ResultsFolder:
     """An output folder as it was found, before any work."""
 
-    def __init__(self, path: Path, force: bool) -> None:
+    def __init__(self, path: Path, force: bool, settings: Settings) -> None:
         self.path, self.force, self.report_path = path, force, path / "report.json"
         self.before = Report.if_unchanged(_content(self.report_path))
-        entries = [*self.before.earlier, *self.before.solved] if self.before else []
-        self.entries: dict[str, list[Solved]] = {}  # By the output's name: the folder may have been moved.
-        for entry in entries:
-            self.entries.setdefault(_name(entry), []).append(entry)
+        self.entries = self._placed([*self.before.earlier, *self.before.solved] if self.before else [])
+        self.objectives = {(contest.COLORS, CONTEST_WEIGHTS)}  # Under which a picture may prove itself.
+        if self.before:
+            self.objectives.add((settings.size, settings.objective_weights))
         self._check_report()
 
     def admitted(self, job: Job) -> Job:
         """Return the job with leave to replace vividq's own files. Refuse it if others are in its way."""
-        job = replace(
-            job, is_ours=partial(self._is_ours, job), entries=self.entries.get(job.outputs[0].name, [])
-        )
+        job = replace(job, is_ours=partial(self._is_ours, job), entry=self.entries.get(job.outputs[0]))
         for path in job.outputs:
             check_is_free(path, self.force, job.is_ours)
         return job
 
     def save(self, report: Report) -> None:
         """Write the report of a run, and keep in it the entries of the pictures that the run left alone."""
+        entries = list(self.entries.values())
         if self.before and not report.images:
-            report.settings, report.images = self.before.settings, self.before.images
-        redone = {self._place(entry) for entry in report.solved}
-        entries = {self._place(entry): entry for named in self.entries.values() for entry in named}
-        report.earlier = [entry for place, entry in entries.items() if place and place not in redone]
+            report.settings = self.before.settings
+            report.images = [*self._placed(self.before.solved).values()]
+        redone = {entry.output for entry in report.images}
+        report.earlier = [entry for entry in entries if entry.output not in redone]
         self._check_report()
         write_atomically(self.report_path, report.to_json().encode())
 
     def _check_report(self) -> None:
         check_is_free(self.report_path, self.force, lambda path: bool(Report.if_unchanged(_content(path))))
 
-    def _place(self, entry: Solved) -> Path | None:
-        """Return where in the folder an entry's picture is, under whatever name the folder had then."""
-        parts = entry.output.replace("\\", "/").split("/")
-        tails = (
-            self.path.joinpath(*parts[start:]) for start in range(len(parts)) if ".." not in parts[start:]
-        )
-        return next(filter(os.path.isfile, tails), None)
+    def _placed(self, entries: list[Solved]) -> dict[Path, Solved]:
+        """Return the entries whose pictures are still there, by their paths of today.
+
+        The folder may have had another name then. That is as many of the leading parts as finds the most.
+        """
+        paths = [Path(entry.output).parts for entry in entries]
+        choices = []
+        for lead in range(min(map(len, paths), default=1)):
+            tails = [Path(*parts[lead:]) for parts in paths]
+            if not any(tail.anchor or ".." in tail.parts for tail in tails):
+                places = zip((self.path / tail for tail in tails), entries, strict=True)
+                choices.append({at: replace(entry, output=str(at)) for at, entry in places if at.is_file()})
+        return max(choices, key=len, default={})
 
     def _is_ours(self, job: Job, path: Path) -> bool:
         if seal_of(content := _content(path)):
@@ -82,8 +88,9 @@ class ResultsFolder:
         with suppress(FileError):
             bare = chunks.keys() <= {b"IHDR", b"PLTE", b"IDAT", b"IEND"}
             if bare and (painted := load(content)).shape == (*contest.SIZE, 3):
-                entries = self.entries.get(path.name, [])
-                return any(_describes(entry, painted) for entry in entries) or _solves(job, painted)
+                if (entry := self.entries.get(path)) and _describes(entry, painted):
+                    return True
+                return any(_solves(job, painted, *objective) for objective in self.objectives)
         return False
 
 
@@ -95,10 +102,6 @@ def _content(path: Path) -> bytes:
     return b""
 
 
-def _name(entry: Solved) -> str:
-    return entry.output.replace("\\", "/").rpartition("/")[2]
-
-
 def _describes(entry: Solved, painted: np.ndarray) -> bool:
     """Tell whether a picture has an entry's colours in its proportions, which nearly any edit upsets."""
     colors = np.unique(painted.reshape(-1, 3), axis=0).tolist()
@@ -106,12 +109,12 @@ def _describes(entry: Solved, painted: np.ndarray) -> bool:
     return colors == sorted(np.asarray(entry.palette).tolist()) and math.isclose(cost, entry.mean_color_cost)
 
 
-def _solves(job: Job, painted: np.ndarray) -> bool:
-    """Tell whether each pixel has the best of 37 colours for the job's input, under the contest's score."""
+def _solves(job: Job, painted: np.ndarray, colors: int, weights: Weights) -> bool:
+    """Tell whether each pixel has the best of that many colours for the job's input, under these weights."""
     pixels = as_graded(job.source.name, job.source.read()).reshape(-1, 3).astype(float)
     palette, labels = np.unique(painted.reshape(-1, 3).astype(float), axis=0, return_inverse=True)
-    if len(palette) != contest.COLORS:
+    if len(palette) != colors or colors > MAX_INDEXED_COLORS:
         return False
-    error, _, cost = CONTEST_WEIGHTS
+    error, _, cost = weights
     scores = error / 3 * ((palette**2).sum(axis=1) - 2 * pixels @ palette.T) + cost * corner_costs(palette)
     return bool((scores[np.arange(len(pixels)), labels.ravel()] < scores.min(axis=1) + _TIE).all())

@@ -114,9 +114,7 @@ class Batch:
                 self._check_is_free(job, job.outputs[0])
                 existing = [Source(at, at).read() if at.is_file() else b"" for at in job.outputs if resumed]
                 content, frames = job.source.read(), [(frame.name, frame.read()) for frame in job.frames]
-                yield Task(
-                    number, job.source.name, str(job.outputs[0]), content, frames, existing, job.entries
-                )
+                yield Task(number, job.source.name, str(job.outputs[0]), content, frames, existing, job.entry)
             except FileError as error:
                 self._fail(job, str(error))
 

@@ -9,7 +9,8 @@ from PIL import Image
 
 import vividq
 from vividq.io_utils.read.clips import Clip, decode_clip
-from vividq.io_utils.read.masks import Mask
+from vividq.io_utils.read.masks import Mask, fitting
+from vividq.io_utils.read.scaling import scaled
 
 File = tuple[str, bytes]  # A name for messages, and the content.
 
@@ -35,11 +36,13 @@ class Shaping:
             return replace(clip, timing=replace(clip.timing, plays=self.loop))
         return clip
 
-    def mask(self, mask: Mask | None, clip: Clip) -> Mask | None:
-        """Return a mask that has been resized along with its clip."""
+    def mask(self, mask: Mask | None, file: File) -> Mask | None:
+        """Return a mask of a file's size, resized as the file is."""
         if mask is None or not (self.width or self.height):
             return mask
-        return np.asarray(Image.fromarray(mask).resize(clip.frames[0].shape[1::-1], Image.Resampling.BOX))
+        first = decode_clip(*file).frames[0]
+        size = scaled(first, self.width, self.height).shape[1::-1]
+        return np.asarray(Image.fromarray(fitting(mask, first.shape)).resize(size, Image.Resampling.BOX))
 
 
 class NamedFile(io.BytesIO):

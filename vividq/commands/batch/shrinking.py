@@ -39,7 +39,7 @@ class Shrinking:
         if not self.in_place and task.output != str(STREAM):
             kind = format_of(Path(task.output))
         clip = self.shaping.clip(task.files) if self.shaping != Shaping() else None
-        mask = self.shaping.mask(self.mask, clip) if clip else self.mask
+        mask = self.shaping.mask(self.mask, task.files[0])
         search = settings.taken_by(vividq.shrink, **self.goal, format=kind, mask=mask, on_progress=watcher)
         shrunk = vividq.shrink(clip or NamedFile(task.input, task.content), **search)
         if foreign and not clip and len(shrunk.data) >= size:

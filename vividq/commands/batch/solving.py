@@ -57,14 +57,15 @@ class Solving:
             if bound
             else Solved(task.input, task.output, *facts)
         )
-        files = [None if kept else result.to_bytes()]
-        if self.plot and result.stop_reason != "interrupted" and not (kept and all(task.existing)):
-            from vividq.plots.sheet import sheet_png
-
-            files.append(sheet_png(printable(PurePath(task.input).name), original, result))
         limit = settings.time_limit if result.stop_reason == "time_limit" else None
         seal = Seal(digest(original.tobytes()), result.stop_reason, limit)
-        return Done(entry, [file and sealed(file, seal) for file in files])
+        files = [None if kept else sealed(result.to_bytes(), seal)]
+        seal = seal._replace(original=digest(original.tobytes() + result.image.tobytes()))
+        if self.plot and result.stop_reason != "interrupted" and not (kept and _has_sheet(task, seal)):
+            from vividq.plots.sheet import sheet_png
+
+            files.append(sealed(sheet_png(printable(PurePath(task.input).name), original, result), seal))
+        return Done(entry, files)
 
 
 def as_graded(name: str, content: bytes) -> Pixels:
@@ -79,15 +80,13 @@ def _recalled(task: Task, original: Pixels, settings: Settings) -> tuple[vividq.
     if painted.shape != original.shape or len(codes) != settings.size:
         raise FileError(f"{task.output} is not a 512×512 picture of {settings.size} colours.")
     score = vividq.score(original, painted, weights=settings.objective_weights)
-    if not (seal := seal_of(task.existing[0])):  # Of version 0.1.0, where only the report can tell.
-        own = [entry for entry in task.entries if math.isclose(entry.mse, score.mse)]
-        others = [
-            entry for entry in task.entries if math.isclose(entry.mean_color_cost, score.mean_color_cost)
-        ]
-        seal = Seal(
-            digest(original.tobytes()) if own or not others else "", own[0].stop_reason if own else "", 0
-        )
-    if seal.original != digest(original.tobytes()):
+    seal, entry = seal_of(task.existing[0]), task.entry
+    if seal:
+        foreign = seal.original != digest(original.tobytes())
+    else:  # Of version 0.1.0, where only the report can tell.
+        foreign = bool(entry and not math.isclose(entry.mse, score.mse))
+        seal = Seal("", entry.stop_reason if entry else "", None)
+    if foreign:
         raise FileError(
             f"{task.output} was made from another picture; without --skip-existing it is replaced."
         )
@@ -99,12 +98,17 @@ def _recalled(task: Task, original: Pixels, settings: Settings) -> tuple[vividq.
 
 def _earlier_bound(task: Task, kept: vividq.Result) -> Bound | None:
     """Return the bound of an entry with the kept picture's score, and so with its input and weights."""
-    for entry in task.entries:
-        if isinstance(entry, Certified) and np.allclose(
-            [entry.score, entry.mse], kept.score[:2], rtol=1e-9, atol=0
-        ):
-            return entry.lower_bound, entry.bound_stop_reason, entry.bound_seconds
+    entry = task.entry
+    if isinstance(entry, Certified) and all(map(math.isclose, (entry.score, entry.mse), kept.score)):
+        return entry.lower_bound, entry.bound_stop_reason, entry.bound_seconds
     return None
+
+
+def _has_sheet(task: Task, wanted: Seal) -> bool:
+    """Tell whether the sheet that is there shows the kept picture. One without a seal is as old as that."""
+    picture, sheet = task.existing
+    seal = seal_of(sheet)
+    return seal.original == wanted.original if seal else bool(sheet) and not seal_of(picture)
 
 
 def _is_settled(bound: Bound, result: vividq.Result, settings: Settings) -> bool:
