@@ -19,20 +19,22 @@ class Progress(NamedTuple):
 
 
 class Budget:
-    """Cuts a search short when its time is up, or when `on_progress` raises StopIteration."""
+    """Cuts a search short when its time is up, or when its watcher asks."""
 
     def __init__(
         self, time_limit: float | None = None, on_progress: Callable[[Progress], object] | None = None
     ) -> None:
         self.started = time.perf_counter()
-        self.time_limit, self.on_progress = time_limit, on_progress
+        self.time_limit = time_limit
+        self.on_progress = on_progress  # It may raise StopIteration.
         self.reserve = 0.0  # Seconds kept back for the work that follows the search.
         self.pace = 0.0  # The seconds that it takes to label one point.
         self.planned_rounds = 0
         self.stop_reason = "finished"
         self.trace: list[Progress] = []
         self.halt = np.zeros(1, bool)  # Set by a timer, and watched by the kernels.
-        self._stage, self._rounds = "", 0
+        self._stage = ""
+        self._rounds = 0
 
     @property
     def seconds(self) -> float:
@@ -54,7 +56,8 @@ class Budget:
     @contextmanager
     def stage(self, name: str, share: float, spare: float = 0.0) -> Iterator[None]:
         """Run a part of the search, halted after `share` of the time left, less `spare` seconds."""
-        self._stage, self.halt[0] = name, not self.affords(0)
+        self._stage = name
+        self.halt[0] = not self.affords(0)
         if self.time_limit is None:
             yield
             return

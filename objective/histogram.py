@@ -5,15 +5,18 @@ exact sums are the difference of two running totals. A *level* is just a choice 
 A cell's colours move together, so a score on any level is a true upper bound.
 """
 
+from functools import cache
+
 import numpy as np
 
-from vividq.objective.terms import Array, Terms, Weights, corner_costs, least_cap
+from vividq.objective.terms import Array, Terms, Weights, least_cap
 
 MORTON_DIMS = 4  # The most bytes that a 32-bit key can interleave.
 LEAST_MSE_SHARE = 1e-6  # With no weight on the error, this much of it still breaks ties.
 SPLIT_SHARE = 0.5  # The share of cells halved in one sweep; less is more even, but slower.
 
 
+@cache
 def morton_table(dims: int) -> Array:
     """Return each byte with its bits spread `dims` apart, ready to be interleaved with the others."""
     bits = np.arange(8)
@@ -53,6 +56,7 @@ class Histogram:
         self.finest = Level(totals)  # A cell for each colour.
         self.dims = totals.shape[1] - 1
         self._edges = {1: np.array([0, len(keys)])}
+        self._levels: dict[float, Level] = {}  # Each is made once, so that a back end can keep it loaded.
 
     @classmethod
     def of(cls, keys: Array, points: Array, counts: Array) -> "Histogram":
@@ -64,13 +68,12 @@ class Histogram:
         totals[1:, -1] = np.cumsum(counts)
         return cls(keys, totals, squares)
 
-    def terms(self, weights: Weights, colors: int, fixed: Array | None = None) -> Terms:
+    def terms(self, weights: Weights, colors: int) -> Terms:
         """Restate the objective for these pixels and a palette size, in units of squared distance."""
         pixels, error = int(self.totals[-1, -1]), max(weights[0], LEAST_MSE_SHARE * max(weights)) / self.dims
         pull, cap_mass = weights[2] / (2 * error), pixels * weights[1] / (2 * error)
-        fixed = np.zeros((0, self.dims)) if fixed is None else fixed.astype(float, order="C")
-        floor = corner_costs(fixed).max(initial=least_cap(colors, self.dims)) if cap_mass else 0
-        return Terms(error / pixels, float(self.squares), pull, cap_mass, float(floor), fixed)
+        floor = least_cap(colors, self.dims) if cap_mass else 0.0
+        return Terms(error / pixels, float(self.squares), pull, cap_mass, floor)
 
     def counts(self) -> Array:
         """Return the number of pixels of each distinct colour."""
@@ -85,9 +88,11 @@ class Histogram:
         """Return a level of that many cells, or the finest if there are no more colours than that."""
         if cells >= len(self.keys):
             return self.finest
-        coarser = max(known for known in self._edges if known <= cells)
-        self._edges[int(cells)] = self._split(self._edges[coarser], int(cells))
-        return Level(self.totals.take(self._edges[int(cells)], axis=0))
+        if cells not in self._levels:
+            coarser = max(known for known in self._edges if known <= cells)
+            self._edges[int(cells)] = self._split(self._edges[coarser], int(cells))
+            self._levels[cells] = Level(self.totals.take(self._edges[int(cells)], axis=0))
+        return self._levels[cells]
 
     def _split(self, edges: Array, cells: int) -> Array:
         """Add to the `edges` between cells until there are `cells`, or nothing is left to split.
@@ -105,7 +110,9 @@ class Histogram:
             wanted = min(int(len(edges) * SPLIT_SHARE), cells + 1 - len(edges), int(np.count_nonzero(depth)))
             if not wanted:
                 break
-            chosen = np.sort(np.argpartition(errors, -wanted)[-wanted:])
+            chosen = errors.argpartition(-wanted)[-wanted:]
+            chosen.sort()
             low = (depth[chosen] - 1).astype(keys.dtype)
-            edges = np.sort(np.append(edges, keys.searchsorted(last[chosen] >> low << low)), kind="stable")
+            edges = np.concatenate([edges, keys.searchsorted(last[chosen] >> low << low)])
+            edges.sort(kind="stable")
         return edges

@@ -8,6 +8,7 @@ distance to the nearest corner of the cube. In units of squared distance that is
 A cluster's *sums* are one integer row: the sum of each coordinate, then the number of pixels.
 """
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,14 +30,20 @@ class Terms(NamedTuple):
     pull: float  # How far the mean cost draws a centre towards its corner.
     cap_mass: float  # The pressure, in pixels times distance, that it takes to raise the cap.
     least_cap: float  # Any less leaves no room for the palette's distinct integer colours.
-    fixed: Array  # The palette's first centres, which never move.
+    fixed: Array = np.zeros((0, 1))  # The palette's first centres, which never move.
 
     @property
     def plain(self) -> bool:
         """Whether this is ordinary k-means, in which corners play no part."""
         return self.pull == 0 and self.cap_mass == 0
 
+    def with_fixed(self, centers: Array) -> "Terms":
+        """Return the terms of a palette that starts with `centers`."""
+        floor = corner_costs(centers).max(initial=self.least_cap) if self.cap_mass else 0
+        return self._replace(least_cap=float(floor), fixed=centers.astype(float, order="C"))
 
+
+@cache
 def least_cap(colors: int, dims: int) -> float:
     """Return the cost of the dearest of the cheapest `colors` integer colours."""
     around_corner = np.indices((int(colors ** (1 / dims)) + 1,) * dims).reshape(dims, -1).T
@@ -51,12 +58,12 @@ def lengths(vectors: Array) -> Array:
 
 def nearest_corners(colors: Array) -> Array:
     """Return the corner of the cube that is nearest to each colour."""
-    return np.where(colors > 127.5, 255.0, 0.0)
+    return (colors > 127.5) * 255.0
 
 
 def corner_costs(colors: Array) -> Array:
     """Return each colour's distance to its nearest corner."""
-    return lengths(colors - nearest_corners(colors))
+    return lengths(np.minimum(colors, 255.0 - colors))
 
 
 def tally(labels: Array, cells: Array, colors: int) -> Array:
@@ -70,26 +77,26 @@ def cluster_means(sums: Array) -> Array:
     return means
 
 
-def pulled_centers(means: Array, pull: float, cap: float | Array) -> Array:
+def pulled_centers(means: Array, pull: float, cap: float) -> Array:
     """Return the best centre for each mean: drawn towards its corner by `pull`, and then within `cap`."""
-    corners = nearest_corners(means)
-    distances = lengths(means - corners)
+    offsets = means - (corners := nearest_corners(means))
+    distances = lengths(offsets)
     shrink = np.minimum(np.maximum(distances - pull, 0), cap) / np.maximum(distances, 1e-9)
-    centers: Array = corners + (means - corners) * shrink[..., None]
+    centers: Array = corners + offsets * shrink[..., None]
     return centers
 
 
 def best_cap(terms: Terms, sums: Array) -> float:
     """Return the largest cost at which the clusters' outward pressure balances the cap's price."""
-    if terms.cap_mass == 0:
+    if not terms.cap_mass:
         return np.inf
     sums = sums[len(terms.fixed) :]
     reach = corner_costs(cluster_means(sums)) - terms.pull
-    order = np.argsort(-reach)
+    order = (-reach).argsort()
     counts = sums[order, -1]
     # Pressure is convex in the cap, so the root is the largest of the roots of its linear pieces.
-    roots = (np.cumsum(counts * reach[order]) - terms.cap_mass) / np.maximum(np.cumsum(counts), 1)
-    return max(float(roots.max()), terms.least_cap)
+    roots = ((counts * reach[order]).cumsum() - terms.cap_mass) / np.maximum(counts.cumsum(), 1)
+    return float(roots.max(initial=terms.least_cap))
 
 
 def best_centers(terms: Terms, sums: Array) -> Array:
@@ -103,9 +110,8 @@ def best_centers(terms: Terms, sums: Array) -> Array:
 def partition_scores(terms: Terms, sums: Array, centers: Array) -> Array:
     """Return the score of painting each cluster with its centre, for one palette or a batch."""
     counts = sums[..., -1]
-    total = terms.squares + np.einsum(
-        "...kd,...kd", centers, counts[..., None] * centers - 2 * sums[..., :-1]
-    )
+    excess = counts[..., None] * centers - 2 * sums[..., :-1]
+    total = terms.squares + np.einsum("...kd,...kd", centers, excess)
     if not terms.plain:
         costs = corner_costs(centers) * (counts > 0)
         total += 2 * terms.pull * (counts * costs).sum(axis=-1)

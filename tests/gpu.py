@@ -24,7 +24,7 @@ def palettes_a_second(backend, image, start, weights, batch, seconds):
     terms = histogram.terms(weights, len(start))
     level = histogram.level(int(12_000 * (len(start) / 37) ** 0.5))
     partition = backend.partition(level, terms, start)
-    problem = CenterProblem(partition, level, terms, start, rng, np.zeros(1, bool))
+    problem = CenterProblem(partition, level, terms, start, 30, rng, np.zeros(1, bool))
     job = problem.propose(batch, rng), np.full(batch, problem.score), problem.relaxation, problem.halt
     partition.relax(*job)
     started, launches = time.perf_counter(), 0
@@ -34,9 +34,10 @@ def palettes_a_second(backend, image, start, weights, batch, seconds):
     return launches * batch / (time.perf_counter() - started), problem.score
 
 
-def compare(image, jobs=JOBS, batch=640, seconds=1.0, effort="best"):
+def compare(image, jobs=JOBS, batch=400, seconds=1.0, effort="best"):
     """Print the GPU beside two Numba threads, and return whether its scores are right."""
-    print("| Job | Palettes/s, Numba | CuPy | Ratio (target 20) | Solve, Numba | CuPy |\n" + "|---" * 6 + "|")
+    heading = "| Job | Palettes/s, Numba | CuPy | Ratio | Solve, Numba | CuPy | Ratio (target 3) |"
+    print(f"{heading}\n{'|---' * 7}|")
     right = True
     for name, colors, weights in jobs:
         options = {"colors": colors, "weights": weights, "effort": effort, "threads": 2}
@@ -49,10 +50,18 @@ def compare(image, jobs=JOBS, batch=640, seconds=1.0, effort="best"):
         )
         right &= abs(score - expected) <= 1e-7 * expected and gpu.score.total <= cpu.score.total + 0.25
         solves = " | ".join(f"{result.score.total:.2f} in {result.seconds:.1f} s" for result in (cpu, gpu))
-        print(
-            f"| {name}, K={colors} | {slow:,.0f} | {fast:,.0f} | {fast / slow:.1f} | {solves} |", flush=True
-        )
+        rates = f"{slow:,.0f} | {fast:,.0f} | {fast / slow:.1f}"
+        print(f"| {name}, K={colors} | {rates} | {solves} | {cpu.seconds / gpu.seconds:.1f} |", flush=True)
     return right
+
+
+def longest_wait(image, codewords=1024, limit=3):
+    """Return the seconds by which a time limit is overrun where one palette's steps take longest."""
+    options = {"block": (4, 4), "effort": "best", "backend": "cupy"}
+    vividq.vq_encode(image[:8, :8], 2, **options)  # Compiles the kernels.
+    started = time.perf_counter()
+    vividq.vq_encode(image, codewords, time_limit=limit, **options)
+    return time.perf_counter() - started - limit
 
 
 def run_contract_tests(backend):
@@ -64,11 +73,12 @@ def run_contract_tests(backend):
 
 def main():
     try:
-        runtime = open_backend("cupy").cupy.cuda.runtime
+        runtime = open_backend("cupy").device.cupy.cuda.runtime
     except vividq.BackendError as error:
         return str(error)
     failed = run_contract_tests("cupy")
     print(runtime.getDeviceProperties(runtime.getDevice())["name"].decode())
+    print(f"vq, 1,024 blocks of 4×4: {longest_wait(reference.picture(0, 2048)):.2f} s past its time limit")
     return failed or (0 if compare(reference.picture(0, 512)) else "The GPU's scores are off.")
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vividq.heuristics.painting.lattice_colors import cheapest_colors
+from vividq.heuristics.painting.lattice_colors import cheapest_colors, seat_owners
 from vividq.heuristics.painting.painter import Painter, Painting
 from vividq.heuristics.request import Request
 from vividq.objective.histogram import Histogram
@@ -20,15 +20,11 @@ def use_every_entry(
     if request.plain and size <= len(histogram.keys) + first:
         palette = with_worst_served(histogram, painter, size, first)
     else:
-        palette, owners = cheapest_colors(
-            pixels, painting, histogram.terms(request.weights, size), size, first
-        )
+        terms = histogram.terms(request.weights, size)  # Its counts may be weights, or those of a sample.
+        terms = terms._replace(cap_mass=terms.cap_mass * len(pixels) / histogram.totals[-1, -1])
+        palette, owners = cheapest_colors(pixels, painting.palette, painting.labels, terms, size, first)
     painter = Painter(painter.backend, palette, painter.space, painter.pull)
-    painting = painter.paint(pixels, labels := painter.label(pixels))
-    while len(unused := first + np.flatnonzero(painting.counts[first:] == 0)):
-        labels[owners[unused]] = unused
-        painting = painter.paint(pixels, labels)
-    return painting
+    return painter.paint(pixels, seat_owners(painter.label(pixels), owners, first))
 
 
 def with_worst_served(histogram: Histogram, painter: Painter, size: int, first: int = 0) -> Array:

@@ -9,7 +9,6 @@ from itertools import count
 
 import numpy as np
 
-from vividq.heuristics.painting.painter import Painting
 from vividq.heuristics.palette.lattice import cube_offsets
 from vividq.objective.terms import ORIGIN, Array, Terms, assignment_planes, corner_costs
 
@@ -66,9 +65,8 @@ def _choose(terms: Terms, palette: Array, donors: Array, served: Array, missing:
     current = np.einsum("nd,dn->n", rows, assignment_planes(served, terms.pull))
     chunks = np.split(planes, np.arange(PRICE_CHUNK, len(sites), PRICE_CHUNK))
     prices = np.concatenate([(chunk @ rows.T - current).min(axis=1) for chunk in chunks])
-    queue = sorted(
-        (prices[i], i) for i in np.flatnonzero(_affordable(terms, palette, sites, prices, missing))
-    )
+    affordable = np.flatnonzero(_affordable(terms, palette, sites, prices, missing))
+    queue = sorted((prices[site], site) for site in affordable)
     chosen: dict[int, np.intp] = {}
     while len(chosen) < missing:
         _, site = heapq.heappop(queue)
@@ -82,18 +80,21 @@ def _choose(terms: Terms, palette: Array, donors: Array, served: Array, missing:
 
 
 def cheapest_colors(
-    pixels: Array, painting: Painting, terms: Terms, size: int, first: int
+    pixels: Array, palette: Array, labels: Array, terms: Terms, size: int, first: int = 0
 ) -> tuple[Array, Array]:
     """Return the palette with new colours for its idle entries, from `first` on, and each entry's pixel."""
-    labels, extra = painting.labels, (0, size - len(painting.palette))
-    palette, counts = (
-        np.pad(painting.palette.astype(np.int64), [extra, (0, 0)]),
-        np.pad(painting.counts, extra),
-    )
-    free = np.arange(size) >= first
+    palette = np.pad(palette.astype(np.int64), [(0, size - len(palette)), (0, 0)])
+    counts, free = np.bincount(labels, minlength=size), np.arange(size) >= first
     idle, keeping = free & (counts == 0), free & (counts > 0)
     owners, donors = _donors(labels, counts, counts - keeping, missing := int(idle.sum()))
     served = palette[labels[donors]]
     palette[idle], takers = _choose(terms, palette[~idle], pixels[donors].astype(np.int64), served, missing)
     owners[idle] = donors[takers]
     return palette.astype(np.uint8), owners
+
+
+def seat_owners(labels: Array, owners: Array, first: int = 0) -> Array:
+    """Give each entry that no pixel chose, from `first` on, the pixel kept for it. `labels` is changed."""
+    while len(unused := first + np.flatnonzero(np.bincount(labels, minlength=len(owners))[first:] == 0)):
+        labels[owners[unused]] = unused
+    return labels

@@ -1,5 +1,7 @@
 """The search over real-valued centres, as a problem for the annealing loop."""
 
+from itertools import accumulate
+
 import numpy as np
 from numpy.random import Generator
 
@@ -9,7 +11,6 @@ from vividq.objective.backends.protocol import Partition, Relaxation
 from vividq.objective.histogram import Level
 from vividq.objective.terms import Array, Terms, best_centers, partition_scores
 
-MOST_STEPS = 30  # Of Lloyd's, for one move. An accepted palette goes on settling in later rounds.
 PATIENCE = 8.0  # Lloyd's gains shrink by about an eighth a step, so they add up to eight of the last.
 MOMENTUM = 0.75  # Of Lloyd's steps. It about halves their number.
 TOLERANCE = 1e-4  # The least gain, in units, for which a centre moves. It keeps a move's effects local.
@@ -26,28 +27,35 @@ def settle(partition: Partition, terms: Terms, palettes: Array, steps: int, halt
 
 
 class CenterProblem:
-    """Real-valued centres on one histogram level. Every move is judged after Lloyd's steps."""
+    """Real-valued centres on one histogram level. A move is judged after at most `steps` of Lloyd's."""
 
     def __init__(
-        self, partition: Partition, level: Level, terms: Terms, centers: Array, rng: Generator, halt: Array
+        self,
+        partition: Partition,
+        level: Level,
+        terms: Terms,
+        centers: Array,
+        steps: int,
+        rng: Generator,
+        halt: Array,
     ) -> None:
         self.partition, self.terms, self.halt = partition, terms, halt
         self.moves = CENTER_MOVES | (CORNER_MOVES if terms.cap_mass else {})
         self.combined: Array | None = None
         self.state, self.sums = centers, partition.adopt(centers)
         self.score = float(partition_scores(terms, self.sums, best_centers(terms, self.sums)))
-        self.hints = MoveHints(level, terms, centers)
+        self.hints = MoveHints(level, terms, self.sums)
         self.hints.refresh(centers, self.sums, partition.labels(), rng)
         self.unit = terms.scale * self.hints.radius**2 * self.sums[:, -1].mean()
-        self.relaxation = Relaxation(MOST_STEPS, TOLERANCE * self.unit, PATIENCE, MOMENTUM)
+        self.relaxation = Relaxation(steps, TOLERANCE * self.unit, PATIENCE, MOMENTUM)
 
     def propose(self, count: int, rng: Generator) -> Array:
         """Return palettes that are each one random move from the current one."""
         if self.hints.centers is not self.state:
             self.hints.refresh(self.state, self.sums, self.partition.labels(), rng)
-        palettes = np.repeat(self.state[None], count, axis=0)
-        shares = np.cumsum(list(self.moves.values()))
-        ends = (shares / shares[-1] * len(palettes) + rng.random()).astype(int)
+        palettes = self.state[None].repeat(count, axis=0)
+        shares, luck = list(accumulate(self.moves.values())), rng.random()
+        ends = [int(share / shares[-1] * count + luck) for share in shares]
         for move, start, end in zip(self.moves, [0, *ends[:-1]], ends, strict=True):
             if start < end:
                 move(palettes[start:end], self.hints, rng)

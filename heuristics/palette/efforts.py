@@ -9,11 +9,16 @@ from functools import partial
 from math import ceil, inf
 from typing import NamedTuple
 
+import numpy as np
+
 from vividq.heuristics.annealing import Schedule
+from vividq.objective.terms import Array
 
 EFFORTS = ("fast", "normal", "best")
 LEAST_CELLS = 8  # For each colour, on any level.
 MOST_EXTRA = 2.5  # The factor on rounds, and then on their batches, for a picture of few colours.
+SMALL_PALETTE = 64  # A larger one has many places to improve, so it needs more rounds and narrower batches.
+SAMPLE_STRIDE = (5 + 5**0.5) / 2  # Like the golden ratio, it spreads a sample evenly.
 NO_MOVES = Schedule(0, 0, 1.0, 1.0)
 
 
@@ -22,7 +27,7 @@ class Stage(NamedTuple):
 
     name: str
     cells: float
-    steps: int  # Of Lloyd's, on arrival.
+    steps: int  # Of Lloyd's, on arrival and after each move.
     schedule: Schedule = NO_MOVES
 
 
@@ -34,20 +39,18 @@ class Plan(NamedTuple):
     starts: int = 1  # At most.
     patience: int = 5  # The search has stalled when this many starts in a row bring nothing better.
     draws: int = 1  # Independent runs of k-means, of which a start takes the best.
+    least_sample: float = inf  # A search may see only a sample of the pixels, if that is this large.
 
     @property
     def rounds(self) -> int:
         """The most rounds in all."""
         return self.starts * (sum(stage.schedule.rounds for stage in self.stages) + self.polish.rounds)
 
-    def widened(self, breadth: int) -> "Plan":
-        """Try `breadth` times as many moves in each round."""
-
-        def widen(schedule: Schedule) -> Schedule:
-            return replace(schedule, batch=schedule.batch * breadth)
-
-        stages = [stage._replace(schedule=widen(stage.schedule)) for stage in self.stages]
-        return self._replace(stages=stages, polish=widen(self.polish))
+    def sample(self, pixels: Array) -> Array:
+        """Return pixels that stand for the picture. The stride is irrational, so no pattern keeps step."""
+        if len(pixels) < SAMPLE_STRIDE * self.least_sample:
+            return pixels
+        return pixels.take(np.arange(0, len(pixels) - 1, SAMPLE_STRIDE).astype(np.intp), axis=0)
 
     def fitted(self, colors: int, distinct: int) -> "Plan":
         """Adapt the plan to a picture of few distinct colours, whose rounds are cheap and optima many."""
@@ -80,16 +83,19 @@ def plan_for(effort: str, colors: int, plain: bool) -> Plan:
         moves = Schedule(2, 8, 0.001, 0.001) if colors > 24 else NO_MOVES
         return Plan([Stage("coarse", cells(1200), 12, moves)], NO_MOVES)
     if effort == "fast":
-        coarse = Stage("coarse", cells(1800), 8, Schedule(6, 18, 0.005, 0.001))
-        return Plan([coarse, Stage("all colours", inf, 3)], NO_MOVES)
+        coarse = Stage("coarse", cells(1300), 8, Schedule(5, 18, 0.005, 0.001))
+        return Plan([coarse, Stage("all colours", inf, 6)], NO_MOVES, least_sample=1000 * colors)
     if effort == "normal":
         coarse = Stage("coarse", cells(6000), 20, Schedule(ceil(20 / max(size, 1)), 16, 0.02, 0.001))
         stages = [coarse, Stage("all colours", inf, ceil(20 / max(size, 1)))]
         return Plan(stages, Schedule(2, 4, 0.03, 0.03) if plain else Schedule(8, 16, 0.3, 0.03))
-    # Wide batches keep threads busy for long between the rounds' serial steps.
+    # Wide batches keep threads, or a GPU, busy between the rounds' serial steps.
+    small = colors <= SMALL_PALETTE
+    coarse_rounds, fine_rounds, batch = (15, 3, 100) if small else (24, 8, 56)
     stages = [
-        Stage("coarse", cells(12000), 30, Schedule(ceil(27 * max(size, 1)), 56, 0.03, 0.002)),
-        Stage("fine", cells(50000), 30, Schedule(ceil(6 * max(size, 1)), 56, 0.003, 0.0003)),
+        Stage("coarse", cells(12000), 30, Schedule(ceil(coarse_rounds * max(size, 1)), batch, 0.03, 0.002)),
+        Stage("fine", cells(50000), 30, Schedule(ceil(fine_rounds * max(size, 1)), batch, 0.003, 0.0003)),
         Stage("all colours", inf, 60),
     ]
-    return Plan(stages, Schedule(14, 96, 1.0, 0.03), starts=min(16, ceil(16 / size**3)))
+    polish = Schedule(8, 160, 1.0, 0.03) if small else Schedule(14, 96, 1.0, 0.03)
+    return Plan(stages, polish, starts=min(16, ceil(16 / size**3)))

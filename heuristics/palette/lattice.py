@@ -9,16 +9,37 @@ from functools import cache
 
 import numpy as np
 
-from vividq.objective.terms import Array, Terms, best_cap, cluster_means, pulled_centers
+from vividq.objective.terms import (
+    Array,
+    Terms,
+    best_cap,
+    cluster_means,
+    lengths,
+    nearest_corners,
+    pulled_centers,
+)
 
-SLIDE = 3  # Steps along the sphere that a centre may go to find a lattice point close under it.
+SLIDE = 3.9  # How far along the sphere a centre may go to find a lattice point close under it.
 CAP_REACH = 1.5  # Caps further than this from the real-valued one lose more than the lattice can give.
+NUDGES = 8  # For each cluster, on average. Those further down the ranking would hardly ever be drawn.
+FAR = 2.0**32  # Beyond any squared distance.
 
 
-@cache
 def cube_offsets(radius: int, dims: int) -> Array:
     """Return every integer vector with no coordinate beyond `radius`."""
     return np.indices((2 * radius + 1,) * dims).reshape(dims, -1).T - radius
+
+
+@cache
+def sliding_steps(dims: int) -> Array:
+    """Return every integer vector that is no longer than `SLIDE`."""
+    cube = cube_offsets(int(SLIDE), dims).astype(float)
+    return cube[lengths(cube) <= SLIDE]
+
+
+def unit_steps(dims: int) -> Array:
+    """Return no step at all, and one each way along each axis."""
+    return np.vstack([np.zeros(dims), np.eye(dims), -np.eye(dims)])
 
 
 class LatticeOptions:
@@ -26,46 +47,49 @@ class LatticeOptions:
 
     def __init__(self, terms: Terms, sums: Array) -> None:
         means, dims = cluster_means(sums), sums.shape[1] - 1
+        means[: len(terms.fixed)] = terms.fixed
         self.terms, self.counts, self.floor = terms, sums[:, -1], round(terms.least_cap**2)
-        self.cap = best_cap(terms, sums)
-        unit_steps = np.vstack([np.zeros(dims), np.eye(dims), -np.eye(dims)])
-        steps = cube_offsets(SLIDE, dims) if terms.cap_mass else unit_steps
-        centers = np.rint(means if terms.plain else pulled_centers(means, terms.pull, self.cap))
-        self.means, self.points = means, centers[:, :, None] + steps.T  # (clusters, dims, options)
-        self.points[: len(terms.fixed)] = terms.fixed[:, :, None]
-        if not terms.plain:  # Plain k-means has no cause to leave the cube, and may work in a larger one.
-            self.points.clip(0, 255, out=self.points)
-        self.squares, self.costs = self._price(self.points)
+        self.cap, self.means, self.corners = best_cap(terms, sums), means, nearest_corners(means)
+        self.centers = np.rint(means if terms.plain else pulled_centers(means, terms.pull, self.cap))
+        self.centers[: len(terms.fixed)] = terms.fixed
+        self.steps = sliding_steps(dims) if terms.cap_mass else unit_steps(dims)
+        # Each has a row for each cluster and a column for each step. Costs are for one pixel.
+        self.squares = self._squared_distances(self.corners)
+        self.costs = self._squared_distances(means) + 2 * terms.pull * np.sqrt(self.squares)
+        self.costs[: len(terms.fixed), self.steps.any(axis=1)] = FAR
+        self.order = np.argsort(self.costs) + len(self.steps) * np.arange(len(means))[:, None]
+        # Down a row, cheapest first: the least cap that admits one of the points so far.
+        self.admitting = np.minimum.accumulate(self.squares.take(self.order), axis=1)
 
-    def _price(self, points: Array) -> tuple[Array, Array]:
-        """Return points' squared distances to their corners, and their costs for one pixel of the cluster."""
-        folded, offsets = np.minimum(points, 255 - points), points - self.means[:, :, None]
-        squares = np.einsum("kdn,kdn->kn", folded, folded)
-        return squares, np.einsum("kdn,kdn->kn", offsets, offsets) + 2 * self.terms.pull * np.sqrt(squares)
+    def _squared_distances(self, targets: Array) -> Array:
+        gaps, steps = self.centers - targets, self.steps
+        squares: Array = 2 * gaps @ steps.T + (gaps**2).sum(axis=1)[:, None] + (steps**2).sum(axis=1)
+        return squares
 
     def ranked_caps(self) -> Array:
         """Return the squared caps worth trying, the best for these clusters first."""
         if not self.terms.cap_mass:
-            return np.array([np.inf])
-        low = max(int(max(self.cap - CAP_REACH, 0) ** 2), self.floor)
-        caps = np.arange(low, int((self.cap + CAP_REACH) ** 2) + 1)
-        least = np.full((len(self.counts), len(caps) + 1), np.inf)  # The last column is for all beyond.
-        places = np.clip(self.squares - low, 0, len(caps)).astype(np.intp)
-        places += least.shape[1] * np.arange(len(least))[:, None]
-        np.minimum.at(least.ravel(), places.ravel(), self.costs.ravel())
-        used = self.counts > 0
-        within = np.minimum.accumulate(least[used, :-1], axis=1)
-        totals = (self.counts[used, None] * within).sum(axis=0) + 2 * self.terms.cap_mass * np.sqrt(caps)
-        # A cap that admits nothing new is only a dearer copy of the one below.
-        distinct = np.isfinite(totals) & np.append(True, (within[:, 1:] < within[:, :-1]).any(axis=0))
-        ranked: Array = caps[distinct][np.argsort(totals[distinct], kind="stable")]
+            return np.array([FAR])
+        tightest = self.admitting[self.counts > 0, -1].max()
+        low = int(max(max(self.cap - CAP_REACH, 0) ** 2, self.floor, tightest))
+        caps = np.arange(low, max(int((self.cap + CAP_REACH) ** 2), low) + 1)
+        # Each point that a cap admits saves its cluster the step up to the next cheapest.
+        places = (self.admitting[:, :-1] - low).clip(0, len(caps)).astype(np.intp)
+        steps_up = self.counts[:, None] * np.diff(self.costs.take(self.order))
+        savings = np.bincount(places.ravel(), steps_up.ravel(), len(caps))[: len(caps)]
+        savings[0] = 0  # The lowest cap's are common to all.
+        totals = 2 * self.terms.cap_mass * np.sqrt(caps) - np.cumsum(savings)
+        new = (savings > 0) | (caps == low)  # Any other is only a dearer copy of the one below.
+        ranked: Array = caps[new][np.argsort(totals[new], kind="stable")]
         return ranked
 
-    def palette(self, squared_cap: float) -> Array:
-        """Return each cluster's best lattice point within the cap."""
-        best = np.where(self.squares <= squared_cap, self.costs, np.inf).argmin(axis=1)
-        palette: Array = self.points[np.arange(len(best)), :, best]
-        return palette
+    def palettes(self, caps: Array) -> Array:
+        """Return a palette for each squared cap: every cluster's best lattice point within it."""
+        rows, options = np.arange(len(self.order))[:, None], len(self.steps)
+        places = (rows * FAR - self.admitting).ravel().searchsorted(rows * FAR - caps)  # All rows at once.
+        best = self.order.take(places.clip(rows * options, (rows + 1) * options - 1)) % options
+        palettes: Array = self.centers + self.steps.take(best.T, axis=0)
+        return palettes
 
     def nudges(self, palette: Array) -> tuple[Array, Array]:
         """Return the clusters and colours of the likeliest single changes to `palette`, the best first.
@@ -73,11 +97,12 @@ class LatticeOptions:
         Re-assigning pixels wins back a share of a step's squared length, so that is what a cost is
         measured against.
         """
-        squares, costs = self._price(palette[:, :, None])
+        squares = ((palette - self.corners) ** 2).sum(axis=1)
+        costs = ((palette - self.means) ** 2).sum(axis=1) + 2 * self.terms.pull * np.sqrt(squares)
         cap = max(squares[self.counts > 0].max(), self.floor) if self.terms.cap_mass else np.inf
-        steps = self.points - palette[:, :, None]
-        strides = np.einsum("kdn,kdn->kn", steps, steps)
-        allowed = np.flatnonzero((strides > 0) & (self.squares <= cap))
-        ratios = (self.costs - costs).ravel()[allowed] / strides.ravel()[allowed]
-        clusters, options = np.divmod(allowed[np.argsort(ratios)], strides.shape[1])
-        return clusters, self.points[clusters, :, options]
+        strides = self._squared_distances(palette)
+        allowed = np.flatnonzero((strides > 0) & (self.squares <= cap) & (self.costs < FAR))
+        ratios = (self.costs - costs[:, None]).take(allowed) / strides.take(allowed)
+        clusters, steps = np.divmod(allowed[np.argsort(ratios)[: NUDGES * len(palette)]], len(self.steps))
+        colors = self.centers[clusters] + self.steps[steps]
+        return clusters, colors if self.terms.plain else colors.clip(0, 255)

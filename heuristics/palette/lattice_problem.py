@@ -25,7 +25,7 @@ class LatticeProblem:
         self.unit = terms.scale * ROUNDING_ERROR * sums[:, -1].sum() / len(sums)
         self.combined: Array | None = None
         options = LatticeOptions(terms, sums)
-        self._adopt(options.palette(options.ranked_caps()[0]))
+        self._adopt(options.palettes(options.ranked_caps()[:1])[0])
 
     def _adopt(self, palette: Array) -> None:
         self.state, self.sums = palette, self.partition.adopt(palette)
@@ -46,8 +46,8 @@ class LatticeProblem:
             picks = rng.exponential(len(self.state), len(rows)).astype(np.intp) % len(clusters)
             palettes[rows, clusters[picks]] = colors[picks]
         ranks = rng.exponential(CAP_SPREAD, int(REFIT_SHARE * len(palettes))).astype(np.intp)
-        for row, rank in enumerate(np.unique(np.append(0, ranks % len(caps)))):
-            palettes[row] = options.palette(caps[rank])
+        ranks = np.unique(np.append(0, ranks % len(caps)))
+        palettes[: len(ranks)] = options.palettes(caps[ranks])
         if self.combined is not None:
             palettes[-1], self.combined = self.combined, None
         _, sums, relaxed = self.partition.relax(palettes, thresholds, EVALUATION, self.halt)

@@ -12,12 +12,13 @@ AXIS_NOISE = 0.3  # Keeps a cluster from being offered the same split every time
 class MoveHints:
     """Estimates from a sample of one level's cells, refreshed whenever the palette changes."""
 
-    def __init__(self, level: Level, terms: Terms, centers: Array) -> None:
-        self.terms = terms
-        self.stride = max(1, len(level) // (CELLS_SAMPLED * len(centers)))
+    def __init__(self, level: Level, terms: Terms, sums: Array) -> None:
+        self.terms, self.cap = terms, best_cap(terms, sums)
+        self.stride = max(1, len(level) // (CELLS_SAMPLED * len(sums)))
         self.cells = level.sums(self.stride)
         self.points = cluster_means(self.cells)
-        self.axes = np.zeros_like(centers)
+        self.sites = self.centers_for(self.points)  # Where a centre would stand to serve one cell alone.
+        self.axes = np.zeros(sums[:, :-1].shape)
 
     def refresh(self, centers: Array, sums: Array, labels: Array, rng: np.random.Generator) -> None:
         """Take stock of a palette, given its clusters' sums and each cell's label."""
@@ -25,8 +26,6 @@ class MoveHints:
         self.centers, self.means, self.cap = centers, cluster_means(sums), best_cap(self.terms, sums)
         self._rank_merges(sums, labels)
         self._rank_splits(labels, rng)
-        # A site is where a centre would stand to serve one cell alone.
-        self.sites = self.centers_for(self.points)
         offsets = self.sites - centers.take(labels, axis=0)
         self.errors = np.cumsum(self.cells[:, -1] * np.einsum("nd,nd->n", offsets, offsets))
         self.radius = float(np.sqrt(self.errors[-1] / self.cells[:, -1].sum()))
@@ -51,16 +50,15 @@ class MoveHints:
     def _rank_merges(self, sums: Array, labels: Array) -> None:
         """List neighbouring clusters, cheapest to merge first. Neighbours follow each other on the curve."""
         colors = len(sums)
-        chain = np.concatenate(
-            [np.flatnonzero(sums[:, -1] == 0), labels[:-1][labels[:-1] != labels[1:]], labels[-1:]]
-        )
+        ends_of_runs = labels[:-1][labels[:-1] != labels[1:]]
+        chain = np.concatenate([np.flatnonzero(sums[:, -1] == 0), ends_of_runs, labels[-1:]])
         following = np.concatenate([chain[1:], chain[:1]])
         codes = np.sort(np.minimum(chain, following) * colors + np.maximum(chain, following))
         codes = np.concatenate([codes[:1], codes[1:][codes[1:] != codes[:-1]]])
         pairs = np.array(np.divmod(codes, colors)).T
         losses, _ = self._separation(sums.take(pairs, axis=0))
         losses[pairs[:, 1] < len(self.terms.fixed)] = np.inf  # A merge frees the later of the two.
-        order = np.argsort(losses, kind="stable")[: 2 * colors]
+        order = losses.argsort(kind="stable")[: 2 * colors]
         self.pairs, self.losses = pairs[order], losses[order]
         self.merged = self.centers_for(cluster_means(sums.take(self.pairs.T, axis=0).sum(axis=0)))
 
@@ -68,13 +66,10 @@ class MoveHints:
         """Halve each cluster across its last split's axis, which thus turns towards the best one."""
         colors = len(self.means)
         axes = self.axes / (lengths(self.axes)[:, None] + 1e-9) + rng.normal(0, AXIS_NOISE, self.axes.shape)
-        sides = (
-            np.einsum("nd,nd->n", self.points - self.means.take(labels, axis=0), axes.take(labels, axis=0))
-            > 0
-        )
-        gains, self.halves = self._separation(
-            tally(2 * labels + sides, self.cells, 2 * colors).reshape(colors, 2, -1)
-        )
+        offsets = self.points - self.means.take(labels, axis=0)
+        sides = np.einsum("nd,nd->n", offsets, axes.take(labels, axis=0)) > 0
+        halves = tally(2 * labels + sides, self.cells, 2 * colors).reshape(colors, 2, -1)
+        gains, self.halves = self._separation(halves)
         self.axes = self.halves[:, 1] - self.halves[:, 0]
-        self.splits = np.argsort(-gains, kind="stable")
+        self.splits = (-gains).argsort(kind="stable")
         self.gains = gains[self.splits] * self.stride

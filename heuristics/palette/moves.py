@@ -10,22 +10,22 @@ import numpy as np
 from numpy.random import Generator
 
 from vividq.heuristics.palette.move_hints import MoveHints
-from vividq.objective.terms import Array, lengths, nearest_corners, pulled_centers
+from vividq.objective.terms import Array, lengths, nearest_corners
 
-RANK_SPREAD = 0.35  # Merges and splits come mostly from this share of the top of their rankings.
+RANK_BIAS = 5  # Half of all merges and splits come from the top 1/2**5 of their rankings.
 PASSED_OVER = 0.3  # The share of a ranking that a breath skips, so that no two are alike.
 SHAKEN = 6  # About the centres that touch one cluster: fewer would only spring back.
-CAP_STEP = 5.0  # Lloyd's steps find the cap nearby by themselves, so a move has to go further.
 
 
 def _draw_ranks(ranking: Array, palettes: Array, rng: Generator) -> Array:
     """Draw a place in a ranking for each palette, favouring the top."""
-    return rng.exponential(RANK_SPREAD * palettes.shape[1], len(palettes)).astype(np.intp) % len(ranking)
+    ranks: Array = (rng.random(len(palettes)) ** RANK_BIAS * palettes.shape[1]).astype(np.intp) % len(ranking)
+    return ranks
 
 
 def _passed_over(count: int, length: int, rng: Generator) -> Array:
     """Return `count` orders of a ranking, each with a random few of its places sent to the back."""
-    return np.argsort(rng.random((count, length)) < PASSED_OVER, kind="stable")
+    return (rng.random((count, length)) < PASSED_OVER).argsort(kind="stable")
 
 
 def _put(palettes: Array, indices: Array, centers: Array) -> None:
@@ -44,10 +44,9 @@ def _free_center(palettes: Array, hints: MoveHints, rng: Generator) -> Array:
 def shake(palettes: Array, hints: MoveHints, rng: Generator) -> None:
     """Scatter the centres around one site, so that they can settle in another pattern."""
     distances = lengths(hints.centers - hints.draw_sites(len(palettes), rng)[:, None])
-    near = np.argsort(distances, kind="stable")[:, :SHAKEN]
-    palettes[np.arange(len(palettes))[:, None], near] += rng.normal(
-        0, hints.radius, palettes[:, :SHAKEN].shape
-    )
+    near = distances.argsort(kind="stable")[:, :SHAKEN]
+    jolts = rng.normal(0, hints.radius, palettes[:, :SHAKEN].shape)
+    palettes[np.arange(len(palettes))[:, None], near] += jolts
 
 
 def relocate(palettes: Array, hints: MoveHints, rng: Generator) -> None:
@@ -81,21 +80,13 @@ def breathe(palettes: Array, hints: MoveHints, rng: Generator) -> None:
     chosen = np.logical_and.accumulate(paying, axis=1)
     rows, merges, wide = np.nonzero(chosen)[0], merges[chosen], hints.splits[splits[chosen]]
     palettes[rows, hints.pairs[merges, 0]] = hints.merged[merges]
-    palettes[rows, hints.pairs[merges, 1]], palettes[rows, wide] = (
-        hints.halves[wide, 0],
-        hints.halves[wide, 1],
-    )
+    palettes[rows, hints.pairs[merges, 1]] = hints.halves[wide, 0]
+    palettes[rows, wide] = hints.halves[wide, 1]
 
 
 def snap(palettes: Array, hints: MoveHints, rng: Generator) -> None:
     """Put a freed centre on a corner of the cube, where colour costs nothing."""
     _put(palettes, _free_center(palettes, hints, rng), nearest_corners(hints.draw_sites(len(palettes), rng)))
-
-
-def change_cap(palettes: Array, hints: MoveHints, rng: Generator) -> None:
-    """Refit every centre under a wider or a tighter cap."""
-    caps = np.abs(hints.cap + rng.normal(0, CAP_STEP, (len(palettes), 1)))
-    palettes[:] = pulled_centers(hints.means, hints.terms.pull, caps)
 
 
 def combine_moves(
@@ -106,19 +97,19 @@ def combine_moves(
     A round accepts one move, but in a large palette many can gain at once, far apart. `changes` is what
     each palette did to the score. The result is None if there is nothing to add.
     """
-    shifts = palettes - base
+    gaining = changes.argsort(kind="stable")[: np.count_nonzero(changes < 0)]
+    shifts = palettes[[winner, *gaining]] - base
     touched = lengths(shifts) > noticeable
-    taken, added = touched[winner], []
-    for i in np.argsort(changes, kind="stable")[: np.count_nonzero(changes < 0)]:
-        if touched[i].any() and not (touched[i] & taken).any():
-            taken = taken | touched[i]
-            added.append(i)
+    taken, added = touched[0], []
+    while len(apart := np.flatnonzero(touched.any(axis=1) & ~(touched @ taken))):
+        taken = taken | touched[apart[0]]
+        added.append(apart[0])
     return palettes[winner] + shifts[added].sum(axis=0) if added else None
 
 
 Move = Callable[[Array, MoveHints, Generator], None]
 
-# Each move's share of a batch. Plain k-means has no use for corners or a cap, and even the contest has
-# little, as Lloyd's steps snap centres and fit the cap anyway.
+# Each move's share of a batch. Plain k-means has no use for corners, and even the contest has little, as
+# Lloyd's steps snap centres anyway.
 CENTER_MOVES: dict[Move, float] = {shake: 4, relocate: 2, merge: 4, split: 3, breathe: 3}
-CORNER_MOVES: dict[Move, float] = {snap: 0.5, change_cap: 0.25}
+CORNER_MOVES: dict[Move, float] = {snap: 0.5}

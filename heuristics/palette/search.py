@@ -1,18 +1,23 @@
-"""From a histogram to a palette: weighted k-means, annealing on ever finer levels, then integers."""
+"""From a histogram to a palette: the best of several starts, each taken through the plan's stages."""
+
+from functools import partial
+from math import ceil
 
 import numpy as np
+from numpy.random import Generator
 
-from vividq.heuristics.annealing import anneal
+from vividq.heuristics.budget import Budget
 from vividq.heuristics.palette.alpha import settle_alpha, with_clear_entry
-from vividq.heuristics.palette.center_problem import CenterProblem, settle
 from vividq.heuristics.palette.efforts import Plan
-from vividq.heuristics.palette.lattice_problem import LatticeProblem
+from vividq.heuristics.palette.start import Start, draw_palettes
 from vividq.heuristics.request import Engine, Request
-from vividq.objective.histogram import Histogram, Level
-from vividq.objective.terms import Array, Terms, best_cap, cluster_means, pulled_centers
+from vividq.objective.backends.protocol import Backend
+from vividq.objective.histogram import Histogram
+from vividq.objective.terms import Array, Terms
 
 STAGE_SHARE = 0.85  # Of the time left. A stage that is cut short leaves the rest for finer ones.
 PASSES_TO_LEAVE = 3  # Ending a step and rounding to integers take as long as labelling a level this often.
+INTEGER_STAGE = "integer colours"  # The one stage whose scores a finished picture can have.
 
 
 def find_palette(histogram: Histogram, request: Request, engine: Engine) -> Array:
@@ -26,62 +31,52 @@ def find_palette(histogram: Histogram, request: Request, engine: Engine) -> Arra
     if len(fixed) == size:
         return fixed
     points = space.histogram(histogram)
-    terms = points.terms(request.weights, size, space.encode(fixed))
-    centers = PaletteSearch(points, terms, size, engine).run(request.plan, np.random.default_rng(engine.seed))
+    terms = points.terms(request.weights, size).with_fixed(space.encode(fixed))
+    search = PaletteSearch(points, terms, size - len(fixed), engine.backend, engine.budget)
+    centers = search.run(request.plan, engine.seed)
     if space.alpha:
         return settle_alpha(histogram, fixed, centers, space, engine.backend)
     return np.vstack([fixed, space.decode(centers[len(fixed) :])])
 
 
 class PaletteSearch:
-    """The search for whole-numbered centres among a histogram's points."""
+    """The search for whole-numbered centres among a histogram's points, from several starts."""
 
-    def __init__(self, histogram: Histogram, terms: Terms, colors: int, engine: Engine) -> None:
-        self.backend, self.budget = engine.backend, engine.budget
-        self.histogram, self.terms = histogram, terms
-        self.free = min(colors - len(terms.fixed), len(histogram.keys))
+    def __init__(
+        self, histogram: Histogram, terms: Terms, free: int, backend: Backend, budget: Budget
+    ) -> None:
+        self.histogram, self.terms, self.backend, self.budget = histogram, terms, backend, budget
+        self.free = min(free, len(histogram.keys))
 
-    def run(self, plan: Plan, rng: np.random.Generator) -> Array:
+    def run(self, plan: Plan, seed: int) -> Array:
         """Return the best integer palette of the plan's starts."""
-        plan = plan.fitted(self.free, len(self.histogram.keys)).widened(self.backend.breadth)
+        plan, rng = plan.fitted(self.free, len(self.histogram.keys)), np.random.default_rng(seed)
         self.budget.planned_rounds = plan.rounds
-        best_score, stalled = np.inf, 0
-        for start in range(1, plan.starts + 1):
-            palette, score = self._descend(plan, rng)
-            stalled += 1
-            if score < best_score:
-                best, best_score, stalled = palette, score, 0
-            last = start == plan.starts or stalled == plan.patience
-            if last or not self.budget.affords(self.budget.seconds / start / 2):
+        rngs = [rng, *rng.spawn(plan.starts - 1)]
+        room = ceil(self.backend.capacity / max(plan.stages[0].schedule.batch, 1))
+        found: list[tuple[Array, float]] = []
+        best = 0
+        # Only starts that are due whatever the others find run together, so no work is done in vain.
+        while due := rngs[len(found) : best + 1 + plan.patience]:
+            if found and not self.budget.affords(self.budget.seconds / len(found) / 2):
                 break
-        return best
+            found += self._descend(plan, due[:room])
+            best = int(np.argmin([score for _, score in found]))
+        return found[best][0]
 
-    def seeds(self, level: Level, count: int, rng: np.random.Generator) -> Array:
-        """Draw palettes with a cell from each stretch of the curve: even cells lie as centres should."""
-        bounds = np.arange(self.free + 1) * len(level) // self.free
-        cells, terms = level.sums(), self.terms
-        means = cluster_means(cells[rng.integers(bounds[:-1], bounds[1:], (count, self.free))])
-        cap = best_cap(terms._replace(fixed=terms.fixed[:0]), cells)
-        free = means if terms.plain else pulled_centers(means, terms.pull, cap)
-        return np.concatenate([np.tile(terms.fixed, (count, 1, 1)), free], axis=1)
-
-    def _descend(self, plan: Plan, rng: np.random.Generator) -> tuple[Array, float]:
-        """Take one start from the coarsest level to integer colours."""
-        budget = self.budget
-        palettes = self.seeds(self.histogram.level(plan.stages[0].cells), plan.draws, rng)
+    def _descend(self, plan: Plan, rngs: list[Generator]) -> list[tuple[Array, float]]:
+        """Take some starts from the coarsest level to integer colours."""
+        budget, backend, coarsest = self.budget, self.backend, self.histogram.level(plan.stages[0].cells)
+        draw = partial(draw_palettes, coarsest, self.terms, self.free, plan.draws)
+        starts = [Start(self.terms, draw(rng), rng, budget) for rng in rngs]
         for stage in plan.stages:
             one_pass = budget.pace * min(stage.cells, len(self.histogram.keys))
             if stage is not plan.stages[0] and not budget.affords((1 + PASSES_TO_LEAVE) * one_pass):
                 break
             level = self.histogram.level(stage.cells)
-            partition = self.backend.partition(level, self.terms, palettes[0])
+            for start in starts:
+                start.enter(level, backend)
             with budget.stage(stage.name, STAGE_SHARE, PASSES_TO_LEAVE * one_pass):
-                centers = settle(partition, self.terms, palettes, stage.steps, budget.halt)
-                if stage.schedule.rounds and not budget.spent:
-                    problem = CenterProblem(partition, level, self.terms, centers, rng, budget.halt)
-                    centers, _ = anneal(problem, stage.schedule, rng, budget)
-            palettes = centers[None]
-        with budget.stage("integer colours", 1.0):
-            return anneal(
-                LatticeProblem(partition, self.terms, centers, budget.halt), plan.polish, rng, budget
-            )
+                backend.run_starts([partial(start.improve, stage.steps, stage.schedule) for start in starts])
+        with budget.stage(INTEGER_STAGE, 1.0):
+            return backend.run_starts([partial(start.polish, plan.polish) for start in starts])

@@ -1,7 +1,6 @@
 """Choosing a back end. A compiler is imported only here, and only once it has been chosen."""
 
 import os
-from contextlib import suppress
 from importlib.util import find_spec
 
 from vividq.objective.backends.cuda.backend import CupyBackend
@@ -18,19 +17,14 @@ def default_threads() -> int:
     return min(cores, MOST_THREADS)
 
 
-def open_backend(name: str, threads: int | None = None, dims: int = 3, long_job: bool = False) -> Backend:
+def open_backend(name: str, threads: int | None = None, dims: int = 3) -> Backend:
     """Return a back end with its kernels loaded for `dims` dimensions.
 
-    ``"auto"`` takes a working GPU for a `long_job` only: starting one takes longer than a short job does.
+    ``"auto"`` stays on the CPU, as no card has yet been measured to beat it on a whole solve.
     """
     compiled = name == "numba" or (name != "numpy" and find_spec("numba") is not None)
     host = _open_numba(threads, dims) if compiled else NumpyBackend()
-    if name == "cupy":
-        return CupyBackend(host, dims)
-    if name == "auto" and long_job:
-        with suppress(BackendError):
-            return CupyBackend(host, dims)
-    return host
+    return CupyBackend(host, dims) if name == "cupy" else host
 
 
 def _open_numba(threads: int | None, dims: int) -> Backend:

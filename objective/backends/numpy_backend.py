@@ -1,8 +1,10 @@
 """The back end that needs NumPy alone: assignment is a matrix product and an argmin."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 
-from vividq.objective.backends.protocol import Relaxation, Relaxed, unreached
+from vividq.objective.backends.protocol import Outcome, Relaxation, Relaxed, unreached
 from vividq.objective.histogram import Histogram, Level, morton_keys_of, morton_table
 from vividq.objective.terms import (
     ORIGIN,
@@ -79,12 +81,8 @@ class NumpyPartition:
             before, score = score, float(partition_scores(self.terms, sums, targets))
             gain = before - score
             pending = self.terms.scale * sums[:, -1] * ((targets - centers) ** 2).sum(axis=1) > how.tolerance
-            if (
-                step == how.steps
-                or halt[0]
-                or not pending.any()
-                or score - how.patience * abs(gain) > threshold
-            ):
+            hopeless = score - how.patience * abs(gain) > threshold
+            if step == how.steps or halt[0] or hopeless or not pending.any():
                 break
             momentum = how.momentum if step > 1 and gain > 0 else 0.0
             centers[pending] = (targets + momentum * (targets - previous))[pending]
@@ -95,7 +93,11 @@ class NumpyBackend:
     """Every pass over a picture as whole-array operations."""
 
     name = "numpy"
-    breadth = 1
+    capacity = 1
+
+    def run_starts(self, starts: Sequence[Callable[[], Outcome]]) -> list[Outcome]:
+        """Call each function in turn."""
+        return [start() for start in starts]
 
     def histogram(self, pixels: Array) -> Histogram:
         """Count the distinct colours."""

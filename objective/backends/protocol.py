@@ -1,11 +1,14 @@
 """The interface between the search and the code that does its arithmetic."""
 
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from vividq.objective.histogram import Histogram, Level
 from vividq.objective.terms import Array, Terms
+
+Outcome = TypeVar("Outcome")
 
 
 class BackendError(RuntimeError):
@@ -58,7 +61,10 @@ class Backend(Protocol):
     """The passes over a picture. `pixels` is always a contiguous uint8 array of (pixels, dims)."""
 
     name: str
-    breadth: int  # How many times wider than planned its batches should be.
+    capacity: int  # The palettes that it takes to keep it busy. Starts run together until they offer as many.
+
+    def run_starts(self, starts: Sequence[Callable[[], Outcome]]) -> list[Outcome]:
+        """Call functions that each work on a partition of their own, of one level under the same terms."""
 
     def histogram(self, pixels: Array) -> Histogram:
         """Count the distinct colours."""

@@ -63,17 +63,17 @@ def without(*dropped):
 
 def restarts(seconds):
     """Replace the seeding by the best of as many k-means runs as fit in the time."""
-    draw = search.PaletteSearch.seeds
+    draw = search.draw_palettes
 
-    def seeds(self, level, _count, rng):
+    def best_run(level, terms, free, _count, rng):
         deadline, runs = time.process_time() + seconds, []
-        partition = self.backend.partition(level, self.terms, draw(self, level, 1, rng)[0])
-        how = Relaxation(100, self.terms.scale * 50, 1.0, center_problem.MOMENTUM)
+        partition = open_backend("numba", 1).partition(level, terms, draw(level, terms, free, 1, rng)[0])
+        how = Relaxation(100, terms.scale * 50, 1.0, center_problem.MOMENTUM), np.zeros(1, bool)
         while not runs or time.process_time() < deadline:
-            runs.append(partition.relax(draw(self, level, 1, rng), np.full(1, inf), how, self.budget.halt))
+            runs.append(partition.relax(draw(level, terms, free, 1, rng), np.full(1, inf), *how))
         return min(runs, key=lambda run: run.scores[0]).centers
 
-    return [mock.patch.object(search.PaletteSearch, "seeds", seeds)]
+    return [mock.patch.object(search, "draw_palettes", best_run)]
 
 
 def main(folders):

@@ -17,7 +17,7 @@ BEST = reference.BEST_KNOWN["contest"]
 def test_best_matches_the_best_known(shared_data, tmp_path, check, seed):
     valid = solve_folder(shared_data / "contest" / "valid_data", tmp_path, seed)
     scores = valid | solve_folder(shared_data / "contest" / "train_data", tmp_path, seed)
-    check(f"contest, best, seed {seed}: validation mean", np.mean(list(valid.values())), 6496.25)
+    check(f"contest, best, seed {seed}: validation mean", np.mean(list(valid.values())), 6496.19)
     check(
         f"contest, best, seed {seed}: worst of 15 above best known",
         max(scores[n] - BEST[n] for n in scores),
@@ -29,9 +29,13 @@ def test_best_matches_the_best_known(shared_data, tmp_path, check, seed):
 def test_fast_beside_faiss(request, race, check, pictures):
     images = request.getfixturevalue(pictures)
     best = np.mean([BEST.get(name) or vividq.solve(image).score.total for name, image in images.items()])
-    for seed in range(3):
+    gaps, seconds = [], np.zeros(2)
+    for seed in range(10):
         ours = partial(vividq.solve, effort="fast", threads=1, seed=seed)
-        (results, _), (own, peer) = race([ours, partial(peers.faiss_kmeans, colors=37)], images)
+        (results, _), times = race([ours, partial(peers.faiss_kmeans, colors=37)], images, turns=3)
         mean = np.mean([reference.score(a, b.image) for a, b in zip(images.values(), results, strict=True)])
-        check(f"contest, fast, {pictures}, seed {seed}: above best known", mean - best, 2.0)
-        check(f"contest, fast, {pictures}, seed {seed}: {own * 1e3:.0f} ms / faiss", own / peer, 0.5)
+        gaps.append(mean - best)
+        seconds += times / 10
+    check(f"contest, fast, {pictures}: above best known, over ten seeds", np.mean(gaps), 0.65)
+    check(f"contest, fast, {pictures}: the worst seed (seed 0 gives {gaps[0]:.2f})", max(gaps), 2.0)
+    check(f"contest, fast, {pictures}: {seconds[0] * 1e3:.0f} ms / faiss", seconds[0] / seconds[1], 0.3)

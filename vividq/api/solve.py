@@ -41,7 +41,7 @@ def solve(
     seed : int
         For the search's random choices.
     backend : {"auto", "numpy", "numba", "cupy"}
-        ``"auto"`` takes a working GPU for the best effort, and carries on with the CPU if it fails.
+        ``"auto"`` is Numba, or NumPy without it. Only ``"cupy"`` uses a GPU.
     threads : int, optional
         By default one for each core, up to eight.
     on_progress : callable, optional
@@ -65,7 +65,8 @@ def solve(
     request = Request(size, weights, plan_for(effort, size, plain=not any(weights[1:])), exact=True)
 
     def job(engine: Engine) -> Result:
-        painting = reduce_colors(pixels, engine.backend.histogram(pixels), request, engine)
+        histogram = engine.backend.histogram(request.plan.sample(pixels))
+        painting = reduce_colors(pixels, histogram, request, engine)
         return make_result(Clip([picture]), [painting], request.weights, engine)
 
     return settings.run(job, on_progress=on_progress)

@@ -17,7 +17,8 @@ def warm_up(
 ) -> str:
     """Load the kernels for a kind of job, and return the name of the back end that it will get.
 
-    `on_compile` is called first if any must be compiled. They are then kept on disk.
+    `on_compile` is called first if any must be compiled. They are then kept on disk. Every `effort`
+    uses the same ones.
     """
     with announcing(on_compile):
         return Settings.of(locals()).load_kernels(3 + transparent).name

@@ -1,5 +1,6 @@
 """The compiled CPU back end. Its kernels release the GIL, so plain threads share a batch."""
 
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
@@ -9,7 +10,7 @@ from vividq.objective.backends.cpu.jit import axes_of
 from vividq.objective.backends.cpu.pixels import accumulate, label_pixels, morton_keys, paint_pixels
 from vividq.objective.backends.cpu.relax import Assignment, relax_batch
 from vividq.objective.backends.cpu.tiles import TILE, Tiles, load_level, whole_groups
-from vividq.objective.backends.protocol import EVALUATION, Relaxation, Relaxed, unreached
+from vividq.objective.backends.protocol import EVALUATION, Outcome, Relaxation, Relaxed, unreached
 from vividq.objective.blocks import block_histogram
 from vividq.objective.histogram import MORTON_DIMS, Histogram, Level, morton_table
 from vividq.objective.terms import MSE_WEIGHTS, Array, Terms, assignment_planes
@@ -19,6 +20,14 @@ def _blank_tiles(count: int, dims: int) -> Tiles:
     return Tiles(
         np.zeros((count, dims, TILE), np.float32), np.zeros((count, 2, dims), np.float32), axes_of(dims)
     )
+
+
+@cache
+def _decoding(dims: int) -> Array:
+    """Return the table by which `accumulate` turns keys back into colours."""
+    place = np.arange(8 * dims).reshape(dims, 8)
+    table: Array = (1 << place % dims * 8 + place // dims) @ (np.arange(256) >> np.arange(8)[:, None] & 1)
+    return table
 
 
 def _flat(pixels: Array) -> Array:
@@ -71,10 +80,14 @@ class NumbaBackend:
     """Every pass over a picture as a compiled kernel."""
 
     name = "numba"
-    breadth = 1
+    capacity = 1
 
     def __init__(self, threads: int) -> None:
         self.threads, self.pool = threads, ThreadPoolExecutor(threads)
+
+    def run_starts(self, starts: Sequence[Callable[[], Outcome]]) -> list[Outcome]:
+        """Call each function in turn."""
+        return [start() for start in starts]
 
     def histogram(self, pixels: Array) -> Histogram:
         """Count the distinct colours."""
@@ -85,9 +98,7 @@ class NumbaBackend:
         distinct = 1 + np.count_nonzero(keys[1:] != keys[:-1])
         totals = np.empty((distinct + 1, dims + 1), np.int64)
         totals[0] = 0
-        place = np.arange(8 * dims).reshape(dims, 8)
-        decode = (1 << place % dims * 8 + place // dims) @ (np.arange(256) >> np.arange(8)[:, None] & 1)
-        squares = accumulate(keys, decode, totals, axes_of(dims))
+        squares = accumulate(keys, _decoding(dims), totals, axes_of(dims))
         return Histogram(keys[:distinct].copy(), totals, squares)
 
     def partition(self, level: Level, terms: Terms, centers: Array) -> NumbaPartition:

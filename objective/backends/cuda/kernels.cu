@@ -13,6 +13,7 @@
 #define ORIGIN 128.0
 #define SLACK 0.5f         // A centre must lose by more than rounding to be skipped, so ties stay exact.
 #define FAR 1e30f
+#define FINISHED -1        // In place of a step's number.
 
 // Share `count` items between the threads of a block, or of the whole grid.
 #define BLOCK_FOR(i, count) for (int i = threadIdx.x; i < (count); i += blockDim.x)
@@ -111,27 +112,24 @@ __device__ void reassign_cell(const Level& level, const Palette& own, int cell, 
     credit(level.totals, cell, own.sums, best, 1);
 }
 
-// Bring labels and sums up to date with the `moved` planes.
-__device__ void reassign(const Level& level, const Palette& own, int moved) {
+// Bring labels and sums up to date in the last few of `dirty` tiles, and return how many are left.
+__device__ int reassign_some(const Level& level, const Palette& own, int dirty) {
     __shared__ unsigned rivals[MASK_WORDS];
-    int dirty = list_dirty_tiles(level, own, moved), words = (own.colors + 31) / 32;
-    for (int first = 0; first < dirty; first += MASK_WORDS / words) {
-        int tiles = min(MASK_WORDS / words, dirty - first);
-        BLOCK_FOR(i, tiles * words) {
-            int tile = own.dirty[first + i / words], base = i % words * 32;
-            const float *pivot = pivot_of(own, tile), *box = level.boxes + tile * 2 * DIMS;
-            unsigned bits = 0;
-            for (int bit = 0; bit < min(32, own.colors - base); bit++)
-                bits |= (unsigned)contends(own.planes + (base + bit) * COLUMNS, pivot, box) << bit;
-            rivals[i] = bits;
-        }
-        __syncthreads(); // Rivals are complete.
-        BLOCK_FOR(i, tiles * TILE) {
-            int cell = own.dirty[first + i / TILE] * TILE + i % TILE;
-            reassign_cell(level, own, cell, rivals + i / TILE * words, words);
-        }
-        __syncthreads();
+    int words = (own.colors + 31) / 32, tiles = min(MASK_WORDS / words, dirty), first = dirty - tiles;
+    BLOCK_FOR(i, tiles * words) {
+        int tile = own.dirty[first + i / words], base = i % words * 32;
+        const float *pivot = pivot_of(own, tile), *box = level.boxes + tile * 2 * DIMS;
+        unsigned bits = 0;
+        for (int bit = 0; bit < min(32, own.colors - base); bit++)
+            bits |= (unsigned)contends(own.planes + (base + bit) * COLUMNS, pivot, box) << bit;
+        rivals[i] = bits;
     }
+    __syncthreads(); // Rivals are complete.
+    BLOCK_FOR(i, tiles * TILE) {
+        int cell = own.dirty[first + i / TILE] * TILE + i % TILE;
+        reassign_cell(level, own, cell, rivals + i / TILE * words, words);
+    }
+    return first;
 }
 
 // ---- Centres: the closed forms of terms.py ----
@@ -213,35 +211,87 @@ __device__ double fit(const Terms& terms, const Palette& own, double* targets, d
     return terms.scale * (terms.squares + block_sum(total, own.colors) + 2 * terms.cap_mass * cap);
 }
 
-// Bring centre k's plane up to date, and list the old and the new one as moved.
-__device__ void move_plane(const Terms& terms, const Palette& own, int k, int* moved) {
-    const double* center = own.centers + k * DIMS;
-    float *plane = own.planes + k * COLUMNS, *entry = own.moved + atomicAdd(moved, 2) * COLUMNS;
+__device__ void write_plane(const Terms& terms, const double* center, float* plane) {
     double offset = terms.pull > 0 ? 2 * terms.pull * cost_of(center) : 0.0;
-    for (int column = 0; column < COLUMNS; column++) entry[column] = plane[column];
     for (int axis = 0; axis < DIMS; axis++) {
         offset += (center[axis] - ORIGIN) * (center[axis] - ORIGIN);
-        entry[COLUMNS + axis] = plane[axis] = -2 * (center[axis] - ORIGIN);
+        plane[axis] = -2 * (center[axis] - ORIGIN);
     }
-    entry[COLUMNS + DIMS] = plane[DIMS] = offset;
+    plane[DIMS] = offset;
+}
+
+// Bring centre k's plane up to date, and list the old and the new one as moved.
+__device__ void move_plane(const Terms& terms, const Palette& own, int k, int* moved) {
+    float *plane = own.planes + k * COLUMNS, *entry = own.moved + atomicAdd(moved, 2) * COLUMNS;
+    for (int column = 0; column < COLUMNS; column++) entry[column] = plane[column];
+    write_plane(terms, own.centers + k * DIMS, plane);
+    for (int column = 0; column < COLUMNS; column++) entry[COLUMNS + column] = plane[column];
+}
+
+// Take over a base palette's assignment, and return the number of planes that have moved since.
+__device__ int inherit(
+    const Level& level, const Terms& terms, const Palette& own,
+    const double* centers, const unsigned short* labels, const long long* sums
+) {
+    __shared__ int moved;
+    if (threadIdx.x == 0) moved = 0;
+    __syncthreads();
+    BLOCK_FOR(j, level.tiles * TILE) own.labels[j] = labels[j];
+    BLOCK_FOR(j, own.colors * COLUMNS) own.sums[j] = sums[j];
+    BLOCK_FOR(k, own.colors) {
+        write_plane(terms, centers + k * DIMS, own.planes + k * COLUMNS);
+        if (squared_gap(own.centers + k * DIMS, centers + k * DIMS) > 0) move_plane(terms, own, k, &moved);
+    }
+    __syncthreads();
+    return moved;
+}
+
+// Move the centres that have enough to gain to their targets, and on, away from `behind`. Count the planes.
+__device__ int advance(
+    const Terms& terms, const Palette& own, const double* targets, const double* behind,
+    double tolerance, double momentum
+) {
+    __shared__ int moved;
+    if (threadIdx.x == 0) moved = 0;
+    __syncthreads();
+    BLOCK_FOR(k, own.colors) {
+        double gap = squared_gap(targets + k * DIMS, own.centers + k * DIMS);
+        if (terms.scale * own.sums[k * COLUMNS + DIMS] * gap <= tolerance) continue;
+        for (int j = k * DIMS; j < (k + 1) * DIMS; j++)
+            own.centers[j] = targets[j] + momentum * (targets[j] - behind[j]);
+        move_plane(terms, own, k, &moved);
+    }
+    __syncthreads();
+    return moved;
 }
 
 // ---- Kernels ----
 
-// Lay a level's cell means out in tiles, and assign them to `planes`. `sums` must start at zero.
-extern "C" __global__ void load_level(
-    const long long* totals, int cells, const float* planes, int colors,
-    float* points, unsigned short* labels, long long* sums
+// Lay a level's cell means out in tiles, and fit a box to each. The last cell fills the last tile.
+extern "C" __global__ void load_level(const long long* totals, int cells, float* points, float* boxes) {
+    GRID_FOR(row, (cells + TILE - 1) / TILE * DIMS) {
+        int tile = row / DIMS, axis = row % DIMS;
+        float low = FAR, high = -FAR, *box = boxes + tile * 2 * DIMS + axis;
+        for (int lane = 0; lane < TILE; lane++) {
+            const long long* below = totals + (long long)min(tile * TILE + lane, cells - 1) * COLUMNS;
+            double share = 1.0 / (below[COLUMNS + DIMS] - below[DIMS]);
+            float value = (below[COLUMNS + axis] - below[axis]) * share - ORIGIN;
+            points[(long long)row * TILE + lane] = value;
+            low = fminf(low, value), high = fmaxf(high, value);
+        }
+        box[0] = (high + low) / 2, box[DIMS] = (high - low) / 2;
+    }
+}
+
+// Assign a level's cells to `planes` afresh. `sums` must start at zero.
+extern "C" __global__ void assign_level(
+    const long long* totals, const float* points, int cells, const float* planes, int colors,
+    unsigned short* labels, long long* sums
 ) {
     GRID_FOR(cell, (cells + TILE - 1) / TILE * TILE) {
-        const long long* below = totals + (long long)min(cell, cells - 1) * COLUMNS;
-        double share = 1.0 / (below[COLUMNS + DIMS] - below[DIMS]);
         float point[DIMS], least = FAR;
-        for (int axis = 0; axis < DIMS; axis++) {
-            point[axis] = (below[COLUMNS + axis] - below[axis]) * share - ORIGIN;
-            points[((long long)(cell / TILE) * DIMS + axis) * TILE + cell % TILE] = point[axis];
-        }
         int best = 0;
+        read_point(points, cell, point);
         for (int k = 0; k < colors; k++) {
             float value = plane_at(planes + k * COLUMNS, point);
             if (value < least) least = value, best = k;
@@ -251,70 +301,52 @@ extern "C" __global__ void load_level(
     }
 }
 
-// Fit each tile's box to its points.
-extern "C" __global__ void enclose_tiles(const float* points, int tiles, float* boxes) {
-    GRID_FOR(row, tiles * DIMS) {
-        float low = FAR, high = -FAR, *box = boxes + row / DIMS * 2 * DIMS + row % DIMS;
-        for (int lane = 0; lane < TILE; lane++) {
-            float value = points[(long long)row * TILE + lane];
-            low = fminf(low, value), high = fmaxf(high, value);
-        }
-        box[0] = (high + low) / 2, box[DIMS] = (high - low) / 2;
-    }
-}
-
-// Run Lloyd's steps from each of `batch` palettes in `centers`, in place, starting from the base
-// palette's assignment. The last four arrays are scratch with a row for each block, which is left with
-// the labels and planes of its last palette.
+// Run Lloyd's steps from each palette in `centers`, in place, starting from the assignment of the base
+// palette that `owners` names. From `owners` on, every array has a row for each block.
+//
+// A block pauses after about `cycles` of the clock, and the same launch again carries on from there.
+// `progress` starts at zero. It holds the step, or FINISHED, and the dirty tiles left in that step.
 extern "C" __global__ void __launch_bounds__(MOST_THREADS, 1) relax_batch(
     const long long* totals, const float* points, const float* boxes, int cells, int colors,
-    const double* base_centers, const float* base_planes, const unsigned short* base_labels,
-    const long long* base_sums,
     double scale, double squares, double pull, double cap_mass, double least_cap, int fixed,
-    int steps, double tolerance, double patience, double momentum,
-    int batch, const double* thresholds, double* centers, long long* sums, double* scores,
+    int steps, double patience, double momentum, int cycles,
+    const double* base_centers, const unsigned short* base_labels, const long long* base_sums,
+    const double* tolerances, const int* owners, const double* thresholds,
+    double* centers, long long* sums, double* scores, int* progress,
     unsigned short* labels, float* planes, int* dirty, double* fits
 ) {
-    __shared__ int moved;
+    const long long deadline = clock64() + cycles, i = blockIdx.x, base = owners[i];
     const Level level = {totals, points, boxes, cells, (cells + TILE - 1) / TILE};
     const Terms terms = {scale, squares, pull, cap_mass, least_cap, fixed};
-    const long long row = blockIdx.x;
-    labels += row * level.tiles * TILE, planes += row * 3 * colors * COLUMNS, dirty += row * level.tiles;
-    double* distances = fits + row * colors * (2 * DIMS + 1);
-    double *targets = distances + colors, *previous = targets + colors * DIMS;
+    const int size = colors * DIMS, rows = colors * COLUMNS, padded = level.tiles * TILE;
+    const Palette own = {
+        colors, centers + i * size, sums + i * rows, labels + i * padded,
+        planes + i * 3 * rows, planes + (i * 3 + 1) * rows, dirty + i * level.tiles,
+    };
+    double* distances = fits + i * (colors + 2 * size);
 
-    for (long long i = blockIdx.x; i < batch; i += gridDim.x) {
-        const Palette own = {
-            colors, centers + i * colors * DIMS, sums + i * colors * COLUMNS,
-            labels, planes, planes + colors * COLUMNS, dirty,
-        };
-        BLOCK_FOR(j, level.tiles * TILE) labels[j] = base_labels[j];
-        BLOCK_FOR(j, colors * COLUMNS) planes[j] = base_planes[j], own.sums[j] = base_sums[j];
-        if (threadIdx.x == 0) moved = 0;
-        __syncthreads();
-        BLOCK_FOR(k, colors)
-            if (squared_gap(own.centers + k * DIMS, base_centers + k * DIMS) > 0) move_plane(terms, own, k, &moved);
-        __syncthreads();
-
-        double score = FAR;
-        for (int step = 1; step == 1 || moved > 0; step++) {
-            reassign(level, own, moved);
-            if (threadIdx.x == 0) moved = 0;
-            double before = score, *older = previous;
-            previous = targets, targets = older;
-            score = fit(terms, own, targets, distances);
-            if (step == steps || (step > 1 && score - patience * fabs(before - score) > thresholds[i])) break;
-            const double* behind = step > 1 && score < before ? previous : targets;
-            BLOCK_FOR(k, colors) {
-                double gap = squared_gap(targets + k * DIMS, own.centers + k * DIMS);
-                if (scale * own.sums[k * COLUMNS + DIMS] * gap <= tolerance) continue;
-                for (int j = k * DIMS; j < (k + 1) * DIMS; j++)
-                    own.centers[j] = targets[j] + momentum * (targets[j] - behind[j]);
-                move_plane(terms, own, k, &moved);
-            }
-            __syncthreads();
-        }
-        if (threadIdx.x == 0) scores[i] = score;
-        __syncthreads();
+    int step = progress[2 * i], left = progress[2 * i + 1];
+    if (step == FINISHED) return;
+    double score = step > 1 ? scores[i] : FAR;
+    if (step == 0) {
+        int moved = inherit(
+            level, terms, own, base_centers + base * size, base_labels + base * padded, base_sums + base * rows
+        );
+        step = 1, left = list_dirty_tiles(level, own, moved);
     }
+    do {
+        if (left) {
+            left = reassign_some(level, own, left);
+            continue;
+        }
+        double *targets = distances + colors + step % 2 * size, before = score;
+        const double* previous = distances + colors + (step + 1) % 2 * size;
+        score = fit(terms, own, targets, distances);
+        bool hopeless = step > 1 && score - patience * fabs(before - score) > thresholds[i];
+        const double* behind = step > 1 && score < before ? previous : targets;
+        int moved = step == steps || hopeless ? 0 : advance(terms, own, targets, behind, tolerances[base], momentum);
+        if (moved) step++, left = list_dirty_tiles(level, own, moved);
+        else step = FINISHED;
+    } while (!__syncthreads_or(step == FINISHED || clock64() > deadline));
+    if (threadIdx.x == 0) scores[i] = score, progress[2 * i] = step, progress[2 * i + 1] = left;
 }

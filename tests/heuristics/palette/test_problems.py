@@ -30,7 +30,7 @@ class Setting:
         self.counts, self.colors = cells[:, -1], cells[:, :-1] // cells[:, -1:]
 
     def center_problem(self):
-        return CenterProblem(self.partition, self.level, self.terms, self.centers, self.rng, RUNNING)
+        return CenterProblem(self.partition, self.level, self.terms, self.centers, 30, self.rng, RUNNING)
 
     def score(self, palette, weights=reference.CONTEST):
         """Paint the pixels by the partition's own labels, and score them."""
@@ -80,6 +80,24 @@ def test_only_gains_on_other_centres_are_combined():
     assert combined.ravel().tolist() == [5, 0, 3, 0]
 
 
+@given(seeds, st.integers(0, 2))
+def test_caps_and_their_palettes_are_ranked_as_trying_every_point_would(seed, fixed):
+    setting = Setting(seed)
+    terms = setting.terms.with_fixed(setting.centers[:fixed])
+    options = LatticeOptions(terms, sums := setting.partition.adopt(setting.centers))
+    caps, totals = options.ranked_caps(), []
+    for cap, palette in zip(caps, options.palettes(caps), strict=True):
+        best = np.where(options.squares <= cap, options.costs, np.inf).min(axis=1)
+        squares = ((palette - options.corners) ** 2).sum(axis=1)
+        costs = ((palette - options.means) ** 2).sum(axis=1) + 2 * terms.pull * np.sqrt(squares)
+        used = sums[:, -1] > 0
+        assert costs[used] == pytest.approx(best[used])
+        assert np.array_equal(palette[:fixed], setting.centers[:fixed])
+        assert 0 <= palette[used].min() <= palette[used].max() <= 255
+        totals.append(sums[used, -1] @ best[used] + 2 * terms.cap_mass * np.sqrt(cap))
+    assert (np.diff(totals) > -1e-6).all()
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_integer_colors_and_cap_match_a_much_wider_search(seed):
     setting = Setting(seed, colors=4)
@@ -88,7 +106,7 @@ def test_integer_colors_and_cap_match_a_much_wider_search(seed):
     )
     sums = sums[sums[:, -1] > 0]
     options = LatticeOptions(setting.terms, sums)
-    found = partition_scores(setting.terms, sums, options.palette(options.ranked_caps()[0]))
+    found = partition_scores(setting.terms, sums, options.palettes(options.ranked_caps())[0])
 
     steps = np.array(list(itertools.product(range(-6, 7), repeat=3)))
     points = (np.rint(best_centers(setting.terms, sums))[:, None] + steps).clip(0, 255)

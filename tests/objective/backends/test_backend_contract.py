@@ -98,7 +98,7 @@ def test_steps_without_momentum_are_lloyds(case):
 def test_fixed_centres_stay_and_are_scored_where_they_are(backend, weights):
     case = Case(backend, 0, 3, 9, weights)
     case.centers[:2] = (250, 10, 10), (30, 30, 200)
-    terms = case.histogram.terms(weights, 9, case.centers[:2])
+    terms = case.histogram.terms(weights, 9).with_fixed(case.centers[:2])
     partition = backend.partition(case.histogram.finest, terms, case.centers)
     (centers,), (sums,), (score,) = partition.relax(
         case.centers[None], np.full(1, np.inf), Relaxation(5, 0.0, 8.0, 0.75), RUNNING

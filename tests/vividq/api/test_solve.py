@@ -46,6 +46,17 @@ def test_arrays_pillow_images_and_paths_give_one_result(tmp_path):
         assert np.array_equal(vividq.solve(image, effort="fast").image, expected)
 
 
+@pytest.mark.parametrize("period", [4, 5, 12, 36])
+def test_the_sample_of_a_fast_search_keeps_step_with_no_pattern(period):
+    stripes = np.resize(
+        np.random.default_rng(0).integers(256, size=(period, 3), dtype=np.uint8), (360, 400, 3)
+    )
+    fast, normal = (vividq.solve(stripes, effort=effort) for effort in ("fast", "normal"))
+    assert reference.count_colors(fast.image) == 37
+    assert fast.score.total == pytest.approx(reference.score(stripes, fast.image))
+    assert fast.score.total <= normal.score.total + 0.5
+
+
 def test_a_result_saves_and_shows_itself(tmp_path):
     result = vividq.solve(PICTURE, effort="fast")
     result.save(tmp_path / "out.png")

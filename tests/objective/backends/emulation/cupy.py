@@ -6,8 +6,10 @@ import struct
 import subprocess
 import sys
 import tempfile
+from contextlib import nullcontext
 from functools import cache, partial
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 import numpy as np
@@ -21,13 +23,22 @@ BUILDS = tempfile.TemporaryDirectory()
 
 
 class DeviceArray:
-    """It offers nothing but `get`, so that host code cannot compute with it by mistake."""
+    """It offers only `get`, `copy` and its rows, so that host code cannot compute with it by mistake."""
+
+    device = nullcontext()
 
     def __init__(self, array):
         self._array = array
 
     def get(self):
         return self._array.copy()
+
+    def copy(self):
+        return DeviceArray(self._array.copy())
+
+    def __getitem__(self, rows):
+        assert isinstance(rows, int | slice)
+        return DeviceArray(self._array[rows])
 
 
 @cache
@@ -57,8 +68,10 @@ def checked_arrays(code, name, arguments):
 class EmulatedCupy:
     """Blocks get at most `threads` threads, since each is a thread of the system."""
 
-    def __init__(self, threads=3, sanitizer=None, edit=str):
-        self.threads, self.edit, self.batches = threads, edit, []
+    def __init__(self, threads=3, sanitizer=None, edit=str, multiprocessors=40):
+        self.threads, self.edit, self.launches = threads, edit, []
+        card = SimpleNamespace(attributes={"MultiProcessorCount": multiprocessors})
+        self.cuda = SimpleNamespace(Device=lambda: card)
         self.flags = (f"-fsanitize={sanitizer}", "-fno-sanitize-recover=all") if sanitizer else ()
 
     def open(self, name="cupy", **options):
@@ -75,6 +88,9 @@ class EmulatedCupy:
     def empty(self, shape, dtype):
         return DeviceArray(np.full(shape, 30_000, dtype))
 
+    def stack(self, arrays):
+        return DeviceArray(np.stack([array._array for array in arrays]))
+
     def RawModule(self, *, code, options):  # noqa: N802
         program = build(self.edit(code), (*[o for o in options if o.startswith("-D")], *self.flags))
         return mock.Mock(get_function=lambda name: partial(self.launch, program, code, name))
@@ -83,7 +99,7 @@ class EmulatedCupy:
         assert grid[0] > 0
         assert 0 < block[0] <= 1024
         arrays = checked_arrays(code, name, arguments)
-        self.batches.append(grid[0] if name == "relax_batch" else 0)
+        self.launches.append((name, grid[0], block[0]))
         data = b"".join(struct.pack("Q", array.nbytes) + array.tobytes() for array in arrays)
         command = [program, name, str(grid[0]), str(min(block[0], self.threads))]
         run = subprocess.run(command, input=data, capture_output=True, timeout=60, check=False)

@@ -36,7 +36,7 @@ int main(int, char** words) {
     for (size_t size; fread(&size, sizeof size, 1, stdin);)
         if (fread(arguments.emplace_back(size).data(), 1, size, stdin) != size) return 1;
     if (name == "load_level") launch(load_level);
-    else if (name == "enclose_tiles") launch(enclose_tiles);
+    else if (name == "assign_level") launch(assign_level);
     else if (name == "relax_batch") launch(relax_batch);
     else return 1;
     for (auto& bytes : arguments) fwrite(bytes.data(), 1, bytes.size(), stdout);
