@@ -1,21 +1,41 @@
 """The function that the grader calls."""
 
+import threading
+
 import numpy as np
 
+from vividq.heuristics.annealing import Schedule
 from vividq.heuristics.budget import Budget
-from vividq.heuristics.palette.efforts import plan_for
-from vividq.heuristics.reduction import reduce_colors
-from vividq.heuristics.request import Engine, Request
-from vividq.objective.backends.numpy_backend import NumpyBackend
-from vividq.objective.terms import CONTEST_WEIGHTS, Array
+from vividq.heuristics.painting.lattice_colors import cheapest_colors, seat_owners
+from vividq.heuristics.palette.start import Start, draw_palettes
+from vividq.objective.backends.numpy_backend import NumpyBackend, homogeneous, least_planes
+from vividq.objective.terms import CONTEST_WEIGHTS, Array, assignment_planes
+
+COLORS = 37
+STARTS = 2
+CELLS = 6000
+DEADLINE = 25  # Seconds. The work is fixed and takes a few, so this matters only on a far slower machine.
 
 
 def your_quantization_algorithm(img: Array) -> Array:
     """Return an H x W x 3 uint8 picture in exactly 37 colours."""
-    # The work is fixed and takes a few seconds, so every call gives the same picture. The deadline
-    # matters only on a machine several times slower.
-    plan = plan_for("normal", 37, plain=False)._replace(starts=2)
-    engine = Engine(NumpyBackend(), Budget(time_limit=30), seed=0)
-    pixels = np.ascontiguousarray(img, dtype=np.uint8).reshape(-1, 3)
-    request = Request(37, CONTEST_WEIGHTS, plan, exact=True)
-    return reduce_colors(pixels, engine.backend.histogram(pixels), request, engine).pixels.reshape(img.shape)
+    pixels, backend, budget = np.asarray(img, np.uint8).reshape(-1, 3), NumpyBackend(), Budget()
+    (timer := threading.Timer(DEADLINE, budget.halt.fill, [True])).start()
+    histogram, rng = backend.histogram(pixels), np.random.default_rng(0)
+    terms, coarse = histogram.terms(CONTEST_WEIGHTS, COLORS), histogram.level(CELLS)
+    found: list[tuple[Array, float]] = []
+    while len(found) < (1 if budget.spent else STARTS):
+        start = Start(terms, draw_palettes(coarse, terms, min(COLORS, len(coarse)), 1, rng), rng, budget)
+        start.enter(coarse, backend)
+        start.improve(steps=20, schedule=Schedule(rounds=20, batch=16, hot=0.02, cold=0.001))
+        start.enter(histogram.finest, backend)
+        start.improve(steps=20)
+        found.append(start.polish(Schedule(rounds=8, batch=16, hot=0.3, cold=0.03)))
+    timer.cancel()
+
+    palette, _ = min(found, key=lambda palette_and_score: palette_and_score[1])
+    labels = least_planes(rows := homogeneous(pixels), assignment_planes(palette, terms.pull))
+    if len(np.unique(labels)) < COLORS:
+        palette, owners = cheapest_colors(pixels, palette, labels, terms, COLORS)
+        labels = seat_owners(least_planes(rows, assignment_planes(palette, terms.pull)), owners)
+    return palette.astype(np.uint8).take(labels, axis=0).reshape(img.shape)

@@ -81,7 +81,7 @@ def test_our_own_notebook_solves_a_folder(command, photos, capsys):
 
 def test_a_submission_that_was_edited_since_needs_force(command, template):
     command("notebook", "--template", template)
-    edited = Path("submission.ipynb").read_text("utf-8").replace("time_limit=30", "time_limit=20")
+    edited = Path("submission.ipynb").read_text("utf-8").replace("STARTS = 2", "STARTS = 3")
     Path("submission.ipynb").write_text(edited, "utf-8")
     assert command("notebook", "--template", template).status == 2
     assert Path("submission.ipynb").read_text("utf-8") == edited

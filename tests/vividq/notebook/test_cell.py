@@ -42,6 +42,31 @@ def test_the_cell_is_plain_python_on_numpy_alone():
     assert ">>>" not in cell_source()
 
 
+def test_the_cell_is_short_and_reads_from_the_top_down():
+    source = cell_source()
+    assert len(source.splitlines()) < 900
+    landmarks = ["OBJECTIVE", "METHOD", "def your_quant", "def anneal", "def merge", "class Histogram"]
+    assert sorted(landmarks, key=source.index) == landmarks
+    assert not {"fixed", "alpha", "space", "dither"} & {getattr(node, "attr", 0) for node in ast.walk(TREE)}
+
+
+def test_nothing_that_the_cell_reads_has_been_left_out():
+    nodes = list(ast.walk(TREE))
+    read = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
+    stored = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    parameters = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    assert read <= {*top_level_names(), *stored, *parameters, *vars(builtins)}
+
+
+@pytest.mark.parametrize("deadline", [0, 25])
+@pytest.mark.parametrize("distinct", [1, 2, 20, 38, 2000])
+def test_the_cell_gives_37_colors_whatever_the_picture_and_the_time(distinct, deadline):
+    exec(cell_source(), names := {})
+    names["DEADLINE"] = deadline
+    image = np.resize(reference.blobs(distinct, distinct), (48, 48, 3))
+    assert reference.count_colors(names["your_quantization_algorithm"](image)) == 37
+
+
 def test_the_cell_gives_the_packages_picture_on_every_call():
     names, image = {"__file__": "cell"}, reference.picture(3, 48)
     exec(cell_source(), names)
