@@ -1,20 +1,26 @@
 """One sheet that shows a result: the original, the quantised picture, the palette and the search."""
 
-import io
 import warnings
-from itertools import pairwise
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
+from vividq.heuristics.palette.search import INTEGER_STAGE
 from vividq.io_utils.read.pictures import Pixels
+from vividq.io_utils.write.png import png_of
 from vividq.result import Result
 
-_ENDINGS = {"time_limit": ", cut short by the time limit", "interrupted": ", interrupted"}
+DOTS_PER_INCH = 110
+_ENDINGS = {
+    "time_limit": ", cut short by the time limit",
+    "interrupted": ", interrupted",
+    "skipped": ": kept from an earlier run",
+}
 
 
-def draw_sheet(title: str, original: Pixels, result: Result) -> Figure:
+def draw_sheet(title: str, original: Pixels, result: Result, bound: float | None = None) -> Figure:
     """Draw `result` beside its `original`. `title` is shown as it is, dollar signs included."""
     figure = Figure(figsize=(11, 9), layout="constrained")
     before, after, palette, search = figure.subplots(2, 2, height_ratios=(2, 1)).flat
@@ -22,24 +28,24 @@ def draw_sheet(title: str, original: Pixels, result: Result) -> Figure:
     draw_picture(before, original, "Original")
     draw_picture(after, result.image, f"{len(result.palette)} colours, score {result.score.total:.2f}")
     _draw_palette(palette, result)
-    _draw_convergence(search, result)
+    _draw_convergence(search, result, bound)
     for chart in (palette, search):
         chart.spines[["top", "right"]].set_visible(False)
     return figure
 
 
-def sheet_png(title: str, original: Pixels, result: Result) -> bytes:
+def sheet_png(title: str, original: Pixels, result: Result, bound: float | None = None) -> bytes:
     """Return the sheet of `draw_sheet` as a PNG file's content."""
-    return figure_png(draw_sheet(title, original, result))
+    return figure_png(draw_sheet(title, original, result, bound))
 
 
 def figure_png(figure: Figure) -> bytes:
     """Return a figure as a PNG file's content."""
-    buffer = io.BytesIO()
+    figure.set_dpi(DOTS_PER_INCH)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # A title in a script that the font lacks.
-        figure.savefig(buffer, format="png", dpi=110)
-    return buffer.getvalue()
+        content, (width, height) = FigureCanvasAgg(figure).print_to_buffer()  # type: ignore[no-untyped-call]
+    return png_of(np.frombuffer(content, np.uint8).reshape(height, width, 4)[..., :3].copy())
 
 
 def draw_picture(axes: Axes, pixels: Pixels, title: str) -> None:
@@ -63,19 +69,22 @@ def _draw_palette(axes: Axes, result: Result) -> None:
     axes.spines["bottom"].set_visible(False)
 
 
-def _draw_convergence(axes: Axes, result: Result) -> None:
-    """Draw a line for each stage, with gaps while the others run, and a rule at each fresh start."""
-    seconds = [progress.seconds for progress in result.trace]
-    for stage in dict.fromkeys(progress.stage for progress in result.trace):
-        scores = [progress.score if progress.stage == stage else np.nan for progress in result.trace]
-        axes.step(seconds, scores, ".-", where="post", markersize=4, label=stage)
-    for before, after in pairwise(result.trace):
-        if before.stage == result.trace[-1].stage != after.stage:
-            axes.axvline(after.seconds, color="0.85", linewidth=0.8, zorder=0)
-    axes.axhline(result.score.total, color="0.3", linestyle=":", label="result")
-    ending = _ENDINGS.get(result.stop_reason, "")
-    axes.set(
-        title=f"Convergence{ending}", xlabel="Seconds", ylabel="Best in this run", xlim=(0, result.seconds)
-    )
+def _draw_convergence(axes: Axes, result: Result, bound: float | None) -> None:
+    """Draw the best score that a picture could have had at each moment, in front of each start's own."""
+    seconds, scores = np.reshape([(step.seconds, step.score) for step in result.trace], (-1, 2)).T
+    integer = np.array([step.stage == INTEGER_STAGE for step in result.trace], bool)
+    if len(scores):
+        gaps = 1 + np.flatnonzero(integer[:-1] & ~integer[1:])  # Between one start and the next.
+        starts = np.insert(seconds, gaps, np.nan), np.insert(scores, gaps, np.nan)
+        axes.step(*starts, where="post", color="0.8", linewidth=1, label="each start, before rounding")
+    # The search does not count the pixels that it leaves out of a sample, or gives to unused colours.
+    best = np.minimum.accumulate([*scores[integer].clip(result.score.total), result.score.total])
+    label = f"best valid palette, {result.score.total:.2f}"
+    axes.step([*seconds[integer], result.seconds], best, "o-", where="post", markevery=[-1], label=label)
+    if bound is not None:
+        label = f"proven bound, {bound * 100 // 1 / 100:.2f}"
+        axes.axhline(bound, color="C3", linestyle="--", linewidth=1, label=label)
+    axes.set(title=f"Convergence{_ENDINGS.get(result.stop_reason, '')}", xlabel="Seconds", ylabel="Score")
+    axes.set_xlim(left=0)
     axes.ticklabel_format(axis="y", useOffset=False)
-    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=5, fontsize="small", frameon=False)
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2, fontsize="small", frameon=False)
