@@ -10,7 +10,7 @@ from tests import reference
 from tests.benchmarks import peers
 
 BEST_PEER = {16: 390.4, 37: 194.0, 256: 45.23}
-BEST_KNOWN = {16: 389.78, 37: 193.55, 256: 44.84}
+BEST_KNOWN = {16: 389.78, 37: 193.55, 256: 44.70}
 
 
 def ours(image, colors, effort):
