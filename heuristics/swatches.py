@@ -33,11 +33,9 @@ def with_flat_colors(histogram: Histogram, painter: Painter, first: int) -> Arra
 
 def find_accent(histogram: Histogram, palette: Array) -> Array | None:
     """Return a real shade of the vivid patch that a palette serves worst, if it fails any."""
-    cells, colors, counts = (
-        OKLAB.histogram(histogram).level(CELLS).sums(),
-        histogram.colors(),
-        histogram.counts(),
-    )
+    cells = OKLAB.histogram(histogram).level(CELLS).sums()
+    colors = histogram.colors()
+    counts = histogram.counts()
     points, shares = (cluster_means(cells) - OKLAB.offsets) * AXES, cells[:, -1] / cells[:, -1].sum()
     near = (_distances(points, points) < PATCH_RADIUS) * shares
     sizes, chroma, gaps = near.sum(axis=1), np.hypot(*points.T[1:]), _gaps(points, _placed(palette))

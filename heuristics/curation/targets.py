@@ -37,10 +37,8 @@ def shortlist(target: str, inference: Inference, count: int) -> Array:
         merit, overall, each = inference.familiarity, PURE_PLACES * count, float(PURE_PER_CLASS)
     else:
         merit = inference.chances.max(axis=1)
-        overall, each = (
-            max(count, int((merit > SURE).sum())),
-            SURE_PLACES * count / inference.chances.shape[1],
-        )
+        overall = max(count, int((merit > SURE).sum()))
+        each = SURE_PLACES * count / inference.chances.shape[1]
     return np.flatnonzero(((-merit).argsort().argsort() < overall) | (ranks(inference.labels, -merit) < each))
 
 

@@ -30,10 +30,8 @@ def use_every_entry(
 def with_worst_served(histogram: Histogram, painter: Painter, size: int, first: int = 0) -> Array:
     """Return the palette with the picture's worst served colours for its idle entries, from `first` on."""
     colors, counts, space = histogram.colors(), histogram.counts(), painter.space
-    palette, points = (
-        np.pad(painter.palette, [(0, size - len(painter.palette)), (0, 0)], "edge"),
-        space.encode(colors),
-    )
+    palette = np.pad(painter.palette, [(0, size - len(painter.palette)), (0, 0)], "edge")
+    points = space.encode(colors)
     while True:
         labels = Painter(painter.backend, palette, space).label(colors)
         if not len(unused := first + np.flatnonzero(np.bincount(labels, minlength=size)[first:] == 0)):

@@ -103,10 +103,8 @@ def _animation(picture: Indexed, timing: Timing) -> Iterator[Chunk]:
     if sum(patch.labels.size for patch, _ in patches) > _MOST_TIGHT_PIXELS:
         picture = replace(picture, quick=True)
     # With under 8 bits a pixel, ffmpeg misplaces a patch that is off the left edge.
-    numbers, depth = (
-        itertools.count(),
-        8 if any(patch.left for patch, _ in patches) else _least_depth(picture),
-    )
+    numbers = itertools.count()
+    depth = 8 if any(patch.left for patch, _ in patches) else _least_depth(picture)
     yield from _heading(picture, depth)
     yield b"acTL", struct.pack(">2I", len(patches), timing.plays)
     for ((left, top, labels, _), blend), duration in zip(patches, timing.durations, strict=True):

@@ -46,10 +46,8 @@ def quantize(
     """
     jobs, kind = plan(inputs, out, kind, batch, also_read=[mask], joined=bool(shaping.fps))
     options.check_fits(kind, settings.colors, rgba_colors("fixed", settings.fixed))
-    conversion, runner = (
-        Conversion(kind, None, shaping, options.load_mask(mask)),
-        Batch(jobs, batch, settings),
-    )
+    conversion = Conversion(kind, None, shaping, options.load_mask(mask))
+    runner = Batch(jobs, batch, settings)
     if shared and not shaping.fps:
         with search_errors():
             weights = mask and shaping.mask(conversion.mask, (jobs[0].source.name, jobs[0].source.read()))

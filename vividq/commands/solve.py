@@ -18,6 +18,7 @@ from vividq.commands.shared.messages import Status, say, usage_errors
 from vividq.io_utils.errors import FileError
 from vividq.io_utils.inputs import Source, find_pictures, sample_folder
 from vividq.io_utils.outputs import check_inputs_are_safe
+from vividq.io_utils.report import KEPT, Report
 from vividq.settings import DEFAULT_GAP, Settings
 
 
@@ -70,7 +71,21 @@ def solve(
     runner.run(Solving(plot, certify))
     folder.save(runner.report)
     with_points = contest.by_the_rules(settings.size, settings.objective_weights)
-    return runner.conclude(partial(print_results, with_points=with_points), f"and the report in {out}")
+    status = runner.conclude(partial(print_results, with_points=with_points), f"and the report in {out}")
+    if settings.time_limit and status == Status.DONE:
+        _explain_early_end(runner.report, settings, certify)
+    return status
+
+
+def _explain_early_end(report: Report, settings: Settings, certified: bool) -> None:
+    if {image.stop_reason for image in report.images} - {KEPT} == {"finished"}:
+        why = (
+            "more starts brought nothing better"
+            if settings.effort == "best"
+            else f"--effort {settings.effort} is a short search"
+        )
+        proof = "" if certified else " --certify proves how near the optimum this is."
+        say(f"Stopped before the time limit, as {why}.{proof}")
 
 
 def _find(paths: list[Path], recursive: bool, out: Path) -> list[Source]:

@@ -45,10 +45,8 @@ class NumbaPartition:
         self.backend, self.totals, self.terms = backend, level.totals, terms
         self.tiles = _blank_tiles(count, centers.shape[1])
         planes = whole_groups(assignment_planes(centers, terms.pull))
-        labels, sums = (
-            np.zeros((count + 1, TILE), np.uint16),
-            np.zeros((len(centers), self.totals.shape[1]), np.int64),
-        )
+        labels = np.zeros((count + 1, TILE), np.uint16)
+        sums = np.zeros((len(centers), self.totals.shape[1]), np.int64)
         load_level(self.totals, self.tiles, planes, labels, sums)
         self.base = Assignment(centers.copy(), planes, labels, sums)
 

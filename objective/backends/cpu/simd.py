@@ -52,10 +52,8 @@ class _Call(NamedTuple):
         kind, value = self.signature.args[n], self.values[n]
         if isinstance(kind, Lanes):
             return value
-        scalar, empty = (
-            self.context.cast(self.builder, value, kind, types.float32),
-            lanes.vector(ir.Undefined),
-        )
+        scalar = self.context.cast(self.builder, value, kind, types.float32)
+        empty = lanes.vector(ir.Undefined)
         first = self.builder.insert_element(empty, scalar, _INT32(0))
         return self.builder.shuffle_vector(first, empty, ir.VectorType(_INT32, lanes.width)(None))
 

@@ -217,3 +217,10 @@ def test_a_file_name_stays_text_in_the_bar_the_table_and_the_plot(solve, photos,
         assert r"[red]色 $\bad$ :cat:\x1b]0;title\x07.jpg" in stream
         assert "\x07" not in stream
     assert vividq.load(f"results/plots/{stem}.png").shape[1] > 1024
+
+
+def test_an_early_end_is_explained_and_the_score_put_in_its_place(solve):
+    run = solve("photos/a.jpg", "--time-limit", 30)
+    assert re.search("8000 .* 9181", run.out)
+    assert re.search("Stopped before the time limit, as --effort fast .* --certify", run.err)
+    assert "Stopped before" not in solve("photos/a.jpg", "--time-limit", 1e-6).err

@@ -64,7 +64,8 @@ class Solving:
         if self.plot and result.stop_reason != "interrupted" and not (kept and _has_sheet(task, seal)):
             from vividq.plots.sheet import sheet_png
 
-            files.append(sealed(sheet_png(printable(PurePath(task.input).name), original, result), seal))
+            title = printable(PurePath(task.input).name)
+            files.append(sealed(sheet_png(title, original, result, bound[0] if bound else None), seal))
         return Done(entry, files)
 
 

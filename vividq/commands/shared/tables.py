@@ -34,6 +34,11 @@ def print_results(images: Sequence[Solved], *, with_points: bool) -> None:
         for row in (*rows, mean):
             row["Points"] = contest.points(row["Score"])
     _print_table(_names(images), rows, footer=mean if len(rows) > 1 else None)
+    if with_points:
+        click.echo(
+            f"Lower is better: a mean below {contest.FULL_MARKS_BELOW} earns full marks, and the organisers'"
+            f" k-means scores {contest.BASELINE_SCORE:.0f} on valid_data."
+        )
     for image in images:
         if isinstance(image, Certified):
             proof = vividq.Certificate(
