@@ -11,6 +11,9 @@ CHEAPEST, USUAL, DEAREST = log(0.003), log(4.7), log(1e6)
 QUALITY_POWER = 2.25  # The price goes with the distance from a perfect score to this power.
 TEXT_POWER = 0.7  # The price goes with the share of pixels that are free, to minus this power.
 ONE_BIT_A_PIXEL = log(24)
+MOST_RISE = log(1.8)  # Over the first guess at a quality. Dearer bits would spoil what the score overlooks.
+DAMPED_FROM, DAMPING = log(9), 0.5  # Below quality 80 that limit rises more slowly, or photographs smear.
+LZW_RISE = log(1.8)  # A GIF has the same quality at dearer bits.
 LONGEST_STRIDE = log(16)
 QUALITY_SLOPE, SIZE_SLOPE = -0.28, 0.45  # How a margin usually follows the price.
 LEAST_SPANS = (0.15, 0.7)  # Of a secant: margins are noisy, and more so while the palette changes.
@@ -18,8 +21,8 @@ MOST_LAXITY = 3.0  # On the tolerance. The size of a picture that is mostly flat
 FILL = -log(0.9)  # The widest tolerance of a size.
 PATIENCE = 8  # At the end of the range, go on if this many more refits like the last would meet the goal.
 THRIFTY_PRICE = 5.0  # From here up, gains are wholly thrifty.
-SILK_SHARE, SILK_PRICE = 0.17, 1.0  # In a gradient a bit costs at most this share of the usual, or else this.
-SILK_UNDER_CEILING = 4.0  # A gradient's weight when the goal is a size.
+# Where a picture is smooth or silky, a bit costs at most this share of the usual price, or else this much.
+SMOOTH_PRICE, SILK_PRICE = (0.2, 5.5), (0.12, 1.0)
 
 
 class Steering:
@@ -29,24 +32,25 @@ class Steering:
         """Make a first guess, given how many of the canvas's pixels are `free`."""
         self.goal, self.stay, self.sparseness = goal, canvas.stay, canvas.size / max(free, 1)
         self.usual = USUAL + QUALITY_POWER * log((PERFECT - goal.quality) / 15)
+        damping = 0 if goal.lzw else DAMPING * max(self.usual - DAMPED_FROM, 0) / self.sparseness
+        self.usual += LZW_RISE * goal.lzw
         if goal.most_bytes:
             guess = ONE_BIT_A_PIXEL - log(8 * goal.most_bytes / max(free, 1)) / SIZE_SLOPE
         else:
             guess = self.usual + TEXT_POWER * log(self.sparseness) + log(self.stay)
-        self.dearest = DEAREST if goal.most_bytes else guess + log(canvas.emphasis.most_rise)
-        self.price = max(min(guess, DEAREST), CHEAPEST)
+        self.dearest = DEAREST if goal.most_bytes else guess + MOST_RISE - damping
+        self.price = max(min(guess, self.dearest), CHEAPEST)
         self.trail: list[tuple[float, float]] = []
 
     @property
     def care(self) -> Care:
         """The gains that suit the price. The score hardly minds bands, so gradients get cheaper bits."""
         price = exp(self.price) / self.stay
-        silk = (
-            SILK_UNDER_CEILING
-            if self.goal.most_bytes
-            else price / max(SILK_SHARE * exp(self.usual), SILK_PRICE)
+        usual = price if self.goal.most_bytes else exp(self.usual)
+        smooth, silk = (
+            max(price / max(share * usual, least), 1) for share, least in (SMOOTH_PRICE, SILK_PRICE)
         )
-        return Care(min(price / THRIFTY_PRICE, 1), max(silk, 1))
+        return Care(min(price / THRIFTY_PRICE, 1), smooth, silk)
 
     def turn(self, draft: Draft, best: Draft, tolerance: float, shaping: int) -> bool:
         """Choose the next price, given this one's draft. Return whether another could gain little."""

@@ -12,7 +12,7 @@ Bytes = NDArray[np.uint8]
 TIGHT, QUICK = 11, 7  # Of libdeflate's levels. The first is several times slower, and a tenth smaller.
 MOST_TIGHT_BYTES = 2**24  # More are packed quickly, or that would take far longer than their search.
 TRIAL_BYTES, TRIAL_ROWS = 2**20, 32  # Filters are tried on about this much, in bands of this many rows.
-GLANCE_BYTES = 2**17  # A smaller trial comes first. It is enough if no filter comes near plain rows.
+GLANCE_BYTES = 2**16  # A smaller trial comes first. It is enough if no filter comes near plain rows.
 BAND_BYTES = 2**17  # Filtered at once.
 PLAIN_MARGIN = 1.05  # A trial undervalues unfiltered rows, by up to this much.
 NONE, SUB, BY_ENTROPY, BY_PAIRS = WAYS = range(4)  # The last two choose one of PNG's five filters for a row.

@@ -18,6 +18,7 @@ SILK_BEND = 0.02  # Five levels: more than rounding gives, and less than an edge
 SILK_SPREAD = 6
 RESTING = 0.146  # Added to Y, it gives the cones' response: the cube root of their light.
 MIXING = (DECAYS[1] > 0.5).astype(F)  # Wide lanes mix light, in which a bright pixel counts for more.
+LINE_ROWS, LINE_GAIN = 5, 2.5  # A pixel that repeats this far down hands its error on to rows that copy it.
 MOST_GAIN = 20_000
 OPAQUE_GAIN = 65_535  # On the alpha of an opaque pixel, so that no translucent entry tempts it.
 
@@ -30,16 +31,18 @@ class Care(NamedTuple):
     """
 
     thrift: float  # From 0 for keen to 1 for thrifty.
-    silk: float  # The weight of a silky area.
+    smooth: float  # The weight of a smooth area, such as skin or sky,
+    silk: float  # and of a silky one.
 
 
 class Sight(NamedTuple):
-    """Some rows of a picture as the eye takes them. Gains and silkiness are for blocks of 2×2 pixels."""
+    """Some rows of a picture as the eye takes them. The last four are for blocks of 2×2 pixels."""
 
     pixels: Array
     points: Array
     gains: Array
-    silk: Array  # From 0 to 1.
+    smooth: Array  # From 0 to 1,
+    silk: Array  # and so is this.
     glow: Array  # The squared response to the mean light nearby.
 
     @classmethod
@@ -48,17 +51,14 @@ class Sight(NamedTuple):
         luma = opponents(cones(pixels, 128), 1)
         # Roots keep a lone edge from passing for texture.
         grain = np.square(np.square(_mean(halved(np.sqrt(np.abs(luma - _mean(luma[0]))))[0])))
-        return cls(
-            pixels,
-            points_of(pixels),
-            _gains(halved(luma), grain),
-            _silk(luma[0], grain),
-            _mean(_mean(halved((luma + RESTING) * (luma + RESTING) ** 2)[0])) ** (2 / 3),
-        )
+        smoothness, response = 1 / (1 + grain / SMOOTH_GRAIN), luma + RESTING
+        glow = _mean(_mean(halved(response * response * response)[0])) ** (2 / 3)
+        gains = _gains(halved(luma), grain, smoothness)
+        return cls(pixels, points_of(pixels), gains, smoothness, _silk(luma[0], grain), glow)
 
     def band(self, importance: Array, care: Care, lanes: Array) -> Band:
         """Weigh each pixel's error by its `importance`, as `care` says, and by factors for the `lanes`."""
-        boosts = np.sqrt(1 + F(care.silk - 1) * self.silk)
+        boosts = np.sqrt(1 + np.maximum(F(care.smooth - 1) * self.smooth, F(care.silk - 1) * self.silk))
         return Band(
             self.points, _spread(self, lanes, float(care.thrift), boosts, np.sqrt(importance, dtype=F))
         )
@@ -77,13 +77,13 @@ def _silk(luma: Array, grain: Array) -> Array:
     return np.asarray(near * (halved(bends[None])[0] < SILK_BEND))
 
 
-def _gains(luma: Array, grain: Array) -> Array:
+def _gains(luma: Array, grain: Array, smoothness: Array) -> Array:
     brightness, variances = (luma[0] + RESTING) / 0.6, []  # The cones' own response, over a typical one.
     for scale in range(max(lane.scale for lane in LANE_TABLE) + 1):
         variance = np.abs(_mean(luma[0] ** 2) - _mean(luma[0]) ** 2)
         variances.append(variance.repeat(2**scale, 0).repeat(2**scale, 1)[: len(grain), : grain.shape[1]])
         luma = halved(luma)
-    gains, smoothness = np.empty((2, *grain.shape, LANES), np.uint16), 1 / (1 + grain / SMOOTH_GRAIN)
+    gains = np.empty((2, *grain.shape, LANES), np.uint16)
     lit, spreads = _mean(brightness) ** BRIGHTNESS_POWER, ((1 + DECAYS) / (1 - DECAYS)).prod(axis=0)
     for n, lane in enumerate(LANE_TABLE):
         masking = np.log(1 + variances[lane.scale] / lane.contrast + grain / lane.grain)
@@ -114,6 +114,11 @@ def _spread(sight: Sight, lanes: Array, thrift: float, boosts: Array, shares: Ar
             gain += (
                 gain * load(MIXING, (0,), LANES) * (response * response / sight.glow[y >> 1, x >> 1] - F(1))
             )
+            below, far_below = (
+                sight.points[min(y + 1, height - 1), x, 0],
+                sight.points[min(y + LINE_ROWS, height - 1), x, 0],
+            )
+            gain = gain * (LINE_GAIN if (sight.points[y, x, 0] == below) & (below == far_below) else 1.0)
             store(spread, (y, x, 0), if_less(gain, MOST_GAIN, gain, MOST_GAIN))
             if channels == 4 and pixels[y, x, 3] == 255:
                 spread[y, x, 3] = OPAQUE_GAIN

@@ -58,14 +58,11 @@ class Emphasis(NamedTuple):
 
     lanes: Array  # Factors on their gains.
     nearness: Array  # The channels' weights where one distance must do.
-    most_rise: (
-        float  # Of a bit's price over the first guess. Dearer bits would spoil what the score overlooks.
-    )
 
 
-USUAL_EMPHASIS = Emphasis(np.ones(LANES, F), np.array([1, 0.65, 0.55, 1], F), 10.0)
+USUAL_EMPHASIS = Emphasis(np.ones(LANES, F), np.array([1, 0.65, 0.55, 1], F))
 # With fewer than its six scales, SSIMULACRA 2 deals its heaviest weights to the finest errors in B.
-SMALL_EMPHASIS = Emphasis(np.array([1, 1, 7, 1, 1, 1, 1, 1], F), np.array([1, 0.65, 5, 1], F), 2.0)
+SMALL_EMPHASIS = Emphasis(np.array([1, 1, 7, 1, 1, 1, 1, 1], F), np.array([1, 0.65, 5, 1], F))
 
 
 class Band(NamedTuple):

@@ -25,6 +25,7 @@ from vividq.objective.backends.choice import default_threads
 from vividq.objective.terms import Array
 from vividq.settings import Settings, Watcher
 
+PIXEL_ART_COLORS = 16  # A picture with no more is only packed.
 LEAST_GAIN = 0.03  # Pixels are not changed to save less than this share of the bytes.
 
 
@@ -161,6 +162,8 @@ def _smallest(files: Packer, goal: Goal, weights: Array | None, settings: Settin
             return kept("it fits with every pixel kept")
     elif few and files.mark is not None and files.mark <= goal.quality:
         return kept(f"it was shrunk to quality {files.mark} before")
+    elif few and (files.colors or inf) <= PIXEL_ART_COLORS:
+        return kept("with so few colours, any change would show")
 
     draft = _search(files.clip.frames, goal, weights, settings, engine)
     if draft is None or goal.margin(draft) < 0:

@@ -18,7 +18,7 @@ SOURCES = Sources((0, 4, 4), 3)
 
 
 def band_of(pixels):
-    return Sight.of(pixels).band(np.ones(pixels.shape[:2]), Care(0.5, 2.0), USUAL_EMPHASIS.lanes)
+    return Sight.of(pixels).band(np.ones(pixels.shape[:2]), Care(0.5, 1.5, 2.0), USUAL_EMPHASIS.lanes)
 
 
 def error_from_pixels(band, colors):

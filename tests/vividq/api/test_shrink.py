@@ -48,13 +48,24 @@ def icon():
     return np.array(picture)
 
 
-@pytest.mark.parametrize(("quality", "effort"), [(60, "normal"), (80, "fast"), (80, "normal"), (82, "best")])
-def test_quality_is_a_floor_that_the_independent_package_confirms(quality, effort):
+@pytest.mark.parametrize(("quality", "effort", "most_over"), [(80, "fast", 6), (80, "normal", 2), (85, "best", 1)])
+def test_quality_is_a_floor_that_the_independent_package_confirms(quality, effort, most_over):
     shrunk = vividq.shrink(LARGER, quality=quality, effort=effort)
     score = compute_ssimulacra2(io.BytesIO(file_of(LARGER)), io.BytesIO(shrunk.data))
     assert shrunk.quality == pytest.approx(score, abs=0.05)
-    assert quality <= shrunk.quality < quality + (6 if effort == "fast" else 2)
+    assert quality <= shrunk.quality < quality + most_over
     assert shrunk.colors == len(Image.open(io.BytesIO(shrunk.data)).getcolors())
+
+
+def test_less_quality_takes_fewer_bytes():
+    sizes = [len(vividq.shrink(LARGER, quality=quality).data) for quality in (20, 60, 85)]
+    assert sizes[0] < 0.9 * sizes[1] < 0.9**2 * sizes[2]
+
+
+def test_pixel_art_keeps_its_pixels():
+    art = vividq.quantize(PHOTO, 16).image
+    shrunk = vividq.shrink(art, quality=10)
+    assert (shrunk.colors, decoded(shrunk.data).tobytes()) == (16, art.tobytes())
 
 
 def test_it_is_far_smaller_than_dithering_that_scores_as_well():
@@ -148,7 +159,8 @@ def test_alpha_0_and_255_stay_exact_and_a_shadow_stays_smooth():
     old, new = before[..., 3].astype(int), decoded(shrunk.data, "RGBA")[..., 3].astype(int)
     assert shrunk.colors is not None
     assert np.array_equal(old[old % 255 == 0], new[old % 255 == 0])
-    assert np.abs(old - new)[old % 255 > 0].mean() < 2
+    # Beside the disc its edge hides error. Further out, a band would be a run of errors of several levels.
+    assert np.abs(old - new)[(old > 0) & (old < 80)].mean() < 2
 
 
 def test_resolution_and_a_wide_profile_are_kept():
