@@ -42,7 +42,7 @@ class Effort(NamedTuple):
 
 
 EFFORTS = {
-    "fast": Effort("fast", 1, 1, Sources((0, 1, 1), 1), Sources((0, 1, 1), 1), 8, 1, 0.12),
+    "fast": Effort("fast", 1, 1, Sources((0, 0, 1), 3), Sources((0, 0, 1), 3), 8, 1, 0.15),
     "normal": Effort("fast", 2, 2, Sources((0, 1, 1), 3), Sources((0, 8, 4), 3), 16, 4, 0.025),
     "best": Effort("normal", 6, 6, Sources((0, 4, 4), 3), Sources((0, 16, 16), 12), 32, 10, 0.005),
 }

@@ -35,6 +35,8 @@ class Meter:
         # The metric deals its weights out in order, so with fewer scales they land on other planes.
         self._dealt, self._meant = np.zeros_like(WEIGHTS), WEIGHTS[[1, 0, 2]]
         self._dealt[[1, 0, 2], :scales] = WEIGHTS.reshape(-1, 2, 3)[: 3 * scales].reshape(3, scales, 2, 3)
+        if not scales:  # The metric would call anything perfect.
+            self._dealt = self._meant
         self._used: Array = (self._dealt + self._meant).sum(axis=(2, 3)) > 0
         self._shares = [np.ones((1, original.shape[1]), F) if weights is None else weights.astype(F)]
         for _ in range(1, SCALES):

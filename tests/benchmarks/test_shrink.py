@@ -74,6 +74,9 @@ def test_gb82(shared_data, check, tmp_path, kind, most_bytes):
         fast.append((len(shrunk.data), seconds, 0))
     size, seconds, distance = np.sum(ours, axis=0) / np.sum(theirs, axis=0)
     check(f"{kind}: bytes / pngquant 3's", size, at_most=most_bytes)
+    for n, setting in enumerate(SETTINGS):
+        part = np.sum(ours[n::2], axis=0)[0] / np.sum(theirs[n::2], axis=0)[0]
+        check(f"{kind}: the same, at {setting} alone", part, at_most=most_bytes)
     check(f"{kind}: Butteraugli / pngquant 3's", distance, at_most=1.05)
     check(f"{kind}: CPU time / pngquant 2's", seconds, at_most=4)
     check(f"{kind}: least score over the floor (mean {np.mean(over):.2f})", min(over), at_least=0)

@@ -110,32 +110,31 @@ def shrink(
     ``shrink("photo.png", quality=75).save("small.png")``
     """
     colors = whole_number("colors", colors, 2, MAX_INDEXED_COLORS)
-    settings, kind = Settings.of(locals() | {"backend": "numba"}), one_of("format", format, list(SIGNATURES))
+    settings = Settings.of(locals() | {"backend": "numba"})
+    kind = one_of("format", format.lower() if isinstance(format, str) else format, list(SIGNATURES))
     quality = number("quality", quality, "a number from 0 to 100", lambda value: 0 <= value <= 100)
     max_bytes = None if max_bytes is None else whole_number("max_bytes", max_bytes, 1)
     content, clip = _read(image, kind)
     FORMATS[kind].check(clip.frames[0].shape, clip.timing)
     weights = None if mask is None else as_weights(mask, clip.frames[0].shape)
-    load_shrink_kernels(clip.channels)
+    files = Packer(content, clip, kind, quick=effort == "fast")
+    goal = Goal(quality, max_bytes, files.size_of, lzw=kind == "gif")
+    load_shrink_kernels(clip.channels, kind)
 
     def job(engine: Engine) -> Shrunk:
-        files = Packer(content, clip, kind, quick=effort == "fast")
-        found = _smallest(
-            files, Goal(quality, max_bytes, files.size_of, kind == "gif"), weights, settings, engine
-        )
+        found = _smallest(files, goal, weights, settings, engine)
         return replace(found, stop_reason=engine.budget.stop_reason, seconds=engine.budget.seconds)
 
     return settings.run(job, clip.channels, on_progress)
 
 
 @cache
-def load_shrink_kernels(channels: int = 3) -> None:
-    """Load the kernels, so that no compiling falls within a time limit, or raise `BackendError`."""
-    settings, pixels = (
-        Settings(2, effort="fast", backend="numba", threads=1),
-        np.arange(16 * channels, dtype=np.uint8),
-    )
-    settings.run(partial(_search, [pixels.reshape(4, 4, -1)], Goal(0), None, settings), channels)
+def load_shrink_kernels(channels: int = 3, kind: str = "png") -> None:
+    """Shrink a few pixels, so that no compiling falls within a time limit. It may raise `BackendError`."""
+    settings = Settings(2, effort="fast", backend="numba", threads=1)
+    frames = [np.arange(16 * channels, dtype=np.uint8).reshape(4, 4, -1)]
+    settings.run(partial(_search, frames, Goal(0), None, settings), channels)
+    Packer(b"", Clip(frames), kind).packed(np.zeros((1, 3), np.uint8), [np.zeros((4, 4), np.uint8)])
 
 
 def _read(image: ImageLike | Clip, kind: str) -> tuple[bytes, Clip]:
@@ -144,9 +143,9 @@ def _read(image: ImageLike | Clip, kind: str) -> tuple[bytes, Clip]:
     clip = decode_clip(*file, keep_profile=kind != "gif") if file else as_clip(image)
     clip = clip.hardened() if kind == "gif" else clip
     channels = clip.channels
-    return file[1] if file else b"", replace(
-        clip, frames=[with_channels(frame, channels) for frame in clip.frames]
-    )
+    # Numba would compile the kernels again for an array that is read-only.
+    frames = [np.require(with_channels(frame, channels), requirements="W") for frame in clip.frames]
+    return file[1] if file else b"", replace(clip, frames=frames)
 
 
 def _smallest(files: Packer, goal: Goal, weights: Array | None, settings: Settings, engine: Engine) -> Shrunk:
@@ -175,9 +174,8 @@ def _smallest(files: Packer, goal: Goal, weights: Array | None, settings: Settin
     else:
         reason = ""
     data = files.packed(draft.palette, draft.labels, int(draft.quality if goal.most_bytes else goal.quality))
-    if (few or files.same_format) and len(files.unchanged) <= min(
-        len(data) * (1 + LEAST_GAIN * few), goal.most_bytes or inf
-    ):
+    worth_keeping = min(len(data) * (1 + LEAST_GAIN * few), goal.most_bytes or inf)
+    if (few or files.same_format) and len(files.unchanged) <= worth_keeping:
         return kept("changing pixels would gain nothing")
     return Shrunk(data, draft.quality, int(used_entries(draft.palette, draft.labels).sum()), reason)
 

@@ -25,9 +25,7 @@ def scores(original, picture, weights=None):
     return Meter(original, weights).scores(palette, labels.reshape(picture.shape[:2]))
 
 
-@pytest.mark.parametrize(
-    ("height", "width", "step"), [(261, 271, 3), (131, 70, 16), (33, 47, 8), (8, 9, 8), (5, 90, 8)]
-)
+@pytest.mark.parametrize(("height", "width", "step"), [(261, 271, 3), (131, 70, 16), (33, 47, 8), (8, 9, 8)])
 def test_the_score_is_the_independent_packages(tmp_path, height, width, step):
     original = LAKE[100 : 100 + height, 100 : 100 + width].copy()
     picture = posterized(original, step)
@@ -35,6 +33,10 @@ def test_the_score_is_the_independent_packages(tmp_path, height, width, step):
     assert score == pytest.approx(independent_score(tmp_path, original, picture), abs=0.05)
     assert wary <= score
     assert wary < 95
+
+
+def test_a_picture_too_thin_for_the_package_is_still_judged():
+    assert scores(LAKE[100:105].copy(), posterized(LAKE[100:105], 8))[0] < 95
 
 
 def test_transparency_is_judged_over_the_worse_of_black_and_white(tmp_path):

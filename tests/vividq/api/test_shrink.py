@@ -48,7 +48,9 @@ def icon():
     return np.array(picture)
 
 
-@pytest.mark.parametrize(("quality", "effort", "most_over"), [(80, "fast", 6), (80, "normal", 2), (85, "best", 1)])
+@pytest.mark.parametrize(
+    ("quality", "effort", "most_over"), [(80, "fast", 6), (80, "normal", 2), (85, "best", 1)]
+)
 def test_quality_is_a_floor_that_the_independent_package_confirms(quality, effort, most_over):
     shrunk = vividq.shrink(LARGER, quality=quality, effort=effort)
     score = compute_ssimulacra2(io.BytesIO(file_of(LARGER)), io.BytesIO(shrunk.data))
@@ -125,7 +127,7 @@ def test_a_gif_that_cannot_keep_the_pixels_says_what_it_reached():
 
 def test_an_input_that_would_grow_keeps_its_bytes():
     lossy = file_of(PHOTO, "WEBP", quality=30)
-    assert vividq.shrink(lossy, format="webp").data == lossy
+    assert vividq.shrink(lossy, format="WebP").data == lossy
 
 
 @given(
@@ -230,7 +232,7 @@ def test_save_takes_an_open_file_or_a_name_of_the_format(tmp_path):
         {"max_bytes": 0},
         {"colors": 1},
         {"colors": 257},
-        {"format": "jpeg"},
+        {"format": "bmp"},
         {"mask": np.ones((2, 2))},
     ],
 )
