@@ -23,7 +23,7 @@ from vividq.objective.spaces import RGB
 from vividq.objective.terms import Array
 
 LEARNING_ROUNDS = 2  # At most. After them the tokens' prices stay.
-SPARSE = 3.0  # Pixels for each free one. Above it a refit takes longer than a sweep, and gains little.
+SPARSE = 3.0  # Pixels for each free one. Above it, a picture is mostly flat.
 MOST_ROUNDS = 20
 WIDENING = 1.5  # Of the tolerance, in each round past the plan, so that one soon lands in it.
 
@@ -40,10 +40,16 @@ class Effort(NamedTuple):
     rounds: int
     tolerance: float  # A draft whose margin is under this ends the search.
 
+    def for_text(self) -> "Effort":
+        """Suit a picture that is mostly flat: refits take longer and gain less, and so do far copies."""
+        shaping, steps = (self.shaping + 1) // 2, (self.steps + 1) // 2
+        fine = self.fine._replace(hashed=tuple(-(-ways // 2) for ways in self.fine.hashed))
+        return self._replace(shaping=shaping, steps=steps, fine=fine, neighbors=2 * self.neighbors)
+
 
 EFFORTS = {
     "fast": Effort("fast", 1, 1, Sources((0, 0, 1), 3), Sources((0, 0, 1), 3), 8, 1, 0.15),
-    "normal": Effort("fast", 2, 2, Sources((0, 1, 1), 3), Sources((0, 8, 4), 3), 16, 4, 0.025),
+    "normal": Effort("fast", 2, 2, Sources((0, 1, 1), 3), Sources((0, 8, 8), 3), 16, 4, 0.025),
     "best": Effort("normal", 6, 6, Sources((0, 4, 4), 3), Sources((0, 16, 16), 12), 32, 10, 0.005),
 }
 
@@ -71,15 +77,14 @@ class Search:
             raise _CutShortError
 
     def _descend(self, canvas: Canvas, colors: int) -> None:
-        goal, effort = self.goal, self.effort
+        goal = self.goal
         palette, flat, uses = self._start(canvas, colors)
         learnt, steering = Tokens.typical(uses), Steering(goal, canvas, uses.sum())
-        shaping = effort.shaping if steering.sparseness < SPARSE else (effort.shaping + 1) // 2
+        effort = self.effort if steering.sparseness < SPARSE else self.effort.for_text()
+        shaping, nearness = effort.shaping, canvas.emphasis.nearness
         for n in range(MOST_ROUNDS):
             tariff, care = Tariff.of(learnt, exp(steering.price) * LEVEL, goal.lzw), steering.care
-            inks = Inks.of(
-                palette, tariff.bits.literals * tariff.bit_price, effort.neighbors, canvas.emphasis.nearness
-            )
+            inks = Inks.of(palette, tariff.bits.literals * tariff.bit_price, effort.neighbors, nearness)
             sources = effort.rough if n < shaping else effort.fine
             labels, counts = canvas.sweep(inks, tariff, sources.for_lzw() if goal.lzw else sources, care)
             if n < shaping or steering.price == CHEAPEST:

@@ -10,11 +10,12 @@ from vividq.objective.perception.masking import Care
 CHEAPEST, USUAL, DEAREST = log(0.003), log(4.7), log(1e6)
 QUALITY_POWER = 2.25  # The price goes with the distance from a perfect score to this power.
 TEXT_POWER = 0.7  # The price goes with the share of pixels that are free, to minus this power.
-ONE_BIT_A_PIXEL = log(24)
+ONE_BIT_A_PIXEL = log(24)  # The price at which a photograph takes about that.
 MOST_RISE = log(1.8)  # Over the first guess at a quality. Dearer bits would spoil what the score overlooks.
+TEXT_RISE = log(1.4)  # More, in a picture that is mostly flat.
 DAMPED_FROM, DAMPING = log(9), 0.5  # Below quality 80 that limit rises more slowly, or photographs smear.
 LZW_RISE = log(1.8)  # A GIF has the same quality at dearer bits.
-LONGEST_STRIDE = log(16)
+LONGEST_STRIDE = log(16)  # From one round to the next.
 QUALITY_SLOPE, SIZE_SLOPE = -0.28, 0.45  # How a margin usually follows the price.
 LEAST_SPANS = (0.15, 0.7)  # Of a secant: margins are noisy, and more so while the palette changes.
 MOST_LAXITY = 3.0  # On the tolerance. The size of a picture that is mostly flat follows its quality less.
@@ -32,13 +33,14 @@ class Steering:
         """Make a first guess, given how many of the canvas's pixels are `free`."""
         self.goal, self.stay, self.sparseness = goal, canvas.stay, canvas.size / max(free, 1)
         self.usual = USUAL + QUALITY_POWER * log((PERFECT - goal.quality) / 15)
-        damping = 0 if goal.lzw else DAMPING * max(self.usual - DAMPED_FROM, 0) / self.sparseness
+        rise = MOST_RISE + TEXT_RISE * (1 - 1 / self.sparseness)
+        rise -= 0 if goal.lzw else DAMPING * max(self.usual - DAMPED_FROM, 0) / self.sparseness
         self.usual += LZW_RISE * goal.lzw
         if goal.most_bytes:
             guess = ONE_BIT_A_PIXEL - log(8 * goal.most_bytes / max(free, 1)) / SIZE_SLOPE
         else:
             guess = self.usual + TEXT_POWER * log(self.sparseness) + log(self.stay)
-        self.dearest = DEAREST if goal.most_bytes else guess + MOST_RISE - damping
+        self.dearest = DEAREST if goal.most_bytes else guess + rise
         self.price = max(min(guess, self.dearest), CHEAPEST)
         self.trail: list[tuple[float, float]] = []
 
@@ -56,17 +58,15 @@ class Steering:
         """Choose the next price, given this one's draft. Return whether another could gain little."""
         goal, margin = self.goal, self.goal.margin(draft)
         near = min(tolerance, FILL) if goal.most_bytes else tolerance * min(self.sparseness**0.5, MOST_LAXITY)
-        last_price, last_margin = self.trail[-1] if self.trail else (None, 0.0)
-        stuck = last_price == self.price and not margin < 0 <= margin + PATIENCE * (margin - last_margin)
-        hemmed = (
-            not goal.most_bytes
-            and margin < 0 <= goal.margin(best)
-            and log(best.size / draft.size) < tolerance
-        )
+        price, met = self.price, goal.margin(best) >= 0
         stride = min(max((near / 2 - margin) / self._slope(margin, shaping), -LONGEST_STRIDE), LONGEST_STRIDE)
-        self.trail.append((self.price, margin))
-        self.price = max(min(self.price + stride, self.dearest), CHEAPEST)
-        return stuck or hemmed or 0 <= margin < near or 0 <= goal.margin(best) < near
+        self.price = max(min(price + stride, self.dearest), CHEAPEST)
+        self.trail.append((price, margin))
+        if not met:
+            last_price, last_margin = self.trail[-2] if len(self.trail) > 1 else (None, margin)
+            return last_price == price == self.price and margin + PATIENCE * (margin - last_margin) < 0
+        no_smaller = not goal.most_bytes and margin < 0 and log(best.size / draft.size) < tolerance
+        return no_smaller or self.price == price or 0 <= margin < near or goal.margin(best) < near
 
     def _slope(self, margin: float, shaping: int) -> float:
         """Take the secant to the latest round that is far enough away, within reason of the usual slope."""

@@ -15,11 +15,11 @@ BRIGHTNESS_POWER = 0.4  # Likewise for Y and alpha, when thrifty.
 SMOOTH_GRAIN = 1.5e-5  # That of skin, at which half of a lane's weight for smoothness is left.
 SILK_GRAIN = 1.5e-6  # Under this lie shadows and gradients that a program drew, which show any band.
 SILK_BEND = 0.02  # Five levels: more than rounding gives, and less than an edge.
-SILK_SPREAD = 6
+SILK_SPREAD = 6  # A block counts as silky if one in this many around it is.
 RESTING = 0.146  # Added to Y, it gives the cones' response: the cube root of their light.
 MIXING = (DECAYS[1] > 0.5).astype(F)  # Wide lanes mix light, in which a bright pixel counts for more.
 LINE_ROWS, LINE_GAIN = 5, 2.5  # A pixel that repeats this far down hands its error on to rows that copy it.
-MOST_GAIN = 20_000
+MOST_GAIN = 20_000  # Well under that of an opaque pixel.
 OPAQUE_GAIN = 65_535  # On the alpha of an opaque pixel, so that no translucent entry tempts it.
 
 
@@ -59,9 +59,7 @@ class Sight(NamedTuple):
     def band(self, importance: Array, care: Care, lanes: Array) -> Band:
         """Weigh each pixel's error by its `importance`, as `care` says, and by factors for the `lanes`."""
         boosts = np.sqrt(1 + np.maximum(F(care.smooth - 1) * self.smooth, F(care.silk - 1) * self.silk))
-        return Band(
-            self.points, _spread(self, lanes, float(care.thrift), boosts, np.sqrt(importance, dtype=F))
-        )
+        return Band(self.points, _spread(self, lanes, float(care.thrift), boosts, importance.astype(F)))
 
 
 def _mean(plane: Array) -> Array:
@@ -89,37 +87,27 @@ def _gains(luma: Array, grain: Array, smoothness: Array) -> Array:
         masking = np.log(1 + variances[lane.scale] / lane.contrast + grain / lane.grain)
         thrifty = (lane.weight + lane.smooth * smoothness) * (1 if lane.channel in (1, 2) else lit)
         for end, weight in enumerate([lane.keen, thrifty]):
-            gains[end, ..., n] = FULL_GAIN * np.sqrt(
-                weight / spreads[n] * np.exp(-MASKING_POWERS[end] * masking)
-            )
+            unmasked = FULL_GAIN * np.sqrt(weight / spreads[n])
+            gains[end, ..., n] = unmasked * np.exp(-MASKING_POWERS[end] / 2 * masking)
     return gains
 
 
 @kernel
 def _spread(sight: Sight, lanes: Array, thrift: float, boosts: Array, shares: Array) -> Array:
-    (height, width, channels), pixels, gains = sight.pixels.shape, sight.pixels, sight.gains
+    (height, width, channels), points, gains = sight.pixels.shape, sight.points, sight.gains
     spread = np.empty((height, width, LANES), np.uint16)
+    factors, mixing = load(lanes, (0,), LANES), load(MIXING, (0,), LANES)
     for y in range(height):
+        row, below, far_below = y >> 1, min(y + 1, height - 1), min(y + LINE_ROWS, height - 1)
         for x in range(width):
-            keen, thrifty = (
-                load(gains, (0, y >> 1, x >> 1, 0), LANES),
-                load(gains, (1, y >> 1, x >> 1, 0), LANES),
-            )
-            gain = (
-                (keen + (thrifty - keen) * thrift)
-                * load(lanes, (0,), LANES)
-                * (boosts[y >> 1, x >> 1] * shares[y, x])
-            )
-            response = sight.points[y, x, 0] * F(1 / UNIT) + F(RESTING)
-            gain += (
-                gain * load(MIXING, (0,), LANES) * (response * response / sight.glow[y >> 1, x >> 1] - F(1))
-            )
-            below, far_below = (
-                sight.points[min(y + 1, height - 1), x, 0],
-                sight.points[min(y + LINE_ROWS, height - 1), x, 0],
-            )
-            gain = gain * (LINE_GAIN if (sight.points[y, x, 0] == below) & (below == far_below) else 1.0)
+            column, luma = x >> 1, points[y, x, 0]
+            keen = load(gains, (0, row, column, 0), LANES)
+            gain = (keen + (load(gains, (1, row, column, 0), LANES) - keen) * F(thrift)) * factors
+            response = luma * F(1 / UNIT) + F(RESTING)
+            gain += gain * mixing * (response * response / sight.glow[row, column] - F(1))
+            in_line = (luma == points[below, x, 0]) & (luma == points[far_below, x, 0])
+            gain = gain * (boosts[row, column] * np.sqrt(shares[y, x]) * F(LINE_GAIN if in_line else 1))
             store(spread, (y, x, 0), if_less(gain, MOST_GAIN, gain, MOST_GAIN))
-            if channels == 4 and pixels[y, x, 3] == 255:
+            if channels == 4 and sight.pixels[y, x, 3] == 255:
                 spread[y, x, 3] = OPAQUE_GAIN
     return spread

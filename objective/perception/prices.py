@@ -1,4 +1,4 @@
-"""The bits that deflate (RFC 1951) pays for a literal and for a copy, given how often each was used."""
+"""The bits that a literal and a copy cost in deflate (RFC 1951) or in LZW, given how often each was used."""
 
 from typing import NamedTuple
 
@@ -69,9 +69,8 @@ class Tokens(NamedTuple):
 
     def size(self) -> float:
         """Return about the bytes that these counts pack into."""
-        return float(
-            sum(counts @ bits for counts, bits in zip(self, self.bits(), strict=True)) / 8
-        ) + ENTRY_BITS / 8 * np.count_nonzero(self.literals)
+        spelling = sum(counts @ bits for counts, bits in zip(self, self.bits(), strict=True))
+        return float(spelling + ENTRY_BITS * np.count_nonzero(self.literals)) / 8
 
 
 class Tariff(NamedTuple):

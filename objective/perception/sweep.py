@@ -43,7 +43,7 @@ from vividq.objective.terms import Array
 class Sources(NamedTuple):
     """Where copies are sought at each pixel."""
 
-    hashed: tuple[int, int, int]  # How many from each of the tape's tables. The greatest is a power of two.
+    hashed: tuple[int, ...]  # How many from each of the tape's tables. The greatest is a power of two.
     above: int  # How many from the nearest places in the rows above.
     lzw: bool = False  # Whether only the strings that GIF's LZW has learnt may be copied.
 

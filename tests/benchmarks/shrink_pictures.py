@@ -1,4 +1,4 @@
-"""Draw the pictures of docs/shrink.md: ``python -m tests.benchmarks.shrink_pictures``, with VIVIDQ_DATA set."""
+"""Draw docs/shrink.md's pictures: ``python -m tests.benchmarks.shrink_pictures``, with VIVIDQ_DATA set."""
 
 import json
 import os
