@@ -25,7 +25,7 @@ from vividq.objective.terms import Array
 
 PATCH_PIXELS, PATCH_ROWS = 170_000, 96  # Each cut costs a few rows that have nothing to copy.
 LZW_PATCH_PIXELS = 4_000_000  # After a cut, a sweep no longer knows the strings that a GIF's encoder has.
-MODELLED_PIXELS = 25_000_000  # Beyond these, at 21 bytes each, a patch is modelled anew for every pass.
+MODELLED_PIXELS = 18_000_000  # Beyond these, at 30 bytes each, a patch is modelled anew for every pass.
 METERED_PIXELS = 50_000_000  # Likewise for the originals of an animation's frames, at 8 bytes each.
 LEAST_IMPORTANCE = 0.01  # What a mask leaves out is still painted with about the right colours.
 LONGEST_STAY = 8  # A pixel's error counts once for each frame that it stays, up to this many.

@@ -44,7 +44,9 @@ class Effort(NamedTuple):
         """Suit a picture that is mostly flat: refits take longer and gain less, and so do far copies."""
         shaping, steps = (self.shaping + 1) // 2, (self.steps + 1) // 2
         fine = self.fine._replace(hashed=tuple(-(-ways // 2) for ways in self.fine.hashed))
-        return self._replace(shaping=shaping, steps=steps, fine=fine, neighbors=2 * self.neighbors)
+        return self._replace(
+            shaping=shaping, steps=steps, fine=fine, neighbors=2 * self.neighbors, rounds=self.rounds * 2 // 3
+        )
 
 
 EFFORTS = {
