@@ -1,3 +1,4 @@
+import importlib
 import itertools
 import sys
 
@@ -176,6 +177,8 @@ def test_still_pixels_stay_still_and_a_moving_thing_leaves_no_ghost(dither):
 
 
 def test_without_numba_the_error_is_one_sentence(monkeypatch):
+    cpu = importlib.import_module("vividq.objective.backends.cpu")
+    monkeypatch.setattr("vividq.objective.backends.cpu", cpu)  # Importing it anew rebinds that name.
     for name in [name for name in sys.modules if name.endswith(".dithering") or ".backends.cpu" in name]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "numba", None)
