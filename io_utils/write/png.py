@@ -69,7 +69,10 @@ def _stream(picture: Indexed, labels: Labels, depth: int) -> bytes:
         pixels = np.asarray(picture.true_color(labels))
         return deflated(pixels.reshape(len(labels), -1), pixels.shape[2], picture.quick)
     rows = picture.paletted(labels).tobytes("raw", "P" if depth == 8 else f"P;{depth}")
-    return deflated(np.frombuffer(rows, np.uint8).reshape(len(labels), -1), 1, picture.quick)
+    plain = (
+        picture.quick and picture.timing is not None
+    )  # Trying filters on each frame would triple the time.
+    return deflated(np.frombuffer(rows, np.uint8).reshape(len(labels), -1), 1, picture.quick, plain)
 
 
 def _heading(picture: Indexed, depth: int) -> Iterator[Chunk]:
