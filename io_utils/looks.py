@@ -16,6 +16,8 @@ class Looks:
     gamma: float | None = None  # As in a PNG: a level is the light to this power.
     chromaticity: tuple[float, ...] | None = None  # Of white, red, green and blue, beside a gamma.
     profile: bytes | None = None  # An ICC profile that the pixels are still in.
+    code_points: bytes | None = None  # A PNG's other way to name a colour space, which cannot be applied.
+    aspect: tuple[int, ...] | None = None  # Pixels across and down in one length, where there is no `dpi`.
 
     def without_gamma(self, colors: NDArray[np.uint8]) -> NDArray[np.uint8]:
         """Return the RGB or RGBA colours that look in sRGB as `colors` do under the gamma."""

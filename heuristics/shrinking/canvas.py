@@ -28,6 +28,7 @@ LZW_PATCH_PIXELS = 4_000_000  # After a cut, a sweep no longer knows the strings
 MODELLED_PIXELS = 18_000_000  # Beyond these, at 30 bytes each, a patch is modelled anew for every pass.
 METERED_PIXELS = 50_000_000  # Likewise for the originals of an animation's frames, at 8 bytes each.
 LEAST_IMPORTANCE = 0.01  # What a mask leaves out is still painted with about the right colours.
+SOFT_IMPORTANCE = 24  # Of a translucent pixel. The score hardly minds the rings in a shadow, but people do.
 LONGEST_STAY = 8  # A pixel's error counts once for each frame that it stays, up to this many.
 MOVED = 12  # A pixel that changes by more levels than this may not be held, or it would leave a ghost.
 
@@ -93,9 +94,8 @@ class Canvas:
                 before[np.abs(change).max(axis=2) > MOVED] = END
             band, prices = self._band(patch, LEAST_IMPORTANCE, care), tariff.prices(guides.shape[1])
             found, counts, _ = sweep(band, patch.kinds, guides, before, inks, prices, sources)
-            if (pixels := self.pixels(patch)).shape[
-                2
-            ] == 4:  # The dearest bits can outbid an opaque pixel's gain.
+            pixels = self.pixels(patch)
+            if pixels.shape[2] == 4:  # The dearest bits can outbid an opaque pixel's gain.
                 np.copyto(found, guides, where=(pixels[..., 3] == 255) & (inks.points[:, 3] > 0)[found])
             labels[patch.frame][patch.box] = found
             return counts
@@ -126,10 +126,18 @@ class Canvas:
         plain, wary = zip(*self.pool.map(of, range(len(labels))), strict=True)
         return fmean(plain), fmean(wary)
 
+    def importance(self, patch: Patch, least_weight: float, soft: float) -> Array:
+        """Return how much each of a patch's pixels matters: `soft` times as much if it is translucent."""
+        importance = (
+            np.ones((1, 1), F) if self.weights is None else np.maximum(self.weights[patch.box], least_weight)
+        )
+        if self.frames[0].shape[2] == 4:
+            alpha = self.frames[patch.frame][patch.box][..., 3]
+            importance = importance * np.where((alpha > 0) & (alpha < 255), F(soft), F(1))
+        return importance
+
     def _band(self, patch: Patch, least_weight: float, care: Care) -> Band:
-        importance = patch.stays
-        if self.weights is not None:
-            importance = importance * np.maximum(self.weights[patch.box], least_weight)
+        importance = patch.stays * self.importance(patch, least_weight, SOFT_IMPORTANCE)
         return (patch.sight or Sight.of(self.pixels(patch))).band(importance, care, self.emphasis.lanes)
 
     def _cut(self, pixels: int) -> Iterator[Patch]:

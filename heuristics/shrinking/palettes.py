@@ -20,6 +20,7 @@ from vividq.objective.terms import MSE_WEIGHTS, Array
 FLAT_SIDE, FLAT_SHARE = 8, 0.002  # A colour is flat if squares of this side, all of it, cover this share.
 MOST_FLAT_SHARE = 0.25  # Of the palette.
 SAMPLE_PIXELS = 50_000
+SOFT_SHARE = 8  # Translucent pixels are drawn this much more often, so that a shadow gets enough levels.
 STEPS = (3, 1, 1)  # In levels, of the walk from an entry to the whole colour that is nearest its aim.
 
 
@@ -35,8 +36,6 @@ def flat_colors(canvas: Canvas, colors: int) -> Array:
         )
         corners = blocks[:, 0, :, :channels]
         even = (blocks == np.tile(corners, FLAT_SIDE)[:, None]).all(axis=1).all(axis=2)
-        if canvas.weights is not None:
-            even &= canvas.weights[patch.box][::FLAT_SIDE, ::FLAT_SIDE][:rows, :columns] > 0
         squares.append(corners[even & corners[..., 3:].all(axis=2)])
     found = np.concatenate(squares)
     _, firsts, counts = np.unique(color_codes(found), return_index=True, return_counts=True)
@@ -47,10 +46,7 @@ def flat_colors(canvas: Canvas, colors: int) -> Array:
 
 def _sample(canvas: Canvas, rng: np.random.Generator) -> Array:
     """Return free pixels for the first palette, each as often as it matters."""
-    shares = [
-        (patch.kinds == FREE) * (True if canvas.weights is None else canvas.weights[patch.box])
-        for patch in canvas.patches
-    ]
+    shares = [(patch.kinds == FREE) * canvas.importance(patch, 0, SOFT_SHARE) for patch in canvas.patches]
     rate = SAMPLE_PIXELS / max(sum(share.sum(dtype=float) for share in shares), 1e-30)
     drawn, solid = [], []
     for patch, share in zip(canvas.patches, shares, strict=True):

@@ -13,6 +13,7 @@ TEXT_POWER = 0.7  # The price goes with the share of pixels that are free, to mi
 ONE_BIT_A_PIXEL = log(24)  # The price at which a photograph takes about that.
 MOST_RISE = log(1.8)  # Over the first guess at a quality. Dearer bits would spoil what the score overlooks.
 TEXT_RISE = log(1.4)  # More, in a picture that is mostly flat.
+ICON_PIXELS = 128**2  # A smaller picture fools the score, and has few bytes to save, so its bits are cheaper.
 DAMPED_FROM, DAMPING = log(9), 0.5  # Below quality 80 that limit rises more slowly, or photographs smear.
 LZW_RISE = log(1.8)  # A GIF has the same quality at dearer bits.
 LONGEST_STRIDE = log(16)  # From one round to the next.
@@ -40,6 +41,7 @@ class Steering:
             guess = ONE_BIT_A_PIXEL - log(8 * goal.most_bytes / max(free, 1)) / SIZE_SLOPE
         else:
             guess = self.usual + TEXT_POWER * log(self.sparseness) + log(self.stay)
+            guess += min(log(canvas.size / ICON_PIXELS), 0)
         self.dearest = DEAREST if goal.most_bytes else guess + rise
         self.price = max(min(guess, self.dearest), CHEAPEST)
         self.trail: list[tuple[float, float]] = []

@@ -48,7 +48,10 @@ def looks_of(image: Image.Image, keep_profile: bool = False) -> Looks:
     stated = len(dpi) == 2 and all(1 < dots < _MOST_DPI for dots in dpi)  # A TIFF without one gives 1.
     if image.format in ("JPEG", "MPO") and info.get("jfif_unit") not in (1, 2):  # Pillow may have made up 72.
         stated = stated and ExifTags.Base.XResolution in image.getexif()
-    looks = Looks((dpi[0], dpi[1]) if stated else None)
+    aspect = tuple(info.get("aspect", ()))[:: -1 if _turn(image) in _SIDEWAYS else 1]
+    looks = Looks((dpi[0], dpi[1]) if stated else None, aspect=aspect if len(set(aspect)) == 2 else None)
+    if keep_profile or "icc_profile" not in info:  # Else the pixels are about to be in sRGB.
+        looks = replace(looks, code_points=info.get("code_points"))
     if keep_profile and Image.getmodebase(image.mode) != "L" and _to_srgb(info.get("icc_profile"), "RGB"):
         return replace(looks, profile=info.pop("icc_profile"))
     if info.get("gamma") and not {"srgb", "icc_profile"} & info.keys():

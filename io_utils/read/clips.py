@@ -53,7 +53,7 @@ class Clip:
     def in_srgb(self) -> "Clip":
         """Return the clip with its gamma applied, so that it can be matched with colours from elsewhere."""
         frames = list(map(self.looks.without_gamma, self.frames))
-        return Clip(frames, self.timing, replace(self.looks, gamma=None, chromaticity=None))
+        return Clip(frames, self.timing, replace(self.looks, gamma=None, chromaticity=None, code_points=None))
 
 
 def as_clip(image: ImageLike | Clip) -> Clip:

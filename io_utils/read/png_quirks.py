@@ -28,15 +28,16 @@ def chunks_of(png: bytes) -> Iterator[tuple[bytes, memoryview]]:
 
 def open_png(content: bytes) -> PngImageFile:
     """Open a PNG without the text that does not affect its pixels."""
-    parts, profile = [memoryview(SIGNATURE)], None
+    parts, found = [memoryview(SIGNATURE)], {}
     for name, chunk in chunks_of(content):
         if name == b"iCCP":
-            profile = _inflated(chunk, _MOST_PROFILE_BYTES)
+            found["icc_profile"] = _inflated(chunk, _MOST_PROFILE_BYTES)
+        elif name == b"cICP":
+            found["code_points"] = bytes(chunk[8:-4][:4])
         elif name not in _TEXTS or _may_orient(chunk):
             parts.append(chunk)
     image = PngImageFile(io.BytesIO(content := b"".join(parts)))
-    if profile:
-        image.info["icc_profile"] = profile
+    image.info.update({name: value for name, value in found.items() if value})
     _mend_color_key(image, content)
     return image
 

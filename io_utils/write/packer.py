@@ -15,6 +15,8 @@ from vividq.io_utils.write.indexed import MAX_INDEXED_COLORS, Indexed
 from vividq.io_utils.write.marks import format_in, mark_of, marked
 from vividq.io_utils.write.png import png_of
 
+_PNG_DEPTH_AT = 24
+
 
 def used_entries(palette: Pixels, labels: Sequence[Pixels]) -> NDArray[np.bool_]:
     """Tell which entries some pixel has."""
@@ -61,8 +63,9 @@ class Packer:
 
     @cached_property
     def unchanged(self) -> bytes:
-        """The smallest file with the pixels as they are. A file of many colours may hold deeper ones."""
-        if self.same_format and (self.colors is None or self.mark is not None):
+        """The smallest file with the pixels as they are. Only the input itself holds more than 8 bits."""
+        deep = self.kind == "png" and self.content[_PNG_DEPTH_AT : _PNG_DEPTH_AT + 1] == bytes([16])
+        if self.same_format and (deep or self.colors is None or self.mark is not None):
             return self.content
         frames = self.clip.frames
         if self.kind == "png" and self.colors is None and not self.clip.timing:

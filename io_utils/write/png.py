@@ -90,12 +90,16 @@ def _header(shape: tuple[int, ...], depth: int, color_type: int, looks: Looks) -
     yield b"IHDR", struct.pack(">2I2B3x", shape[1], shape[0], depth, color_type)
     if looks.profile:
         yield b"iCCP", b"ICC\0\0" + zlib.compress(looks.profile, 9)
+    if looks.code_points:
+        yield b"cICP", looks.code_points
     if looks.gamma:
         yield b"gAMA", struct.pack(">I", round(looks.gamma * 1e5))
     if looks.chromaticity:
         yield b"cHRM", struct.pack(">8I", *(round(value * 1e5) for value in looks.chromaticity))
     if looks.dpi:
         yield b"pHYs", struct.pack(">2IB", *(round(dots / 0.0254) for dots in looks.dpi), 1)
+    elif looks.aspect:
+        yield b"pHYs", struct.pack(">2Ix", *looks.aspect)
 
 
 def _animation(picture: Indexed, timing: Timing) -> Iterator[Chunk]:

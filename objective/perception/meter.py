@@ -42,23 +42,31 @@ class Meter:
         for _ in range(1, SCALES):
             self._shares.append(halved(np.ascontiguousarray(self._shares[-1])[None])[0])
         self._counts = [int(np.flatnonzero(used).max(initial=0)) + 1 for used in self._used.T]
-        self._originals = {}
-        for backdrop in (0, 255) if original.shape[2] == 4 else (0,):
-            lights = (cones(strip, backdrop) for strip in _strips(original))
-            self._originals[backdrop] = self._pyramid(
-                (opponents(each, self._counts[0]), each) for each in lights
-            )
+        backdrops = (0, 255) if original.shape[2] == 4 else (0,)
+        self._originals = {backdrop: self._seen(original, backdrop) for backdrop in backdrops}
+        self._pixels, self._left_out = original, None if weights is None or weights.all() else weights == 0
 
     def scores(self, palette: Array, labels: Array) -> tuple[float, float]:
         """Return a painting's score, and a wary one that is lower where a small picture fools the metric."""
         norms = []
         for backdrop, original in self._originals.items():
-            light = cones(palette[None], backdrop)
-            planes = opponents(light, self._counts[0])
-            strips = ((_painted(planes, strip), _painted(light, strip)) for strip in _strips(labels))
-            norms.append(self._norms(original, self._pyramid(strips)))
+            if self._left_out is None:
+                light = cones(palette[None], backdrop)
+                planes = opponents(light, self._counts[0])
+                seen = self._pyramid(
+                    (_painted(planes, rows), _painted(light, rows)) for rows in _strips(labels)
+                )
+            else:  # The blur would carry the errors of pixels that do not matter into those that do.
+                seen = self._seen(
+                    np.where(self._left_out[..., None], self._pixels, palette[labels]), backdrop
+                )
+            norms.append(self._norms(original, seen))
         dealt = max(float(np.vdot(self._dealt, each)) for each in norms)
         return _score(dealt), _score(max(dealt, *(float(np.vdot(self._meant, each)) for each in norms)))
+
+    def _seen(self, pixels: Array, backdrop: int) -> list[Array]:
+        lights = (cones(strip, backdrop) for strip in _strips(pixels))
+        return self._pyramid((opponents(light, self._counts[0]), light) for light in lights)
 
     def _pyramid(self, strips: Iterable[tuple[Array, Array]]) -> list[Array]:
         """Return the planes of each scale, given each strip's planes and light."""

@@ -1,6 +1,7 @@
 """`shrink`: the smallest file that looks as good."""
 
 import io
+import logging
 import os
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
@@ -26,6 +27,7 @@ from vividq.objective.terms import Array
 from vividq.settings import Settings, Watcher
 
 PIXEL_ART_COLORS = 16  # A picture with no more is only packed.
+POOR = 30  # A size that allows no better quality is also tried with fewer colours.
 LEAST_GAIN = 0.03  # Pixels are not changed to save less than this share of the bytes.
 
 
@@ -141,7 +143,12 @@ def _read(image: ImageLike | Clip, kind: str) -> tuple[bytes, Clip]:
     """Return the input's file, if it is one, and its frames with as many channels each."""
     file = file_of(image)
     clip = decode_clip(*file, keep_profile=kind != "gif") if file else as_clip(image)
-    clip = clip.hardened() if kind == "gif" else clip
+    if kind == "gif":
+        soft, clip = clip.frames, clip.hardened()
+        if not all(map(np.array_equal, soft, clip.frames)):
+            logging.getLogger(__name__).warning(
+                "A GIF's alpha is on or off. The quality leaves that loss out."
+            )
     channels = clip.channels
     # Numba would compile the kernels again for an array that is read-only.
     frames = [np.require(with_channels(frame, channels), requirements="W") for frame in clip.frames]
@@ -155,15 +162,8 @@ def _smallest(files: Packer, goal: Goal, weights: Array | None, settings: Settin
         return Shrunk(files.unchanged, 100.0, files.colors, note)
 
     few = (files.colors or inf) <= settings.size
-    if goal.most_bytes:
-        may_stay = few or (settings.size == MAX_INDEXED_COLORS and files.can_keep)
-        if may_stay and len(files.unchanged) <= goal.most_bytes:
-            return kept("it fits with every pixel kept")
-    elif few and files.mark is not None and files.mark <= goal.quality:
-        return kept(f"it was shrunk to quality {files.mark} before")
-    elif few and (files.colors or inf) <= PIXEL_ART_COLORS:
-        return kept("with so few colours, any change would show")
-
+    if reason := _reason_to_keep(files, goal, settings.size):
+        return kept(reason)
     draft = _search(files.clip.frames, goal, weights, settings, engine)
     if draft is None or goal.margin(draft) < 0:
         reason = _shortfall(draft, goal, settings, engine)
@@ -180,12 +180,27 @@ def _smallest(files: Packer, goal: Goal, weights: Array | None, settings: Settin
     return Shrunk(data, draft.quality, int(used_entries(draft.palette, draft.labels).sum()), reason)
 
 
+def _reason_to_keep(files: Packer, goal: Goal, colors: int) -> str:
+    """Say why the pixels should stay as they are, if that is clear without a search."""
+    few = (files.colors or inf) <= colors
+    if goal.most_bytes:
+        may_stay = few or (colors == MAX_INDEXED_COLORS and files.can_keep)
+        return "it fits with every pixel kept" if may_stay and len(files.unchanged) <= goal.most_bytes else ""
+    if goal.quality == 100 and files.can_keep:
+        return "quality 100 keeps every pixel"
+    if few and files.mark is not None and files.mark <= goal.quality:
+        return f"it was shrunk to quality {files.mark} before"
+    if few and (files.colors or inf) <= PIXEL_ART_COLORS:
+        return "with so few colours, any change would show"
+    return ""
+
+
 def _shortfall(draft: Draft | None, goal: Goal, settings: Settings, engine: Engine) -> str:
     if draft is None or engine.budget.stop_reason != "finished":
         return "the search was cut short before it met its goal"
     if goal.most_bytes:
         return f"nothing fits in {goal.most_bytes:,} bytes: the least is {draft.size:,.0f}"
-    return f"{settings.size} colours reach only quality {draft.wary_quality // 0.1 / 10:.1f}"
+    return f"{settings.size} colours reach only about quality {draft.wary_quality // 0.1 / 10:.1f}"
 
 
 def _search(
@@ -194,4 +209,9 @@ def _search(
     from vividq.heuristics.shrinking.search import Search
 
     search = Search(goal, settings.effort, engine)
-    return search.run(frames, weights, settings.size, settings.threads or default_threads())
+    threads, colors = settings.threads or default_threads(), settings.size
+    best = search.run(frames, weights, colors, threads)
+    # In a very small file, the table and the width of an index cost more than any price on bits can save.
+    while goal.most_bytes and best and colors > 2 and (goal.margin(best) < 0 or best.quality < POOR):
+        best = search.run(frames, weights, colors := max(colors // 4, 2), threads)
+    return best

@@ -71,7 +71,8 @@ def shrink(
     """Make pictures and animations as small as they can be and still look as good.
 
     INPUTS are files, folders, or - for standard input. The search chooses the colours, and where
-    dithering is worth its bytes. A file never grows, and a JPEG that would is left alone.
+    dithering is worth its bytes. A file that keeps its size and format never grows, and a JPEG that
+    would is left alone.
     """
     from vividq.commands.shared.tables import print_savings
 

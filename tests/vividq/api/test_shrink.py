@@ -13,6 +13,7 @@ from tests.reference import ROOT
 from vividq.heuristics.shrinking import canvas
 from vividq.io_utils.read.clips import Clip
 from vividq.io_utils.write.indexed import Timing
+from vividq.io_utils.write.png import packed_chunk
 
 LAKE = vividq.load(ROOT / "data" / "samples" / "lake.jpg")
 GRAINY = (LAKE + np.random.default_rng(0).normal(0, 2, (*LAKE.shape[:2], 1))).clip(0, 255).astype(np.uint8)
@@ -116,7 +117,7 @@ def test_pixels_stay_where_the_colours_cannot_reach_the_floor(kind):
     shrunk = vividq.shrink(PHOTO, quality=99, format=kind)
     assert np.array_equal(decoded(shrunk.data), PHOTO)
     assert (shrunk.quality, shrunk.colors) == (100, None)
-    assert "256 colours reach only quality" in shrunk.note
+    assert "256 colours reach only about quality" in shrunk.note
 
 
 def test_a_gif_that_cannot_keep_the_pixels_says_what_it_reached():
@@ -239,3 +240,41 @@ def test_save_takes_an_open_file_or_a_name_of_the_format(tmp_path):
 def test_a_bad_argument_is_named(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
         vividq.shrink(PHOTO, **bad)
+
+
+def test_what_a_mask_leaves_out_does_not_put_the_floor_out_of_reach():
+    picture, mask = PHOTO.copy(), np.zeros(PHOTO.shape[:2], bool)
+    mask[20:60, 20:60] = True
+    picture[~mask] = 255 - picture[~mask]
+    shrunk = vividq.shrink(picture, mask=mask)
+    assert (shrunk.note, 80 <= shrunk.quality < 100) == ("", True)
+
+
+def test_a_very_small_size_is_met_with_fewer_colours():
+    shrunk = vividq.shrink(PHOTO, format="gif", max_bytes=400)
+    assert (len(shrunk.data) <= 400, shrunk.colors <= 16) == (True, True)
+
+
+@pytest.mark.parametrize("options", [{}, {"quality": 100}, {"max_bytes": 10**6}])
+def test_kept_pixels_keep_their_16_bits(options):
+    Image.fromarray(PHOTO[..., 0].astype(np.uint16) * 4).save(file := io.BytesIO(), "PNG")
+    assert vividq.shrink(file, **options).data == file.getvalue()
+
+
+def test_a_named_colour_space_and_a_pixels_aspect_are_kept():
+    Image.fromarray(PHOTO).save(file := io.BytesIO(), "PNG")
+    chunks = (
+        packed_chunk(b"cICP", bytes([12, 13, 0, 1])),
+        packed_chunk(b"pHYs", bytes([0, 0, 0, 1, 0, 0, 0, 4, 0])),
+    )
+    shrunk = vividq.shrink(b"".join([file.getvalue()[:33], *chunks, file.getvalue()[33:]]), quality=50)
+    assert (shrunk.note, [chunk in shrunk.data for chunk in chunks]) == ("", [True, True])
+
+
+def test_an_icons_shadow_keeps_its_levels():
+    rows, columns = np.ogrid[-24:24, -24:24]
+    icon = np.zeros((48, 48, 4), np.uint8)
+    icon[..., 3] = 150 * np.exp(-(rows**2 + columns**2) / 250)
+    icon[14:34, 14:34] = np.dstack([PHOTO[:20, :20], np.full((20, 20), 255)])
+    alphas = np.array(Image.open(io.BytesIO(vividq.shrink(icon).data)).convert("RGBA"))[..., 3]
+    assert np.abs(alphas.astype(int) - icon[..., 3]).max() <= 3
