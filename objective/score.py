@@ -1,6 +1,5 @@
 """The score of a finished picture."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -30,17 +29,15 @@ def palette_score(weights: Weights, palette: Array, counts: Array, squared_error
     return _weighted(weights, mse, costs[counts > 0].max(), costs @ counts / pixels)
 
 
-def pixel_score(
-    weights: Weights, original: Array, quantized: Array, shown: Callable[[Array], Array] = np.asarray
-) -> Score:
-    """Score one flat array of pixels against another, each as the RGB that `shown` makes of it."""
+def pixel_score(weights: Weights, original: Array, quantized: Array) -> Score:
+    """Score one flat array of pixels against another."""
     error, largest, total = 0.0, 0.0, 0.0
     for start in range(0, len(original), SCORE_CHUNK):
-        painted = shown(quantized[start : start + SCORE_CHUNK]).astype(float)
+        painted = quantized[start : start + SCORE_CHUNK].astype(float)
         costs = corner_costs(painted)
-        error += ((painted - shown(original[start : start + SCORE_CHUNK])) ** 2).sum()
+        error += ((painted - original[start : start + SCORE_CHUNK]) ** 2).sum()
         largest, total = max(largest, costs.max()), total + costs.sum()
-    return _weighted(weights, error / (3 * len(original)), largest, total / len(original))
+    return _weighted(weights, error / original.size, largest, total / len(original))
 
 
 def mean_score(weights: Weights, frames: list[Score]) -> Score:

@@ -21,7 +21,7 @@ from vividq.io_utils.read.pictures import flatten
 from vividq.io_utils.write.files import write_atomically
 from vividq.io_utils.write.formats import FORMATS, format_of, save_picture
 from vividq.io_utils.write.indexed import MAX_INDEXED_COLORS, Indexed, Timing
-from vividq.objective.score import Score, mean_score, palette_score, pixel_score
+from vividq.objective.score import SCORE_CHUNK, Score, mean_score, palette_score
 from vividq.objective.terms import Array, Weights
 
 
@@ -112,8 +112,16 @@ class Result:
         return self.to_bytes()
 
 
-def _over_white(pixels: Array) -> Array:
-    return np.asarray(flatten(pixels[None])[0])
+def _score(frame: Array, painting: Painting, weights: Weights) -> Score:
+    """Score a frame's painting in RGB, over white where there is transparency."""
+    palette, error = painting.palette, painting.squared_error
+    if palette.shape[1] == 4:
+        palette, pixels, error = flatten(palette[None])[0], frame.reshape(1, -1, frame.shape[2]), 0
+        for part in (slice(at, at + SCORE_CHUNK) for at in range(0, pixels.shape[1], SCORE_CHUNK)):
+            painted = palette.take(painting.labels[part], axis=0)
+            misses = np.subtract(painted, flatten(pixels[:, part])[0], dtype=np.int32).ravel()
+            error += int((misses * misses).sum(dtype=np.int64))
+    return palette_score(weights, palette, painting.counts, error)
 
 
 def make_result(
@@ -126,13 +134,8 @@ def make_result(
         image = painting.pixels.reshape(*shape, -1)
         if clip.timing:
             labels[number] = painting.labels.reshape(shape)
-        if image.shape[2] == 4:
-            scores.append(
-                pixel_score(weights, frame.reshape(-1, frame.shape[2]), painting.pixels, _over_white)
-            )
-        else:
-            scores.append(palette_score(weights, painting.palette, painting.counts, painting.squared_error))
-    budget, palette = engine.budget, painting.palette
+        scores.append(_score(frame, painting, weights))
+    palette, budget = painting.palette, engine.budget
     facts = mean_score(weights, scores), budget.stop_reason, engine.backend.name, budget.seconds, budget.trace
     if not clip.timing:
         return Result(palette, painting.labels.reshape(shape), *facts, None, clip.looks, ordered, image)
