@@ -2,6 +2,7 @@
 
 The first rounds shape the palette and the tokens' prices. These then stay as they are, so that quality and
 size follow the price of a bit alone. Prices that went on learning would starve rare colours, which shows.
+Under a ceiling on bytes the first price may be far off, so the tokens learn once and the palette throughout.
 """
 
 from contextlib import closing, suppress
@@ -89,9 +90,9 @@ class Search:
             inks = Inks.of(palette, tariff.bits.literals * tariff.bit_price, effort.neighbors, nearness)
             sources = effort.rough if n < shaping else effort.fine
             labels, counts = canvas.sweep(inks, tariff, sources.for_lzw() if goal.lzw else sources, care)
-            if n < shaping or steering.price == CHEAPEST:
+            if n < shaping or steering.price == CHEAPEST or goal.most_bytes:
                 palette = refitted(canvas, palette, labels, flat, effort.steps, care)
-            if n < min(shaping, LEARNING_ROUNDS):
+            if n < min(shaping, 1 if goal.most_bytes else LEARNING_ROUNDS):
                 learnt = counts
             size = goal.size(palette, labels, counts.size())
             draft = Draft(palette, labels, *canvas.scores(palette, labels), size)
