@@ -10,8 +10,8 @@ from vividq.objective.histogram import Histogram
 from vividq.objective.terms import Array
 
 # What follows the search, in passes: the time that it takes to label and paint as many pixels.
-PASSES_TO_FINISH = 1.5  # Over the pixels. The half is for fresh memory and the score.
-PASSES_FOR_ALPHA = 7  # Over the distinct colours, to decide which entries are opaque.
+PASSES_TO_FINISH = 1.25  # Over the pixels. The quarter is for fresh memory and the score.
+PASSES_FOR_ALPHA = 5  # Over the distinct colours, to decide which entries are opaque.
 SECONDS_PER_COLOR = 5e-5  # To fit integers under a cap, whatever the picture's size.
 CROWDED = 512  # Colour costs leave some entries of a larger palette idle, so the picture is painted twice.
 TIMED_RUNS = 64  # Of pixels. Neighbours are labelled together, so scattered ones would seem slow.
