@@ -86,10 +86,13 @@ def plan_for(effort: str, colors: int, plain: bool) -> Plan:
         coarse = Stage("coarse", cells(1300), 8, Schedule(5, 18, 0.005, 0.001))
         return Plan([coarse, Stage("all colours", inf, 6)], NO_MOVES, least_sample=1000 * colors)
     if effort == "normal":
-        rounds, (count, batch) = ceil(20 / max(size, 1)), (6000, 16) if plain else (5000, 18)
+        if plain:
+            count, batch, polish = 6000, 16, Schedule(2, 4, 0.03, 0.03)
+        else:
+            count, batch, polish = 5000, 18, Schedule(8, 20, 0.3, 0.03)
+        rounds = ceil(20 / max(size, 1))
         coarse = Stage("coarse", cells(count), 20, Schedule(rounds, batch, 0.02, 0.001))
-        stages = [coarse, Stage("all colours", inf, rounds)]
-        return Plan(stages, Schedule(2, 4, 0.03, 0.03) if plain else Schedule(8, 20, 0.3, 0.03))
+        return Plan([coarse, Stage("all colours", inf, rounds)], polish)
     # Wide batches keep threads, or a GPU, busy between the rounds' serial steps.
     small = colors <= SMALL_PALETTE
     coarse_rounds, fine_rounds, batch = (15, 3, 100) if small else (24, 8, 56)
