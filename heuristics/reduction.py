@@ -1,9 +1,9 @@
-"""The one way from pixels to a painting: find a palette, label the pixels, make the count exact."""
+"""The one way from pixels to a labeling: find a palette, label the pixels, make the count exact."""
 
 import numpy as np
 
-from vividq.heuristics.painting.exact_count import use_every_entry
-from vividq.heuristics.painting.painter import Painter, Painting
+from vividq.heuristics.labeling.exact_count import use_every_entry
+from vividq.heuristics.labeling.labeler import Labeler, Labeling
 from vividq.heuristics.palette.search import find_palette
 from vividq.heuristics.request import Engine, Request
 from vividq.objective.histogram import Histogram
@@ -18,27 +18,27 @@ TIMED_RUNS = 64  # Of pixels. Neighbours are labelled together, so scattered one
 TIMED_SHARE, LEAST_RUN = 0.01, 128  # In a short sample, the calls would cost more than the work.
 
 
-def reduce_colors(pixels: Array, histogram: Histogram, request: Request, engine: Engine) -> Painting:
+def reduce_colors(pixels: Array, histogram: Histogram, request: Request, engine: Engine) -> Labeling:
     """Paint a flat uint8 array, whose colours `histogram` counts, as `request` asks."""
     if engine.budget.time_limit is not None:
         _keep_time_to_paint(pixels, histogram, request, engine)
     palette = find_palette(histogram, request, engine)
-    painter = Painter(engine.backend, palette, request.space, histogram.terms(request.weights, 1).pull)
-    painting = painter.paint(pixels, painter.label(pixels))
-    return use_every_entry(pixels, histogram, request, painter, painting)
+    labeler = Labeler(engine.backend, palette, request.space, histogram.terms(request.weights, 1).pull)
+    labeling = labeler.paint(pixels, labeler.label(pixels))
+    return use_every_entry(pixels, histogram, request, labeler, labeling)
 
 
 def _keep_time_to_paint(pixels: Array, histogram: Histogram, request: Request, engine: Engine) -> None:
-    """Time the painting of runs of pixels from all over the picture, and keep enough back for the rest."""
+    """Time the labeling of runs of pixels from all over the picture, and keep enough back for the rest."""
     step = max(len(pixels) // TIMED_RUNS, LEAST_RUN)
     run = max(int(TIMED_SHARE * step), LEAST_RUN)
     sample = np.concatenate([pixels[start : start + run] for start in range(0, len(pixels), step)])
     palette = sample[np.arange(request.colors) * len(sample) // request.colors]
-    painter, budget = Painter(engine.backend, palette, request.space), engine.budget
+    labeler, budget = Labeler(engine.backend, palette, request.space), engine.budget
 
     def seconds_to_paint() -> float:
         started = budget.seconds
-        painter.paint(sample, painter.label(sample))
+        labeler.paint(sample, labeler.label(sample))
         return budget.seconds - started
 
     budget.pace = min(seconds_to_paint(), seconds_to_paint()) / len(sample)  # Either may be held up.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vividq.heuristics.painting.painter import Painter
+from vividq.heuristics.labeling.labeler import Labeler
 from vividq.objective.histogram import Histogram
 from vividq.objective.spaces import COLOR_SPACES
 from vividq.objective.terms import Array, cluster_means
@@ -19,10 +19,10 @@ SIZE_POWER = 0.1  # Beyond that, size adds little.
 CELLS = 2000  # Of the histogram. Each is compared with every other.
 
 
-def with_flat_colors(histogram: Histogram, painter: Painter, first: int) -> Array:
+def with_flat_colors(histogram: Histogram, labeler: Labeler, first: int) -> Array:
     """Return the palette with each entry from `first` on moved to any flat colour of its cluster."""
-    colors, counts, palette = histogram.colors(), histogram.counts(), painter.palette.copy()
-    labels = painter.label(colors)
+    colors, counts, palette = histogram.colors(), histogram.counts(), labeler.palette.copy()
+    labels = labeler.label(colors)
     order, totals = np.lexsort([-counts, labels]), np.bincount(labels, counts)
     for members in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1):
         entry, (most, second, *_) = labels[members[0]], [*counts[members[:2]], 0]

@@ -20,7 +20,7 @@ from vividq.api.solve import solve
 from vividq.api.vq import Encoded, vq_decode, vq_encode
 from vividq.api.warm_up import warm_up
 from vividq.heuristics.budget import Progress
-from vividq.heuristics.painting.frames import DITHERS
+from vividq.heuristics.labeling.frames import DITHERS
 from vividq.heuristics.palette.efforts import EFFORTS
 from vividq.io_utils.read.clips import Clip
 from vividq.io_utils.read.pictures import load

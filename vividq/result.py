@@ -13,7 +13,7 @@ from PIL import Image
 
 from vividq.arguments import ArgumentError, one_of, path_of
 from vividq.heuristics.budget import Progress
-from vividq.heuristics.painting.painter import Painting
+from vividq.heuristics.labeling.labeler import Labeling
 from vividq.heuristics.request import Engine
 from vividq.io_utils.looks import Looks
 from vividq.io_utils.read.clips import Clip
@@ -112,33 +112,33 @@ class Result:
         return self.to_bytes()
 
 
-def _score(frame: Array, painting: Painting, weights: Weights) -> Score:
-    """Score a frame's painting in RGB, over white where there is transparency."""
-    palette, error = painting.palette, painting.squared_error
+def _score(frame: Array, labeling: Labeling, weights: Weights) -> Score:
+    """Score a frame's labeling in RGB, over white where there is transparency."""
+    palette, error = labeling.palette, labeling.squared_error
     if palette.shape[1] == 4:
         palette, pixels, error = flatten(palette[None])[0], frame.reshape(1, -1, frame.shape[2]), 0
         for part in (slice(at, at + SCORE_CHUNK) for at in range(0, pixels.shape[1], SCORE_CHUNK)):
-            painted = palette.take(painting.labels[part], axis=0)
+            painted = palette.take(labeling.labels[part], axis=0)
             misses = np.subtract(painted, flatten(pixels[:, part])[0], dtype=np.int32).ravel()
             error += int((misses * misses).sum(dtype=np.int64))
-    return palette_score(weights, palette, painting.counts, error)
+    return palette_score(weights, palette, labeling.counts, error)
 
 
 def make_result(
-    clip: Clip, paintings: Iterable[Painting], weights: Weights, engine: Engine, ordered: bool = False
+    clip: Clip, labelings: Iterable[Labeling], weights: Weights, engine: Engine, ordered: bool = False
 ) -> Result:
-    """Score the painting of each of a clip's frames, and give them its shape."""
+    """Score the labeling of each of a clip's frames, and give them its shape."""
     shape, scores = clip.frames[0].shape[:2], []
     labels = np.empty((len(clip.frames) if clip.timing else 0, *shape), np.uint16)
-    for number, (frame, painting) in enumerate(zip(clip.frames, paintings, strict=True)):
-        image = painting.pixels.reshape(*shape, -1)
+    for number, (frame, labeling) in enumerate(zip(clip.frames, labelings, strict=True)):
+        image = labeling.pixels.reshape(*shape, -1)
         if clip.timing:
-            labels[number] = painting.labels.reshape(shape)
-        scores.append(_score(frame, painting, weights))
-    palette, budget = painting.palette, engine.budget
+            labels[number] = labeling.labels.reshape(shape)
+        scores.append(_score(frame, labeling, weights))
+    palette, budget = labeling.palette, engine.budget
     facts = mean_score(weights, scores), budget.stop_reason, engine.backend.name, budget.seconds, budget.trace
     if not clip.timing:
-        return Result(palette, painting.labels.reshape(shape), *facts, None, clip.looks, ordered, image)
+        return Result(palette, labeling.labels.reshape(shape), *facts, None, clip.looks, ordered, image)
     if not ordered:  # Now, as a copy of an animation's labels would be large.
         palette = Indexed(palette, list(labels)).rearranged(in_place=True).palette
     return Result(palette, labels, *facts, clip.timing, clip.looks)

@@ -18,8 +18,8 @@ from vividq.arguments import (
     whole_number,
 )
 from vividq.heuristics.budget import Budget, Progress
-from vividq.heuristics.painting.frames import DITHERS, Dither, paint_frames
-from vividq.heuristics.painting.painter import Painter
+from vividq.heuristics.labeling.frames import DITHERS, Dither, paint_frames
+from vividq.heuristics.labeling.labeler import Labeler
 from vividq.heuristics.palette.efforts import EFFORTS
 from vividq.heuristics.request import Engine
 from vividq.io_utils.palettes.colors import hex_color
@@ -117,7 +117,7 @@ class Settings:
         if self.space != "rgb" or self.dither:
             pixel = np.zeros((1, channels), np.uint8)
             next(
-                paint_frames([pixel[None]], Painter(backend, pixel, self.space_for(channels)), self.dithering)
+                paint_frames([pixel[None]], Labeler(backend, pixel, self.space_for(channels)), self.dithering)
             )
         return backend
 

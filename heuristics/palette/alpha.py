@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vividq.heuristics.painting.painter import Painter
+from vividq.heuristics.labeling.labeler import Labeler
 from vividq.objective.backends.protocol import Backend
 from vividq.objective.histogram import Histogram
 from vividq.objective.spaces import Space
@@ -38,5 +38,5 @@ def settle_alpha(histogram: Histogram, fixed: Array, centers: Array, space: Spac
         centers = np.where(sums[:, -1:] > 0, cluster_means(sums), centers)
         palette = np.vstack([fixed, space.decode(centers[first:])])
         palette[solid, 3] = 255
-        labels = Painter(backend, palette, space).label(colors)
+        labels = Labeler(backend, palette, space).label(colors)
     return palette

@@ -11,8 +11,7 @@ from statistics import fmean
 
 import numpy as np
 
-from vividq.heuristics.painting.painter import Painter
-from vividq.objective.bound.threads import ThreadPool
+from vividq.heuristics.labeling.labeler import Labeler
 from vividq.objective.perception.masking import Care, Sight
 from vividq.objective.perception.meter import Meter
 from vividq.objective.perception.model import SMALL_EMPHASIS, USUAL_EMPHASIS, Band, Inks, slopes
@@ -22,6 +21,7 @@ from vividq.objective.perception.row import FLAT, FREE, HELD
 from vividq.objective.perception.sweep import Sources, sweep
 from vividq.objective.perception.tape import END
 from vividq.objective.terms import Array
+from vividq.objective.threads import ThreadPool
 
 PATCH_PIXELS, PATCH_ROWS = 170_000, 96  # Each cut costs a few rows that have nothing to copy.
 LZW_PATCH_PIXELS = 4_000_000  # After a cut, a sweep no longer knows the strings that a GIF's encoder has.
@@ -48,7 +48,7 @@ class Patch:
 
 
 class Canvas:
-    """The frames to be painted, how much each pixel matters, and how good a painting looks."""
+    """The frames to be painted, how much each pixel matters, and how good a labeling looks."""
 
     def __init__(self, frames: Sequence[Array], weights: Array | None, pool: ThreadPool, lzw: bool) -> None:
         self.frames, self.weights, self.pool = frames, weights, pool
@@ -72,11 +72,11 @@ class Canvas:
             exact = np.isin(_codes(self.pixels(patch)), codes, kind="sort")
             patch.kinds[exact & (patch.kinds != HELD)] = FLAT
 
-    def guide(self, painter: Painter) -> Array:
+    def guide(self, labeler: Labeler) -> Array:
         """Give each pixel its nearest entry as a guide, and count the free pixels of each."""
         counts = np.zeros(256)
         for patch in self.patches:
-            labels = painter.label(self.pixels(patch).reshape(patch.kinds.size, -1))
+            labels = labeler.label(self.pixels(patch).reshape(patch.kinds.size, -1))
             patch.guides = labels.astype(np.uint8).reshape(patch.kinds.shape)
             counts += np.bincount(patch.guides[patch.kinds == FREE], minlength=256)
         return counts

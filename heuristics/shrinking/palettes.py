@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from vividq.heuristics.painting.painter import color_codes
+from vividq.heuristics.labeling.labeler import color_codes
 from vividq.heuristics.palette.efforts import plan_for
 from vividq.heuristics.palette.search import find_palette
 from vividq.heuristics.request import Engine, Request

@@ -10,22 +10,23 @@ from math import exp
 from typing import NamedTuple
 
 from vividq.heuristics.budget import Budget
-from vividq.heuristics.painting.painter import Painter
+from vividq.heuristics.labeling.labeler import Labeler
 from vividq.heuristics.request import Engine
 from vividq.heuristics.shrinking.canvas import Canvas
-from vividq.heuristics.shrinking.goal import Draft, Goal
+from vividq.heuristics.shrinking.goal import Candidate, Goal
 from vividq.heuristics.shrinking.palettes import first_palette, flat_colors, refitted
 from vividq.heuristics.shrinking.steering import CHEAPEST, Steering
-from vividq.objective.bound.threads import ThreadPool
 from vividq.objective.perception.model import LEVEL, Inks
 from vividq.objective.perception.prices import Tariff, Tokens
 from vividq.objective.perception.sweep import Sources
 from vividq.objective.spaces import RGB
 from vividq.objective.terms import Array
+from vividq.objective.threads import ThreadPool
 
 LEARNING_ROUNDS = 2  # At most. After them the tokens' prices stay.
 SPARSE = 3.0  # Pixels for each free one. Above it, a picture is mostly flat.
 MOST_ROUNDS = 20
+POOR = 30  # A size that allows no better quality is also tried with fewer colours.
 WIDENING = 1.5  # Of the tolerance, in each round past the plan, so that one soon lands in it.
 
 
@@ -39,7 +40,7 @@ class Effort(NamedTuple):
     fine: Sources  # and for the rest.
     neighbors: int  # The entries that a literal is chosen from.
     rounds: int
-    tolerance: float  # A draft whose margin is under this ends the search.
+    tolerance: float  # A candidate whose margin is under this ends the search.
 
     def for_text(self) -> "Effort":
         """Suit a picture that is mostly flat: refits take longer and gain less, and so do far copies."""
@@ -57,19 +58,37 @@ EFFORTS = {
 }
 
 
+def find_smallest(
+    frames: list[Array],
+    mask: Array | None,
+    goal: Goal,
+    colors: int,
+    effort: str,
+    threads: int,
+    engine: Engine,
+) -> Candidate | None:
+    """Return the best candidate, which may miss the goal, or None if there was no time for one."""
+    search = Search(goal, effort, engine)
+    best = search.run(frames, mask, colors, threads)
+    # In a very small file, the table and the width of an index cost more than any price on bits can save.
+    while goal.max_bytes and best and colors > 2 and (goal.margin(best) < 0 or best.quality < POOR):
+        best = search.run(frames, mask, colors := max(colors // 4, 2), threads)
+    return best
+
+
 class _CutShortError(Exception):
     """Unwinds a search."""
 
 
 class Search:
-    """Keeps its best draft, so that it can be cut short at any moment."""
+    """Keeps its best candidate, so that it can be cut short at any moment."""
 
     def __init__(self, goal: Goal, effort: str, engine: Engine) -> None:
         self.goal, self.effort, self.engine = goal, EFFORTS[effort], engine
-        self.best: Draft | None = None
+        self.best: Candidate | None = None
 
-    def run(self, frames: list[Array], weights: Array | None, colors: int, threads: int) -> Draft | None:
-        """Return the best draft, which may miss the goal, or None if there was no time for one."""
+    def run(self, frames: list[Array], weights: Array | None, colors: int, threads: int) -> Candidate | None:
+        """Return the best candidate, which may miss the goal, or None if there was no time for one."""
         pool = ThreadPool(threads, self._pulse)
         with self.engine.budget.stage("shrink", 1.0), closing(pool), suppress(_CutShortError):
             self._descend(Canvas(frames, weights, pool, self.goal.lzw), colors)
@@ -90,16 +109,16 @@ class Search:
             inks = Inks.of(palette, tariff.bits.literals * tariff.bit_price, effort.neighbors, nearness)
             sources = effort.rough if n < shaping else effort.fine
             labels, counts = canvas.sweep(inks, tariff, sources.for_lzw() if goal.lzw else sources, care)
-            if n < shaping or steering.price == CHEAPEST or goal.most_bytes:
+            if n < shaping or steering.price == CHEAPEST or goal.max_bytes:
                 palette = refitted(canvas, palette, labels, flat, effort.steps, care)
-            if n < min(shaping, 1 if goal.most_bytes else LEARNING_ROUNDS):
+            if n < min(shaping, 1 if goal.max_bytes else LEARNING_ROUNDS):
                 learnt = counts
             size = goal.size(palette, labels, counts.size())
-            draft = Draft(palette, labels, *canvas.scores(palette, labels), size)
-            self.best = max(self.best or draft, draft, key=goal.merit)
-            self.engine.budget.report(draft.quality, 0, (n + 1) / (effort.rounds + 1))
+            candidate = Candidate(palette, labels, *canvas.scores(palette, labels), size)
+            self.best = max(self.best or candidate, candidate, key=goal.merit)
+            self.engine.budget.report(candidate.quality, 0, (n + 1) / (effort.rounds + 1))
             tolerance = effort.tolerance * WIDENING ** max(n + 2 - effort.rounds, 0)
-            if steering.turn(draft, self.best, tolerance, shaping) and sources == effort.fine:
+            if steering.turn(candidate, self.best, tolerance, shaping) and sources == effort.fine:
                 break
 
     def _start(self, canvas: Canvas, colors: int) -> tuple[Array, int, Array]:
@@ -109,5 +128,5 @@ class Search:
         flat = flat_colors(canvas, colors)
         canvas.pin(flat)
         palette = first_palette(canvas, flat, colors, self.effort.palette, engine)
-        painter = Painter(engine.backend, palette, RGB._replace(alpha=palette.shape[1] == 4))
-        return palette, len(flat), canvas.guide(painter)
+        labeler = Labeler(engine.backend, palette, RGB._replace(alpha=palette.shape[1] == 4))
+        return palette, len(flat), canvas.guide(labeler)

@@ -3,7 +3,7 @@
 from math import exp, log
 
 from vividq.heuristics.shrinking.canvas import Canvas
-from vividq.heuristics.shrinking.goal import PERFECT, Draft, Goal
+from vividq.heuristics.shrinking.goal import PERFECT, Candidate, Goal
 from vividq.objective.perception.masking import Care
 
 # In squared levels. Photographs of quality 85 have bits at about the usual price, and text takes dearer ones.
@@ -37,12 +37,12 @@ class Steering:
         rise = MOST_RISE + TEXT_RISE * (1 - 1 / self.sparseness)
         rise -= 0 if goal.lzw else DAMPING * max(self.usual - DAMPED_FROM, 0) / self.sparseness
         self.usual += LZW_RISE * goal.lzw
-        if goal.most_bytes:
-            guess = ONE_BIT_A_PIXEL - log(8 * goal.most_bytes / max(free, 1)) / SIZE_SLOPE
+        if goal.max_bytes:
+            guess = ONE_BIT_A_PIXEL - log(8 * goal.max_bytes / max(free, 1)) / SIZE_SLOPE
         else:
             guess = self.usual + TEXT_POWER * log(self.sparseness) + log(self.stay)
             guess += min(log(canvas.size / ICON_PIXELS), 0)
-        self.dearest = DEAREST if goal.most_bytes else guess + rise
+        self.dearest = DEAREST if goal.max_bytes else guess + rise
         self.price = max(min(guess, self.dearest), CHEAPEST)
         self.trail: list[tuple[float, float]] = []
 
@@ -50,16 +50,16 @@ class Steering:
     def care(self) -> Care:
         """The gains that suit the price. The score hardly minds bands, so gradients get cheaper bits."""
         price = exp(self.price) / self.stay
-        usual = price if self.goal.most_bytes else exp(self.usual)
+        usual = price if self.goal.max_bytes else exp(self.usual)
         smooth, silk = (
             max(price / max(share * usual, least), 1) for share, least in (SMOOTH_PRICE, SILK_PRICE)
         )
         return Care(min(price / THRIFTY_PRICE, 1), smooth, silk)
 
-    def turn(self, draft: Draft, best: Draft, tolerance: float, shaping: int) -> bool:
-        """Choose the next price, given this one's draft. Return whether another could gain little."""
-        goal, margin = self.goal, self.goal.margin(draft)
-        near = min(tolerance, FILL) if goal.most_bytes else tolerance * min(self.sparseness**0.5, MOST_LAXITY)
+    def turn(self, candidate: Candidate, best: Candidate, tolerance: float, shaping: int) -> bool:
+        """Choose the next price, given this one's candidate. Return whether another could gain little."""
+        goal, margin = self.goal, self.goal.margin(candidate)
+        near = min(tolerance, FILL) if goal.max_bytes else tolerance * min(self.sparseness**0.5, MOST_LAXITY)
         price, met = self.price, goal.margin(best) >= 0
         stride = min(max((near / 2 - margin) / self._slope(margin, shaping), -LONGEST_STRIDE), LONGEST_STRIDE)
         self.price = max(min(price + stride, self.dearest), CHEAPEST)
@@ -67,12 +67,12 @@ class Steering:
         if not met:
             last_price, last_margin = self.trail[-2] if len(self.trail) > 1 else (None, margin)
             return last_price == price == self.price and margin + PATIENCE * (margin - last_margin) < 0
-        no_smaller = not goal.most_bytes and margin < 0 and log(best.size / draft.size) < tolerance
+        no_smaller = not goal.max_bytes and margin < 0 and log(best.size / candidate.size) < tolerance
         return no_smaller or self.price == price or 0 <= margin < near or goal.margin(best) < near
 
     def _slope(self, margin: float, shaping: int) -> float:
         """Take the secant to the latest round that is far enough away, within reason of the usual slope."""
-        usual = SIZE_SLOPE if self.goal.most_bytes else QUALITY_SLOPE
+        usual = SIZE_SLOPE if self.goal.max_bytes else QUALITY_SLOPE
         for n, (price, other) in reversed(list(enumerate(self.trail))):
             if abs(self.price - price) > LEAST_SPANS[n < shaping]:
                 return usual * min(max((margin - other) / (self.price - price) / usual, 0.2), 2)

@@ -6,8 +6,8 @@ import numpy as np
 
 from vividq.objective.bound.branch_and_bound import search_sector
 from vividq.objective.bound.spreading import CORNERS, Grid
-from vividq.objective.bound.threads import ThreadPool
 from vividq.objective.terms import Array
+from vividq.objective.threads import ThreadPool
 
 SECTORS = list(itertools.product(255.0 * CORNERS, ([0, 1, 2], [1, 2, 0], [2, 0, 1])))
 MOST_PEAKS = 1 << 16  # Reported from one sector. They are only hints for the next multipliers.

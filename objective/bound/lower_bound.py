@@ -11,9 +11,9 @@ from vividq.objective.bound.cells import Cells
 from vividq.objective.bound.multipliers import Tuner
 from vividq.objective.bound.pixel_objective import pixel_objective
 from vividq.objective.bound.spreading import Grid
-from vividq.objective.bound.threads import ThreadPool
 from vividq.objective.histogram import Histogram
 from vividq.objective.terms import MSE_WEIGHTS, Array, Weights, cluster_means, corner_costs, tally
+from vividq.objective.threads import ThreadPool
 
 FIRST_CELLS = 24  # For each centre. With fewer, spreading loses about as much as the colour limit adds.
 MOST_CELLS = 1 << 17  # Bounds time and memory.

@@ -12,8 +12,8 @@ from vividq.objective.bound.lbfgs import descend
 from vividq.objective.bound.pixel_objective import PixelObjective
 from vividq.objective.bound.soft_dual import SoftDual
 from vividq.objective.bound.spreading import Grid, interpolate
-from vividq.objective.bound.threads import ThreadPool
 from vividq.objective.terms import Array, assignment_planes, corner_costs, nearest_corners, pulled_centers
+from vividq.objective.threads import ThreadPool
 
 EVALUATIONS = 40  # Between searches for new candidates, which take about as long as these together.
 MOST_ROUNDS = 6  # Of descent and search. A cap that still matters is taken up again on a finer grid.

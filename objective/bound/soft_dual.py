@@ -6,8 +6,8 @@ from vividq.objective.backends.cpu.tiles import TILE
 from vividq.objective.bound.lbfgs import dot
 from vividq.objective.bound.soft_gains import HEIGHT, WEIGHT, WORD, soft_cover, soft_gains
 from vividq.objective.bound.spreading import Grid
-from vividq.objective.bound.threads import ThreadPool
 from vividq.objective.terms import ORIGIN, Array, assignment_planes, pulled_centers
+from vividq.objective.threads import ThreadPool
 
 TEMPERATURE = 0.3  # Of the soft maximum, as a share of one centre's part in the accuracy.
 ROUNDING = 3.0  # The kink's width, in accuracies. Few points lie that near it, so little is lost.

@@ -9,8 +9,8 @@ from vividq.api.score import score
 from vividq.api.solve import solve
 from vividq.io_utils.read.pictures import ImageLike, as_pixels, flatten
 from vividq.objective.backends.choice import default_threads, open_backend
-from vividq.objective.bound.threads import ThreadPool
 from vividq.objective.terms import CONTEST_WEIGHTS
+from vividq.objective.threads import ThreadPool
 from vividq.result import Result
 from vividq.settings import DEFAULT_GAP, Settings, Watcher
 

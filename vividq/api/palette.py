@@ -10,7 +10,7 @@ import numpy as np
 from vividq.api.quantize import quantize
 from vividq.arguments import path_of, rgba_colors
 from vividq.heuristics.counting import count_colors
-from vividq.heuristics.painting.painter import Painter
+from vividq.heuristics.labeling.labeler import Labeler
 from vividq.heuristics.swatches import find_accent, with_flat_colors
 from vividq.io_utils.palettes.colors import hex_color
 from vividq.io_utils.palettes.files import Swatches, palette_writer
@@ -128,8 +128,8 @@ def palette(
     if len(held) > first:
         found, first = quantize(picture, size, mask=weights, **options), len(held)
     space = settings.space_for(3)
-    chosen = with_flat_colors(histogram, Painter(backend, found.palette, space), first)
-    labels = Painter(backend, chosen, space).label(picture.reshape(-1, 3))
+    chosen = with_flat_colors(histogram, Labeler(backend, found.palette, space), first)
+    labels = Labeler(backend, chosen, space).label(picture.reshape(-1, 3))
     return _with_shares(chosen, labels, pool, found.stop_reason, by_share=True)
 
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from vividq.api.elbow import elbow
 from vividq.arguments import Colors, rgba_colors
 from vividq.heuristics.counting import count_colors
-from vividq.heuristics.painting.frames import paint_frames
-from vividq.heuristics.painting.painter import Painter, Painting
+from vividq.heuristics.labeling.frames import paint_frames
+from vividq.heuristics.labeling.labeler import Labeler, Labeling
 from vividq.heuristics.palette.efforts import plan_for
 from vividq.heuristics.reduction import reduce_colors
 from vividq.heuristics.request import Engine, Request
@@ -84,10 +84,10 @@ def quantize(
 
     def job(engine: Engine) -> Result:
         found = _reduce(picture.reshape(-1, channels), pixel_weights, request, engine)
-        painter = Painter(engine.backend, found.palette, request.space)
+        labeler = Labeler(engine.backend, found.palette, request.space)
         frames = (with_channels(frame, channels) for frame in clip.frames)
-        paintings = paint_frames(frames, painter, settings.dithering, None if clip.timing else found)
-        return make_result(clip, paintings, request.weights, engine, ordered=bool(settings.fixed))
+        labelings = paint_frames(frames, labeler, settings.dithering, None if clip.timing else found)
+        return make_result(clip, labelings, request.weights, engine, ordered=bool(settings.fixed))
 
     return settings.run(job, channels, on_progress)
 
@@ -118,7 +118,7 @@ def _request(picture: Pixels, pixel_weights: Mask | None, settings: Settings) ->
     return Request(size, weights, plan, settings.space_for(channels), fixed[:, :channels])
 
 
-def _reduce(pixels: Pixels, weights: Mask | None, request: Request, engine: Engine) -> Painting:
+def _reduce(pixels: Pixels, weights: Mask | None, request: Request, engine: Engine) -> Labeling:
     if request.space.alpha and not request.plain:
         pixels, request = made_vivid(pixels, request, engine, weights), request._replace(weights=MSE_WEIGHTS)
     return reduce_colors(pixels, count_colors(pixels, engine.backend, weights), request, engine)

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from vividq.api.given_palettes import Chosen, PaletteLike, choose_palette
-from vividq.heuristics.painting.frames import paint_frames
-from vividq.heuristics.painting.painter import Painter
-from vividq.heuristics.painting.tones import fitted
+from vividq.heuristics.labeling.frames import paint_frames
+from vividq.heuristics.labeling.labeler import Labeler
+from vividq.heuristics.labeling.tones import fitted
 from vividq.heuristics.request import Engine
 from vividq.io_utils.read.clips import Clip, as_clip
 from vividq.io_utils.read.pictures import ImageLike, Pixels, with_channels
@@ -54,10 +54,10 @@ def remap(
         clip = replace(clip, frames=fitted(clip.frames, chosen.colors))
 
     def job(engine: Engine) -> Result:
-        painter = Painter(engine.backend, colors, settings.space_for(channels))
+        labeler = Labeler(engine.backend, colors, settings.space_for(channels))
         frames = (with_channels(frame, channels) for frame in clip.frames)
         return make_result(
-            clip, paint_frames(frames, painter, settings.dithering), MSE_WEIGHTS, engine, ordered=True
+            clip, paint_frames(frames, labeler, settings.dithering), MSE_WEIGHTS, engine, ordered=True
         )
 
     return settings.run(job, channels)

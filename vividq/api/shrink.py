@@ -12,7 +12,7 @@ import numpy as np
 
 from vividq.arguments import number, one_of, path_of, whole_number
 from vividq.heuristics.request import Engine
-from vividq.heuristics.shrinking.goal import Draft, Goal
+from vividq.heuristics.shrinking.goal import Candidate, Goal
 from vividq.io_utils.errors import FileError
 from vividq.io_utils.read.clips import Clip, as_clip, decode_clip
 from vividq.io_utils.read.masks import as_weights
@@ -27,7 +27,6 @@ from vividq.objective.terms import Array
 from vividq.settings import Settings, Watcher
 
 PIXEL_ART_COLORS = 16  # A picture with no more is only packed.
-POOR = 30  # A size that allows no better quality is also tried with fewer colours.
 LEAST_GAIN = 0.03  # Pixels are not changed to save less than this share of the bytes.
 
 
@@ -164,28 +163,32 @@ def _smallest(files: Packer, goal: Goal, weights: Array | None, settings: Settin
     few = (files.colors or inf) <= settings.size
     if reason := _reason_to_keep(files, goal, settings.size):
         return kept(reason)
-    draft = _search(files.clip.frames, goal, weights, settings, engine)
-    if draft is None or goal.margin(draft) < 0:
-        reason = _shortfall(draft, goal, settings, engine)
-        if not goal.most_bytes and files.can_keep:
+    candidate = _search(files.clip.frames, goal, weights, settings, engine)
+    if candidate is None or not goal.is_met(candidate):
+        reason = _shortfall(candidate, goal, settings, engine)
+        if not goal.max_bytes and files.can_keep:
             return kept(reason)
-        if goal.most_bytes or draft is None:
+        if goal.max_bytes or candidate is None:
             raise ValueError(reason)
     else:
         reason = ""
-    data = files.packed(draft.palette, draft.labels, int(draft.quality if goal.most_bytes else goal.quality))
-    worth_keeping = min(len(data) * (1 + LEAST_GAIN * few), goal.most_bytes or inf)
+    data = files.packed(
+        candidate.palette, candidate.labels, int(candidate.quality if goal.max_bytes else goal.quality)
+    )
+    worth_keeping = min(len(data) * (1 + LEAST_GAIN * few), goal.max_bytes or inf)
     if (few or files.same_format) and len(files.unchanged) <= worth_keeping:
         return kept("changing pixels would gain nothing")
-    return Shrunk(data, draft.quality, int(used_entries(draft.palette, draft.labels).sum()), reason)
+    return Shrunk(
+        data, candidate.quality, int(used_entries(candidate.palette, candidate.labels).sum()), reason
+    )
 
 
 def _reason_to_keep(files: Packer, goal: Goal, colors: int) -> str:
     """Say why the pixels should stay as they are, if that is clear without a search."""
     few = (files.colors or inf) <= colors
-    if goal.most_bytes:
+    if goal.max_bytes:
         may_stay = few or (colors == MAX_INDEXED_COLORS and files.can_keep)
-        return "it fits with every pixel kept" if may_stay and len(files.unchanged) <= goal.most_bytes else ""
+        return "it fits with every pixel kept" if may_stay and len(files.unchanged) <= goal.max_bytes else ""
     if goal.quality == 100 and files.can_keep:
         return "quality 100 keeps every pixel"
     if few and files.mark is not None and files.mark <= goal.quality:
@@ -195,23 +198,18 @@ def _reason_to_keep(files: Packer, goal: Goal, colors: int) -> str:
     return ""
 
 
-def _shortfall(draft: Draft | None, goal: Goal, settings: Settings, engine: Engine) -> str:
-    if draft is None or engine.budget.stop_reason != "finished":
+def _shortfall(candidate: Candidate | None, goal: Goal, settings: Settings, engine: Engine) -> str:
+    if candidate is None or engine.budget.stop_reason != "finished":
         return "the search was cut short before it met its goal"
-    if goal.most_bytes:
-        return f"nothing fits in {goal.most_bytes:,} bytes: the least is {draft.size:,.0f}"
-    return f"{settings.size} colours reach only about quality {draft.wary_quality // 0.1 / 10:.1f}"
+    if goal.max_bytes:
+        return f"nothing fits in {goal.max_bytes:,} bytes: the least is {candidate.size:,.0f}"
+    return f"{settings.size} colours reach only about quality {candidate.reachable_quality // 0.1 / 10:.1f}"
 
 
 def _search(
     frames: list[Array], goal: Goal, weights: Array | None, settings: Settings, engine: Engine
-) -> Draft | None:
-    from vividq.heuristics.shrinking.search import Search
+) -> Candidate | None:
+    from vividq.heuristics.shrinking.search import find_smallest
 
-    search = Search(goal, settings.effort, engine)
-    threads, colors = settings.threads or default_threads(), settings.size
-    best = search.run(frames, weights, colors, threads)
-    # In a very small file, the table and the width of an index cost more than any price on bits can save.
-    while goal.most_bytes and best and colors > 2 and (goal.margin(best) < 0 or best.quality < POOR):
-        best = search.run(frames, weights, colors := max(colors // 4, 2), threads)
-    return best
+    threads = settings.threads or default_threads()
+    return find_smallest(frames, weights, goal, settings.size, settings.effort, threads, engine)

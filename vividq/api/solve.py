@@ -66,7 +66,7 @@ def solve(
 
     def job(engine: Engine) -> Result:
         histogram = engine.backend.histogram(request.plan.sample(pixels))
-        painting = reduce_colors(pixels, histogram, request, engine)
-        return make_result(Clip([picture]), [painting], request.weights, engine)
+        labeling = reduce_colors(pixels, histogram, request, engine)
+        return make_result(Clip([picture]), [labeling], request.weights, engine)
 
     return settings.run(job, on_progress=on_progress)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from vividq.arguments import path_of, whole_number
-from vividq.heuristics.painting.painter import Painting
+from vividq.heuristics.labeling.labeler import Labeling
 from vividq.heuristics.palette.efforts import plan_for
 from vividq.heuristics.reduction import reduce_colors
 from vividq.heuristics.request import Engine, Request
@@ -150,7 +150,7 @@ def _cut(pixels: Array, tall: int, wide: int) -> Array:
     )
 
 
-def _learn(points: Array, codewords: int, effort: str, engine: Engine) -> tuple[Painting, str]:
+def _learn(points: Array, codewords: int, effort: str, engine: Engine) -> tuple[Labeling, str]:
     histogram = (
         engine.backend.histogram(points) if points.shape[1] <= MORTON_DIMS else block_histogram(points)
     )

@@ -49,7 +49,7 @@ MODULES = [
     "heuristics.palette.lattice",
     "objective.terms",
     "objective.histogram",
-    "heuristics.painting.lattice_colors",
+    "heuristics.labeling.lattice_colors",
     "objective.backends.protocol",
     "objective.backends.numpy_backend",
     "heuristics.budget",

@@ -6,7 +6,7 @@ import numpy as np
 
 from vividq.heuristics.annealing import Schedule
 from vividq.heuristics.budget import Budget
-from vividq.heuristics.painting.lattice_colors import cheapest_colors, seat_owners
+from vividq.heuristics.labeling.lattice_colors import cheapest_colors, seat_owners
 from vividq.heuristics.palette.start import Start, draw_palettes
 from vividq.objective.backends.numpy_backend import NumpyBackend, homogeneous, least_planes
 from vividq.objective.terms import CONTEST_WEIGHTS, Array, assignment_planes

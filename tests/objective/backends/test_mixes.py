@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vividq.heuristics.painting.dithering import Ditherer
-from vividq.heuristics.painting.painter import Painter
+from vividq.heuristics.labeling.dithering import Ditherer
+from vividq.heuristics.labeling.labeler import Labeler
 from vividq.objective.backends.cpu import dither, mixes
 from vividq.objective.backends.numpy_backend import NumpyBackend
 from vividq.objective.spaces import RGB
@@ -38,10 +38,10 @@ def test_a_mix_is_the_best_of_all_subsets(seed, step):
     shades[:, ::2] -= (shades[:, ::2] - shades[:, 1:2]) % dither.HUE_STEP  # So that no rounding moves them.
     image = shades.clip(0, 255).astype(np.uint8)[None]
     image.setflags(write=False)
-    painter = Painter(NumpyBackend(), palette, RGB)
-    mixer = Ditherer(painter, "ordered", 1, linear=False).mixer
+    labeler = Labeler(NumpyBackend(), palette, RGB)
+    mixer = Ditherer(labeler, "ordered", 1, linear=False).mixer
     found = np.zeros((1, 3, mixes.PARTS), np.uint32)
-    rows = dither.Rows(0, painter.label(image[0])[None], *np.zeros((3, 1, 3), bool), found)
+    rows = dither.Rows(0, labeler.label(image[0])[None], *np.zeros((3, 1, 3), bool), found)
     dither.find_mixes(mixer, mixes.blank_mix(), image, rows)
     for color, parts in zip(image[0], found[0], strict=True):
         offsets = mixer.points[:, :3] - mixer.basis[:3, :3] @ color

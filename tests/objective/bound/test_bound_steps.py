@@ -18,8 +18,8 @@ from vividq.objective.bound.lbfgs import descend
 from vividq.objective.bound.pixel_objective import PixelObjective
 from vividq.objective.bound.soft_dual import SoftDual
 from vividq.objective.bound.spreading import interpolate, spread
-from vividq.objective.bound.threads import ThreadPool
 from vividq.objective.terms import assignment_planes
+from vividq.objective.threads import ThreadPool
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ from numpy.testing import assert_array_equal
 
 import vividq
 from tests import reference
-from vividq.heuristics.painting.frames import Dither, paint_frames
-from vividq.heuristics.painting.painter import Painter
+from vividq.heuristics.labeling.frames import Dither, paint_frames
+from vividq.heuristics.labeling.labeler import Labeler
 from vividq.objective.backends.numpy_backend import NumpyBackend
 from vividq.objective.spaces import RGB
 
@@ -155,8 +155,8 @@ def test_alpha_is_mixed_too(dither):
 def test_there_is_no_seam_between_chunks(monkeypatch, dither):
     image = np.dstack([PICTURE, PICTURE[::-1, :, 0]])
     whole = vividq.quantize(image, 8, dither=dither).image
-    for module in ("painter", "dithering"):
-        monkeypatch.setattr(f"vividq.heuristics.painting.{module}.CHUNK", 130)
+    for module in ("labeler", "dithering"):
+        monkeypatch.setattr(f"vividq.heuristics.labeling.{module}.CHUNK", 130)
     assert_array_equal(vividq.quantize(image, 8, dither=dither).image, whole)
 
 
@@ -166,13 +166,13 @@ def test_still_pixels_stay_still_and_a_moving_thing_leaves_no_ghost(dither):
     frames = np.array([ramp] * 64)
     for time, frame in enumerate(frames):
         frame[8:40, time : time + 32] = 255
-    painter = Painter(NumpyBackend(), np.array([[0] * 3, [255] * 3], np.uint8), RGB)
-    *_, last = shown = np.array([p.pixels for p in paint_frames(frames, painter, Dither(dither))]).reshape(
+    labeler = Labeler(NumpyBackend(), np.array([[0] * 3, [255] * 3], np.uint8), RGB)
+    *_, last = shown = np.array([p.pixels for p in paint_frames(frames, labeler, Dither(dither))]).reshape(
         frames.shape
     )
     assert not ((shown[1:] != shown[:-1]) & (frames[1:] == frames[:-1])).any()
     assert_array_equal(last[:, 32:63], shown[0, :, 32:63])
-    afresh = next(paint_frames(frames[-1:], painter, Dither(dither))).pixels.reshape(last.shape)
+    afresh = next(paint_frames(frames[-1:], labeler, Dither(dither))).pixels.reshape(last.shape)
     assert last[8:40, :32].mean() == pytest.approx(afresh[8:40, :32].mean(), abs=4)
 
 

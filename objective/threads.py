@@ -1,4 +1,4 @@
-"""Threads for the lower bound's kernels, which keep the caller informed and let it give up."""
+"""Threads for kernels, which keep the caller informed and let it give up."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from vividq.heuristics.painting.painter import CHUNK
+from vividq.heuristics.labeling.labeler import CHUNK
 from vividq.objective.terms import Array, lengths
 
 LUMA = np.array([0.299, 0.587, 0.114])  # Rec. 601's brightness of red, green and blue.

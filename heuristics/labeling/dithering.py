@@ -6,8 +6,8 @@ Each pixel depends on others or on many tries, so this is always compiled.
 
 import numpy as np
 
-from vividq.heuristics.painting.painter import CHUNK, Painter, color_codes
-from vividq.heuristics.painting.tones import LUMA
+from vividq.heuristics.labeling.labeler import CHUNK, Labeler, color_codes
+from vividq.heuristics.labeling.tones import LUMA
 from vividq.objective.backends.cpu import dither as kernels
 from vividq.objective.backends.cpu.mixes import AXES, LANES, PARTS, blank_mix
 from vividq.objective.backends.cpu.tiles import whole_groups
@@ -41,8 +41,8 @@ TAG_LENGTH = 1.0
 class Ditherer:
     """Dithers pictures with one palette."""
 
-    def __init__(self, painter: Painter, method: str, strength: float, linear: bool) -> None:
-        self.painter, self.mixer, self.spread = painter, _mixer(painter, linear), None
+    def __init__(self, labeler: Labeler, method: str, strength: float, linear: bool) -> None:
+        self.labeler, self.mixer, self.spread = labeler, _mixer(labeler, linear), None
         if method in SPREADS:
             kept = np.ones((2, 1, LANES))  # For ordinary matches, and for strict ones.
             kept[0, :, :AXES], kept[0, :, AXES:] = 1 - LEAK * self.mixer.price, 0
@@ -54,7 +54,7 @@ class Ditherer:
     def mix(self, image: Array, labels: Array, held: Array) -> None:
         """Change a picture's flat labels from the nearest entries to dithered ones, except where `held`."""
         height, width, channels = image.shape
-        image = np.ascontiguousarray(self.painter.shown(image.reshape(-1, channels))).reshape(image.shape)
+        image = np.ascontiguousarray(self.labeler.shown(image.reshape(-1, channels))).reshape(image.shape)
         image.setflags(write=False)  # So that read-only pictures need no kernels of their own.
         debts = np.zeros((kernels.MARGIN + 1, width + 2 * kernels.MARGIN, LANES), np.float32)
         labels, held, step = labels.reshape(height, width), held.reshape(height, width), CHUNK // width + 1
@@ -73,8 +73,8 @@ class Ditherer:
             kernels.diffuse(self.mixer, rows, self.spread, debts)
 
 
-def _mixer(painter: Painter, linear: bool) -> kernels.Mixer:
-    colors, alphas = painter.palette[:, :3], painter.space.alphas(painter.palette)
+def _mixer(labeler: Labeler, linear: bool) -> kernels.Mixer:
+    colors, alphas = labeler.palette[:, :3], labeler.space.alphas(labeler.palette)
     levels, brightness = (LINEAR * 255, XYZ_OF_WHITE[1]) if linear else (np.arange(256.0), LUMA)
     basis = np.eye(AXES)
     basis[:3, :3] = [BRIGHTNESS_SCALE * brightness, *HUES]
@@ -85,7 +85,7 @@ def _mixer(painter: Painter, linear: bool) -> kernels.Mixer:
     tagged = np.hstack([points, tags / lengths(tags)[:, None] * TAG_LENGTH * spacing])
     # Tags are all as long, so the same planes serve with them and without.
     planes = np.array([whole_groups(np.vstack([-2 * tagged.T, lengths(points) ** 2]))] * 2)
-    if len(painter.opaque):
+    if len(labeler.opaque):
         planes[1, -1, np.flatnonzero(alphas < 255)] = np.inf
     return kernels.Mixer(
         color_codes(np.column_stack([colors, alphas])),

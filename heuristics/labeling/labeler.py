@@ -22,7 +22,7 @@ def _red_green(colors: Array) -> Array:
     return np.asarray(colors[:, 0] + (colors[:, 1].astype(np.uint16) << 8))
 
 
-class Painting(NamedTuple):
+class Labeling(NamedTuple):
     """A picture in few colours, as flat arrays."""
 
     palette: Array
@@ -32,7 +32,7 @@ class Painting(NamedTuple):
     squared_error: int
 
 
-class Painter:
+class Labeler:
     """A palette, and the rule by which pixels choose from it."""
 
     def __init__(self, backend: Backend, palette: Array, space: Space, pull: float = 0.0) -> None:
@@ -79,6 +79,6 @@ class Painter:
                 labels[strays] = entries[self.backend.label(points[strays], self.planes[:, entries])]
         return labels
 
-    def paint(self, pixels: Array, labels: Array) -> Painting:
+    def paint(self, pixels: Array, labels: Array) -> Labeling:
         """Paint a flat array of pixels by their labels."""
-        return Painting(self.palette, labels, *self.backend.paint(pixels, self.palette, labels))
+        return Labeling(self.palette, labels, *self.backend.paint(pixels, self.palette, labels))

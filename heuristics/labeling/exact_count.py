@@ -2,38 +2,38 @@
 
 import numpy as np
 
-from vividq.heuristics.painting.lattice_colors import cheapest_colors, seat_owners
-from vividq.heuristics.painting.painter import Painter, Painting
+from vividq.heuristics.labeling.labeler import Labeler, Labeling
+from vividq.heuristics.labeling.lattice_colors import cheapest_colors, seat_owners
 from vividq.heuristics.request import Request
 from vividq.objective.histogram import Histogram
 from vividq.objective.terms import Array
 
 
 def use_every_entry(
-    pixels: Array, histogram: Histogram, request: Request, painter: Painter, painting: Painting
-) -> Painting:
-    """Return a painting of the size requested, in which only fixed colours may go unused."""
+    pixels: Array, histogram: Histogram, request: Request, labeler: Labeler, labeling: Labeling
+) -> Labeling:
+    """Return a labeling of the size requested, in which only fixed colours may go unused."""
     size, first = request.size_for(histogram), len(request.fixed)
-    if np.count_nonzero(painting.counts[first:]) == size - first:
-        return painting
+    if np.count_nonzero(labeling.counts[first:]) == size - first:
+        return labeling
     owners = np.zeros(size, np.intp)  # A pixel that each entry takes if no other chooses it.
     if request.plain and size <= len(histogram.keys) + first:
-        palette = with_worst_served(histogram, painter, size, first)
+        palette = with_worst_served(histogram, labeler, size, first)
     else:
         terms = histogram.terms(request.weights, size)  # Its counts may be weights, or those of a sample.
         terms = terms._replace(cap_mass=terms.cap_mass * len(pixels) / histogram.totals[-1, -1])
-        palette, owners = cheapest_colors(pixels, painting.palette, painting.labels, terms, size, first)
-    painter = Painter(painter.backend, palette, painter.space, painter.pull)
-    return painter.paint(pixels, seat_owners(painter.label(pixels), owners, first))
+        palette, owners = cheapest_colors(pixels, labeling.palette, labeling.labels, terms, size, first)
+    labeler = Labeler(labeler.backend, palette, labeler.space, labeler.pull)
+    return labeler.paint(pixels, seat_owners(labeler.label(pixels), owners, first))
 
 
-def with_worst_served(histogram: Histogram, painter: Painter, size: int, first: int = 0) -> Array:
+def with_worst_served(histogram: Histogram, labeler: Labeler, size: int, first: int = 0) -> Array:
     """Return the palette with the picture's worst served colours for its idle entries, from `first` on."""
-    colors, counts, space = histogram.colors(), histogram.counts(), painter.space
-    palette = np.pad(painter.palette, [(0, size - len(painter.palette)), (0, 0)], "edge")
+    colors, counts, space = histogram.colors(), histogram.counts(), labeler.space
+    palette = np.pad(labeler.palette, [(0, size - len(labeler.palette)), (0, 0)], "edge")
     points = space.encode(colors)
     while True:
-        labels = Painter(painter.backend, palette, space).label(colors)
+        labels = Labeler(labeler.backend, palette, space).label(colors)
         if not len(unused := first + np.flatnonzero(np.bincount(labels, minlength=size)[first:] == 0)):
             return palette
         errors = counts * ((points - space.encode(palette)[labels].astype(float)) ** 2).sum(axis=1)

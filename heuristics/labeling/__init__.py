@@ -1,0 +1,1 @@
+"""From a palette to each pixel's label. Start at `labeler`."""

@@ -1,1 +1,0 @@
-"""From a palette to each pixel's label. Start at `painter`."""
