@@ -48,7 +48,7 @@ class Sight(NamedTuple):
     @classmethod
     def of(cls, pixels: Array) -> "Sight":
         """Look at H×W pixels."""
-        luma = opponents(cones(pixels, 128), 1)
+        luma = opponents(cones(pixels, 128.0), 1)
         # Roots keep a lone edge from passing for texture.
         grain = np.square(np.square(_mean(halved(np.sqrt(np.abs(luma - _mean(luma[0]))))[0])))
         smoothness, response = 1 / (1 + grain / SMOOTH_GRAIN), luma + RESTING
@@ -63,7 +63,7 @@ class Sight(NamedTuple):
 
 
 def _mean(plane: Array) -> Array:
-    return np.asarray(blurred(plane) / blurred(np.ones_like(plane[:1])))
+    return np.asarray(blurred(plane) / blurred(np.ones_like(plane)))
 
 
 def _silk(luma: Array, grain: Array) -> Array:

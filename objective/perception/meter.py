@@ -1,4 +1,4 @@
-"""SSIMULACRA 2 (Sneyers, 2022), compiled. It follows the `ssimulacra2` package, edges and all."""
+"""SSIMULACRA 2 (Sneyers, 2022), as its authors' program computes it, less that one's rounding noise."""
 
 from collections.abc import Iterable
 
@@ -9,7 +9,8 @@ from vividq.objective.perception.planes import RADIUS, F, blurred, cones, halved
 from vividq.objective.terms import Array
 
 SCALES = 6
-LEAST_SIDE = 8
+LEAST_SIDE = 8  # A scale with a shorter side is the last.
+BACKDROPS = (25.5, 229.5)  # The greys behind a translucent picture: 0.1 and 0.9.
 STRIP_ROWS = 64  # Worked on at once, so that they stay in the cache. A multiple of two.
 CONTRAST_FLOOR = F(0.0009)
 
@@ -26,11 +27,11 @@ WEIGHTS[2, 4, 0] = [95.10805, 0.98640, 0.98344]
 
 
 class Meter:
-    """Scores pictures against one original. With alpha, the score is the worse over black and white."""
+    """Scores pictures against one original. With alpha, the score is the worse over two greys."""
 
     def __init__(self, original: Array, weights: Array | None = None) -> None:
         side = min(original.shape[:2])
-        scales = sum(-(-side // 2**scale) >= LEAST_SIDE for scale in range(SCALES))
+        scales = sum(-(-side // 2 ** max(scale - 1, 0)) >= LEAST_SIDE for scale in range(SCALES))
         self.is_small = scales < SCALES
         # The metric deals its weights out in order, so with fewer scales they land on other planes.
         self._dealt, self._meant = np.zeros_like(WEIGHTS), WEIGHTS[[1, 0, 2]]
@@ -42,7 +43,7 @@ class Meter:
         for _ in range(1, SCALES):
             self._shares.append(halved(np.ascontiguousarray(self._shares[-1])[None])[0])
         self._counts = [int(np.flatnonzero(used).max(initial=0)) + 1 for used in self._used.T]
-        backdrops = (0, 255) if original.shape[2] == 4 else (0,)
+        backdrops = BACKDROPS[: original.shape[2] - 2]
         self._originals = {backdrop: self._seen(original, backdrop) for backdrop in backdrops}
         self._pixels, self._left_out = original, None if weights is None or weights.all() else weights == 0
 
@@ -64,7 +65,7 @@ class Meter:
         dealt = max(float(np.vdot(self._dealt, each)) for each in norms)
         return _score(dealt), _score(max(dealt, *(float(np.vdot(self._meant, each)) for each in norms)))
 
-    def _seen(self, pixels: Array, backdrop: int) -> list[Array]:
+    def _seen(self, pixels: Array, backdrop: float) -> list[Array]:
         lights = (cones(strip, backdrop) for strip in _strips(pixels))
         return self._pyramid((opponents(light, self._counts[0]), light) for light in lights)
 

@@ -93,8 +93,8 @@ class Inks(NamedTuple):
 
 def points_of(pixels: Array) -> Array:
     """Return H×W×8 lanes. With alpha, a colour is halfway between its looks over black and over white."""
-    dark = opponents(cones(pixels, 0), 3)
-    return _interleaved(dark, opponents(cones(pixels, 255), 3) if pixels.shape[2] == 4 else dark)
+    dark = opponents(cones(pixels, 0.0), 3)
+    return _interleaved(dark, opponents(cones(pixels, 255.0), 3) if pixels.shape[2] == 4 else dark)
 
 
 @kernel

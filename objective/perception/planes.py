@@ -12,9 +12,9 @@ CONES = np.array([[0.3, 0.622, 0.078], [0.23, 0.692, 0.078], [0.24342269, 0.2047
 DARK = F(0.0037930733)  # Light that the cones see even in black.
 BLACK = F(np.cbrt(DARK))
 LIGHT = LINEAR.astype(F)
-RADIUS = 5
-_BELL = np.exp(-(np.arange(-RADIUS, RADIUS + 1) ** 2) / (2 * 1.5**2))
-TAPS = (_BELL / _BELL.sum()).astype(F)
+# The impulse response of the metric's recursive Gaussian filter (Charalampidis, 2016), with a sigma of 1.5.
+TAPS = np.array([0.00941437, 0.03601111, 0.10933537, 0.21292859, 0.26462111], F)[[0, 1, 2, 3, 4, 3, 2, 1, 0]]
+RADIUS = len(TAPS) // 2
 
 
 @inner
@@ -26,20 +26,25 @@ def _cube_root(value: F) -> F:
     return F(guess * (cube + value + value) / (cube + cube + value))
 
 
+@inner
+def _light(level: F) -> F:
+    below = min(int(level), 254)
+    return F(LIGHT[below] + (level - below) * (LIGHT[below + 1] - LIGHT[below]))
+
+
 @kernel
-def cones(pixels: Array, backdrop: int) -> Array:
+def cones(pixels: Array, backdrop: float) -> Array:
     """Return the 3×H×W light that the cones take from pixels, which are laid over a grey `backdrop`."""
     height, width, channels = pixels.shape
     planes = np.empty((3, height, width), F)
     for y in range(height):
         for x in range(width):
-            red, green, blue = np.int64(pixels[y, x, 0]), np.int64(pixels[y, x, 1]), np.int64(pixels[y, x, 2])
-            if channels == 4:
-                alpha = np.int64(pixels[y, x, 3])
-                behind = backdrop * (255 - alpha) + 127
-                red, green = (red * alpha + behind) // 255, (green * alpha + behind) // 255
-                blue = (blue * alpha + behind) // 255
-            r, g, b = LIGHT[np.uint8(red)], LIGHT[np.uint8(green)], LIGHT[np.uint8(blue)]
+            r, g, b = LIGHT[pixels[y, x, 0]], LIGHT[pixels[y, x, 1]], LIGHT[pixels[y, x, 2]]
+            if channels == 4 and pixels[y, x, 3] < 255:
+                alpha = F(pixels[y, x, 3] / 255)
+                behind = F(backdrop * (1 - alpha))
+                r, g = _light(pixels[y, x, 0] * alpha + behind), _light(pixels[y, x, 1] * alpha + behind)
+                b = _light(pixels[y, x, 2] * alpha + behind)
             for cone in range(3):
                 planes[cone, y, x] = CONES[cone, 0] * r + CONES[cone, 1] * g + CONES[cone, 2] * b + DARK
     return planes
@@ -82,10 +87,10 @@ def halved(planes: Array) -> Array:
 
 @kernel
 def blurred(plane: Array) -> Array:
-    """Blur as the `ssimulacra2` package does: mirrored at the top and bottom, and black beyond the sides."""
+    """Blur a plane that is zero beyond its edges."""
     height, width = plane.shape
-    across, result = np.empty((height, width + 8), F), np.empty((height, width), F)
-    row, sources = np.zeros(width + 2 * RADIUS + 8, F), np.empty(len(TAPS), np.int64)
+    across, result = np.zeros((height + 2 * RADIUS, width + 8), F), np.empty((height, width), F)
+    row = np.zeros(width + 2 * RADIUS + 8, F)
     for y in range(height):
         source, padded = plane[y], row[RADIUS:]
         for x in range(width):
@@ -94,15 +99,12 @@ def blurred(plane: Array) -> Array:
             total = splat(0, 8)
             for tap in range(len(TAPS)):
                 total += load(row, (x + tap,), 8) * TAPS[tap]
-            store(across, (y, x), total)
+            store(across, (y + RADIUS, x), total)
     for y in range(height):
-        for tap in range(len(TAPS)):
-            place = (y + tap - RADIUS) % (2 * height)
-            sources[tap] = min(place, 2 * height - 1 - place)
         for x in range(0, width, 8):
             total = splat(0, 8)
             for tap in range(len(TAPS)):
-                total += load(across, (sources[tap], x), 8) * TAPS[tap]
+                total += load(across, (y + tap, x), 8) * TAPS[tap]
             store(row, (x + RADIUS,), total)
         target, padded = result[y], row[RADIUS:]
         for x in range(width):

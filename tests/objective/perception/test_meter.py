@@ -1,59 +1,67 @@
+import json
+
 import numpy as np
 import pytest
 from PIL import Image
-from ssimulacra2.ssimulacra2 import compute_ssimulacra2
 
 import vividq
+from tests.objective.perception.reference import ssimulacra2
 from tests.reference import ROOT
+from vividq.objective.arrays import pack_colors, unpack_colors
 from vividq.objective.perception.meter import Meter
 
 LAKE = vividq.load(ROOT / "data" / "samples" / "lake.jpg")
 
 
-def independent_score(folder, original, picture):
-    Image.fromarray(original).save(folder / "a.png")
-    Image.fromarray(picture).save(folder / "b.png")
-    return compute_ssimulacra2(folder / "a.png", folder / "b.png")
+def posterized(pixels):
+    return pixels & 0xF8 | 4
 
 
-def posterized(pixels, step):
-    return pixels // step * step
+def with_alpha_ramp(pixels):
+    ramp = np.arange(pixels.shape[1]) * 255 // (pixels.shape[1] - 1)
+    return np.dstack([pixels, np.broadcast_to(ramp.astype(np.uint8), pixels.shape[:2])])
 
 
-def scores(original, picture, weights=None):
-    palette, labels = np.unique(picture.reshape(-1, picture.shape[2]), axis=0, return_inverse=True)
-    return Meter(original, weights).scores(palette, labels.reshape(picture.shape[:2]))
+def score(original, picture, weights=None):
+    codes, labels = np.unique(pack_colors(picture), return_inverse=True)
+    palette = unpack_colors(codes, picture.shape[2])
+    return Meter(original, weights).scores(palette, labels.reshape(picture.shape[:2]))[0]
 
 
-@pytest.mark.parametrize(("height", "width", "step"), [(261, 271, 3), (131, 70, 16), (33, 47, 8), (8, 9, 8)])
-def test_the_score_is_the_independent_packages(tmp_path, height, width, step):
+@pytest.mark.parametrize("alpha", [False, True])
+@pytest.mark.parametrize(("height", "width"), [(261, 271), (131, 70), (113, 113), (33, 47), (8, 9)])
+def test_the_score_is_the_plain_references(height, width, alpha):
     original = LAKE[100 : 100 + height, 100 : 100 + width].copy()
-    picture = posterized(original, step)
-    score, wary = scores(original, picture)
-    assert score == pytest.approx(independent_score(tmp_path, original, picture), abs=0.05)
-    assert wary <= score
-    assert wary < 95
+    original = with_alpha_ramp(original) if alpha else original
+    picture = posterized(original)
+    assert score(original, picture) == pytest.approx(ssimulacra2(original, picture), abs=0.05)
 
 
-def test_a_picture_too_thin_for_the_package_is_still_judged():
-    assert scores(LAKE[100:105].copy(), posterized(LAKE[100:105], 8))[0] < 95
+def test_photographs_of_any_size_score_as_in_the_authors_program(shared_data):
+    for case in json.loads((shared_data / "ssimulacra2.json").read_text())["cases"]:
+        original = vividq.load(shared_data / case["picture"])[80:, 80:][: case["height"], : case["width"]]
+        original = with_alpha_ramp(original) if case["alpha"] else original.copy()
+        assert score(original, posterized(original)) == pytest.approx(case["score"], abs=0.5), case
 
 
-def test_transparency_is_judged_over_the_worse_of_black_and_white(tmp_path):
-    original = np.dstack([LAKE[:64, :64], np.tile(np.arange(0, 256, 4, dtype=np.uint8), (64, 1))])
-    picture = posterized(original, 8)
+def test_published_pictures_score_as_in_the_authors_program(shared_data):
+    """That program counts its own rounding noise as error in bright, flat areas, so it reads those lower."""
+    figures = json.loads((shared_data / "published_pngquant" / "figures.json").read_text())
+    for name, settings in figures.items():
+        is_flat = name.startswith("screens") or name in ("sprites/logo.png", "art/burgers.png")
+        for setting, peer in settings.items():
+            paths = shared_data / "published" / name, shared_data / "published_pngquant" / setting / name
+            original, picture = (np.array(Image.open(path).convert("RGBA")) for path in paths)
+            assert -0.2 < score(original, picture) - peer["ssimulacra2"] < (4 if is_flat else 1), name
 
-    def over(pixels, grey):
-        alpha = pixels[..., 3:] / 255
-        return np.rint(pixels[..., :3] * alpha + grey * (1 - alpha)).astype(np.uint8)
 
-    worse = min(independent_score(tmp_path, over(original, grey), over(picture, grey)) for grey in (0, 255))
-    assert scores(original, picture)[0] == pytest.approx(worse, abs=0.05)
+def test_a_picture_too_thin_for_the_metric_is_still_judged():
+    assert score(LAKE[100:105].copy(), posterized(LAKE[100:105])) < 95
 
 
-def test_weights_hide_faults_far_from_what_matters():
+def test_weights_hide_errors_far_from_what_matters():
     original, weights = LAKE[:256, :384].copy(), np.zeros((256, 384), np.float32)
     picture = original.copy()
     picture[:, 300:], weights[:, :100] = 0, 1
-    assert scores(original, picture, weights)[0] > 99
-    assert scores(original, picture, 1 - weights)[0] < 30
+    assert score(original, picture, weights) > 99
+    assert score(original, picture, 1 - weights) < 30

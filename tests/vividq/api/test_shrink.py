@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image, ImageCms, ImageDraw, ImageFilter, ImageSequence
-from ssimulacra2.ssimulacra2 import compute_ssimulacra2
 
 import vividq
+from tests.objective.perception.reference import ssimulacra2
 from tests.reference import ROOT
 from vividq.heuristics.shrinking import canvas
 from vividq.io_utils.read.clips import Clip
@@ -52,9 +52,9 @@ def icon():
 @pytest.mark.parametrize(
     ("quality", "effort", "most_over"), [(80, "fast", 6), (80, "normal", 2), (85, "best", 1)]
 )
-def test_quality_is_a_floor_that_the_independent_package_confirms(quality, effort, most_over):
+def test_quality_is_a_floor_that_the_plain_reference_confirms(quality, effort, most_over):
     shrunk = vividq.shrink(LARGER, quality=quality, effort=effort)
-    score = compute_ssimulacra2(io.BytesIO(file_of(LARGER)), io.BytesIO(shrunk.data))
+    score = ssimulacra2(LARGER, decoded(shrunk.data))
     assert shrunk.quality == pytest.approx(score, abs=0.05)
     assert quality <= shrunk.quality < quality + most_over
     assert shrunk.colors == len(Image.open(io.BytesIO(shrunk.data)).getcolors())
@@ -73,7 +73,7 @@ def test_pixel_art_keeps_its_pixels():
 
 def test_it_is_far_smaller_than_dithering_that_scores_as_well():
     dithered = vividq.quantize(LARGER, 128, dither="floyd-steinberg").to_bytes()
-    score = compute_ssimulacra2(io.BytesIO(file_of(LARGER)), io.BytesIO(dithered))
+    score = ssimulacra2(LARGER, decoded(dithered))
     assert len(vividq.shrink(LARGER, quality=score).data) < 0.75 * len(dithered)
 
 
@@ -177,10 +177,10 @@ def test_resolution_and_a_wide_profile_are_kept():
 
 
 def test_a_mask_spends_the_bytes_on_what_matters():
-    mask = np.zeros(PHOTO.shape[:2], bool)
+    mask = np.zeros(LARGER.shape[:2], bool)
     mask[:, :60] = True
-    plain, masked = vividq.shrink(PHOTO, max_bytes=4000), vividq.shrink(PHOTO, max_bytes=4000, mask=mask)
-    before, after = (np.abs(decoded(each.data) - PHOTO.astype(int)) for each in (plain, masked))
+    plain, masked = vividq.shrink(LARGER, max_bytes=6000), vividq.shrink(LARGER, max_bytes=6000, mask=mask)
+    before, after = (np.abs(decoded(each.data) - LARGER.astype(int)) for each in (plain, masked))
     assert after[mask].mean() < 0.8 * before[mask].mean()
     assert after[~mask].mean() < 25
 
