@@ -179,7 +179,7 @@ def test_resolution_and_a_wide_profile_are_kept():
 def test_a_mask_spends_the_bytes_on_what_matters():
     mask = np.zeros(LARGER.shape[:2], bool)
     mask[:, :60] = True
-    plain, masked = vividq.shrink(LARGER, max_bytes=6000), vividq.shrink(LARGER, max_bytes=6000, mask=mask)
+    plain, masked = vividq.shrink(LARGER, max_bytes=2500), vividq.shrink(LARGER, max_bytes=2500, mask=mask)
     before, after = (np.abs(decoded(each.data) - LARGER.astype(int)) for each in (plain, masked))
     assert after[mask].mean() < 0.8 * before[mask].mean()
     assert after[~mask].mean() < 25
