@@ -1,16 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PIP_INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-compile
 SAVED_RUN = $(wildcard .benchmarks/*/*_saved.json)
 COMPARE := --benchmark-compare --benchmark-compare-fail=min:25%
 GRADER := $(if $(findstring 3.11.,$(shell $(PYTHON) --version)),.venv-grader)
 
-.PHONY: run test bench
+.PHONY: run test bench kernels wheel
 
 # make run ARGS="--images valid_data --time-limit 30"
 run: .venv/has-run
 	$(BIN)/python run_solver.py $(ARGS)
 
-test: .venv/has-test $(GRADER)
+test: .venv/has-test $(GRADER) kernels
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -18,13 +19,23 @@ test: .venv/has-test $(GRADER)
 	$(BIN)/pytest $(ARGS)
 
 # The first run is saved, and later ones fail if they are much slower. Delete .benchmarks to start anew.
-bench: .venv/has-bench $(GRADER)
+bench: .venv/has-bench $(GRADER) kernels
 	$(BIN)/pytest tests/benchmarks $(if $(SAVED_RUN),$(COMPARE),--benchmark-save=saved) $(ARGS)
 
+# Kernels are also compiled one module at a time, as they are used.
+kernels: .venv/has-run
+	$(BIN)/python objective/kernels/compiler
+
+wheel: | $(BIN)/pip
+	$(BIN)/pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir dist .
+
+# Without build isolation, the compiler is installed only once.
+.venv/has-run: EXTRAS := [kernels]
 .venv/has-test: EXTRAS := [dev]
 .venv/has-bench: EXTRAS := [dev,bench]
-.venv/has-%: setup.cfg pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".$(EXTRAS)"
+.venv/has-%: setup.cfg setup.py pyproject.toml | $(BIN)/pip
+	$(PIP_INSTALL) "setuptools>=70.1"
+	$(PIP_INSTALL) --no-build-isolation --editable ".$(EXTRAS)"
 	touch $@
 
 $(BIN)/pip:

@@ -1,6 +1,6 @@
 """The array types that the packages share, and colours packed into integers."""
 
-from typing import TypeAlias
+from typing import Annotated, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,15 @@ Indices: TypeAlias = NDArray[np.intp]
 Integers: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.float64]
 Singles: TypeAlias = NDArray[np.float32]
+
+# A kernel's signature also states each array's rank, as in ``Rank2[Floats]``, and may accept a read-only one.
+_Array = TypeVar("_Array")
+READ_ONLY = "read-only"
+Rank1: TypeAlias = Annotated[_Array, 1]
+Rank2: TypeAlias = Annotated[_Array, 2]
+Rank3: TypeAlias = Annotated[_Array, 3]
+Rank4: TypeAlias = Annotated[_Array, 4]
+ReadOnly: TypeAlias = Annotated[_Array, READ_ONLY]
 
 
 def pack_colors(colors: Colors) -> Packed:

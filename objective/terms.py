@@ -14,6 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from vividq.objective.arrays import Centers, Rank2
+
 Array = NDArray[Any]
 Weights = tuple[float, float, float]  # Of the MSE, the largest cost and the mean cost.
 
@@ -30,7 +32,7 @@ class Terms(NamedTuple):
     pull: float  # How far the mean cost draws a centre towards its corner.
     cap_mass: float  # The pressure, in pixels times distance, that it takes to raise the cap.
     least_cap: float  # Any less leaves no room for the palette's distinct integer colours.
-    fixed: Array = np.zeros((0, 1))  # The palette's first centres, which never move.
+    fixed: Rank2[Centers] = np.zeros((0, 1))  # The palette's first centres, which never move.
 
     @property
     def plain(self) -> bool:

@@ -110,7 +110,7 @@ def _packed(labels: Labels, transparent: int | None) -> _Packed | None:
 @cache
 def _compressor() -> Callable[[Bytes, int], bytes]:
     try:
-        from vividq.io_utils.write.lzw import lzw_blocks
+        from vividq.objective.kernels.lzw import lzw_blocks
     except ImportError:  # Without Numba.
         return lambda pixels, bits: Image.fromarray(pixels).tobytes("gif", "L", bits)
     return lzw_blocks

@@ -1,11 +1,11 @@
-"""Choosing a back end. A compiler is imported only here, and only once it has been chosen."""
+"""Choosing a back end."""
 
 import os
-from importlib.util import find_spec
 
-from vividq.objective.backends.cuda.backend import CupyBackend
+from vividq.objective.backends.numba_backend import NumbaBackend
 from vividq.objective.backends.numpy_backend import NumpyBackend
-from vividq.objective.backends.protocol import Backend, BackendError
+from vividq.objective.backends.protocol import Backend
+from vividq.objective.kernels import library
 
 BACKENDS = ("auto", "numpy", "numba", "cupy")
 MOST_THREADS = 8  # By default. A round's batch is too small to keep more of them busy.
@@ -22,15 +22,14 @@ def open_backend(name: str, threads: int | None = None, dims: int = 3) -> Backen
 
     ``"auto"`` stays on the CPU, as no card has yet been measured to beat it on a whole solve.
     """
-    compiled = name == "numba" or (name != "numpy" and find_spec("numba") is not None)
-    host = _open_numba(threads, dims) if compiled else NumpyBackend()
-    return CupyBackend(host, dims) if name == "cupy" else host
+    host = NumpyBackend() if name == "numpy" else _open_numba(threads)
+    if name != "cupy":
+        return host
+    from vividq.objective.backends.cuda.backend import CupyBackend
+
+    return CupyBackend(host, dims)
 
 
-def _open_numba(threads: int | None, dims: int) -> Backend:
-    try:
-        from vividq.objective.backends.cpu.backend import NumbaBackend, load_kernels
-    except ImportError as error:
-        raise BackendError(f"The numba back end needs a working `pip install numba` ({error}).") from error
-    load_kernels(dims)
+def _open_numba(threads: int | None) -> Backend:
+    library.load("pixels", "relax", "tiles")
     return NumbaBackend(threads or default_threads())

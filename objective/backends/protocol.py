@@ -5,8 +5,21 @@ from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from vividq.objective.arrays import (
+    Centers,
+    Colors,
+    Flags,
+    Floats,
+    Integers,
+    Labels,
+    Pixels,
+    Rank1,
+    Rank3,
+    Singles,
+    Sums,
+)
 from vividq.objective.histogram import Histogram, Level
-from vividq.objective.terms import Array, Terms
+from vividq.objective.terms import Terms
 
 Outcome = TypeVar("Outcome")
 
@@ -30,12 +43,12 @@ EVALUATION = Relaxation(steps=1, tolerance=0.0, patience=1.0, momentum=0.0)
 class Relaxed(NamedTuple):
     """What became of a batch of candidate palettes."""
 
-    centers: Array  # (batch, colours, dims): the centres that drew the last assignment.
-    sums: Array  # (batch, colours, dims + 1): its clusters.
-    scores: Array  # (batch,): those clusters' score under their own best centres.
+    centers: Rank3[Centers]  # (batch, colours, dims): the centres that drew the last assignment.
+    sums: Rank3[Sums]  # (batch, colours, dims + 1): its clusters.
+    scores: Rank1[Floats]  # (batch,): those clusters' score under their own best centres.
 
 
-def unreached(palettes: Array) -> Relaxed:
+def unreached(palettes: Centers) -> Relaxed:
     """Return the outcome of a batch before any of it has been evaluated, for a back end to fill in."""
     batch, colors, dims = palettes.shape
     return Relaxed(palettes.copy(), np.zeros((batch, colors, dims + 1), np.int64), np.full(batch, np.inf))
@@ -44,13 +57,13 @@ def unreached(palettes: Array) -> Relaxed:
 class Partition(Protocol):
     """One histogram level, assigned to a base palette and held in the back end's own memory."""
 
-    def adopt(self, centers: Array) -> Array:
+    def adopt(self, centers: Centers) -> Sums:
         """Make `centers` the base palette and return its clusters' sums."""
 
-    def labels(self) -> Array:
+    def labels(self) -> Labels:
         """Return each cell's cluster under the base palette."""
 
-    def relax(self, palettes: Array, thresholds: Array, relaxation: Relaxation, halt: Array) -> Relaxed:
+    def relax(self, palettes: Centers, thresholds: Floats, relaxation: Relaxation, halt: Flags) -> Relaxed:
         """Run Lloyd's steps from each of `palettes`, starting from the base palette's assignment.
 
         Another thread may set ``halt[0]`` to end the call early. Palettes not reached score infinity.
@@ -66,14 +79,14 @@ class Backend(Protocol):
     def run_starts(self, starts: Sequence[Callable[[], Outcome]]) -> list[Outcome]:
         """Call functions that each work on a partition of their own, of one level under the same terms."""
 
-    def histogram(self, pixels: Array) -> Histogram:
+    def histogram(self, pixels: Pixels) -> Histogram:
         """Count the distinct colours."""
 
-    def partition(self, level: Level, terms: Terms, centers: Array) -> Partition:
+    def partition(self, level: Level, terms: Terms, centers: Centers) -> Partition:
         """Load a histogram level and assign it to `centers`."""
 
-    def label(self, pixels: Array, planes: Array) -> Array:
+    def label(self, pixels: Pixels, planes: Singles) -> Labels:
         """Return the uint16 index of each pixel's best column of `planes`, the first among equals."""
 
-    def paint(self, pixels: Array, palette: Array, labels: Array) -> tuple[Array, Array, int]:
+    def paint(self, pixels: Pixels, palette: Colors, labels: Labels) -> tuple[Pixels, Integers, int]:
         """Return the painted pixels, the count of each label and the summed squared error."""

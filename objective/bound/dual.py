@@ -4,8 +4,8 @@ import itertools
 
 import numpy as np
 
-from vividq.objective.bound.branch_and_bound import search_sector
 from vividq.objective.bound.spreading import CORNERS, Grid
+from vividq.objective.kernels.branch_and_bound import search_sector
 from vividq.objective.terms import Array
 from vividq.objective.threads import ThreadPool
 

@@ -1,18 +1,14 @@
 """The lower bound's plan: stages of ever finer grids, and in each, the caps at which the bound is weakest."""
 
-from contextlib import closing
-from functools import cache
-
 import numpy as np
 
-from vividq.objective.backends.numpy_backend import NumpyBackend
 from vividq.objective.bound.caps import CAPS, CapBounds, unlimited_colors
 from vividq.objective.bound.cells import Cells
 from vividq.objective.bound.multipliers import Tuner
 from vividq.objective.bound.pixel_objective import pixel_objective
 from vividq.objective.bound.spreading import Grid
 from vividq.objective.histogram import Histogram
-from vividq.objective.terms import MSE_WEIGHTS, Array, Weights, cluster_means, corner_costs, tally
+from vividq.objective.terms import Array, Weights, cluster_means, corner_costs, tally
 from vividq.objective.threads import ThreadPool
 
 FIRST_CELLS = 24  # For each centre. With fewer, spreading loses about as much as the colour limit adds.
@@ -99,12 +95,3 @@ class LowerBound:
                 caps.add(index, bound)
             done.append(index)
             bar = caps.totals[done].min()
-
-
-@cache
-def load_kernels() -> None:
-    """Bound a picture of two pixels, so that no compiling or loading falls within a time limit."""
-    pixels = np.array([[60, 60, 60], [90, 90, 90]], np.uint8)
-    bound = LowerBound(NumpyBackend().histogram(pixels), pixels[:1], 1, MSE_WEIGHTS)
-    with closing(ThreadPool(1, lambda: None)) as threads:
-        bound.tighten(upper=450.0, target=1.0, threads=threads)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vividq.objective.backends.cpu.backend import NumbaBackend
+from vividq.objective.backends.numba_backend import NumbaBackend
 from vividq.objective.terms import Array, Weights, assignment_planes, corner_costs
 
 STRONGEST = 450.0  # More than the cube's diagonal: a pull or a cap price this high empties all but corners.

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from vividq.objective.backends.cpu.tiles import TILE
 from vividq.objective.bound.lbfgs import dot
-from vividq.objective.bound.soft_gains import HEIGHT, WEIGHT, WORD, soft_cover, soft_gains
 from vividq.objective.bound.spreading import Grid
+from vividq.objective.kernels.soft_gains import HEIGHT, WEIGHT, WORD, soft_cover, soft_gains
+from vividq.objective.kernels.tiles import TILE
 from vividq.objective.terms import ORIGIN, Array, assignment_planes, pulled_centers
 from vividq.objective.threads import ThreadPool
 

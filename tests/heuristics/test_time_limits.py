@@ -6,7 +6,7 @@ import pytest
 import vividq
 from tests import reference
 from vividq.heuristics import budget
-from vividq.objective.backends.cpu.backend import NumbaBackend, NumbaPartition
+from vividq.objective.backends.numba_backend import NumbaBackend, NumbaPartition
 
 PICTURE = reference.picture(0, 128)
 SOFT = np.dstack([PICTURE, np.linspace(-100, 400, 128).clip(0, 255).astype(np.uint8)[None].repeat(128, 0)])

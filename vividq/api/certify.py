@@ -9,6 +9,8 @@ from vividq.api.score import score
 from vividq.api.solve import solve
 from vividq.io_utils.read.pictures import ImageLike, as_pixels, flatten
 from vividq.objective.backends.choice import default_threads, open_backend
+from vividq.objective.bound.lower_bound import LowerBound
+from vividq.objective.kernels import library
 from vividq.objective.terms import CONTEST_WEIGHTS
 from vividq.objective.threads import ThreadPool
 from vividq.result import Result
@@ -98,7 +100,7 @@ def certify(
     ValueError
         If an argument is out of range, or the picture cannot be read or has over 4,194,304 distinct colours.
     BackendError
-        If Numba cannot run here.
+        If the compiled kernels cannot be loaded.
 
     Examples
     --------
@@ -108,7 +110,6 @@ def certify(
     if result is not None:
         _check_result(result, settings.size)
     load_bound_kernels()
-    from vividq.objective.bound.lower_bound import LowerBound
 
     budget, histogram = settings.budget(on_progress), open_backend("numba").histogram(pixels.reshape(-1, 3))
     if (distinct := len(histogram.keys)) > MOST_DISTINCT_COLORS:
@@ -135,10 +136,7 @@ def certify(
 
 def load_bound_kernels() -> None:
     """Load the bound's kernels, or raise `BackendError`."""
-    open_backend("numba")
-    from vividq.objective.bound.lower_bound import load_kernels
-
-    load_kernels()
+    library.load("branch_and_bound", "pixels", "relax", "soft_gains", "tiles")
 
 
 def _check_result(result: object, colors: int) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from vividq.objective.backends.compiling import announcing
+from vividq.objective.kernels.library import announcing
 from vividq.settings import Settings
 
 
@@ -17,8 +17,8 @@ def warm_up(
 ) -> str:
     """Load the kernels for a kind of job, and return the name of the back end that it will get.
 
-    `on_compile` is called first if any must be compiled. They are then kept on disk. Every `effort`
-    uses the same ones.
+    `on_compile` is called first if any must be compiled, which happens only in a checkout whose kernels are
+    new or edited. Every `effort` uses the same ones.
     """
     with announcing(on_compile):
         return Settings.of(locals()).load_kernels(3 + transparent).name

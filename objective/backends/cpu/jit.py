@@ -15,7 +15,7 @@ from numba import njit
 from numba.core import serialize
 from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
 
-from vividq.objective.backends.compiling import ON_COMPILE
+from vividq.objective.kernels.library import ON_COMPILE
 from vividq.objective.terms import Array
 
 Function = TypeVar("Function", bound=Callable[..., Any])

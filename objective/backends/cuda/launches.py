@@ -104,7 +104,7 @@ def relax_jobs(jobs: Sequence[Job]) -> list[Answer]:
         ]
         relaxed, labels = Relaxed(*map(np.concatenate, zip(*parts, strict=True))), None
     return [
-        Answer(Relaxed(*(array[rows] for array in relaxed)), None if labels is None else labels[rows])
+        Answer(Relaxed._make(array[rows] for array in relaxed), None if labels is None else labels[rows])
         for rows in _slices(len(palettes), batch)
     ]
 

@@ -1,6 +1,4 @@
-import importlib
 import itertools
-import sys
 
 import numpy as np
 import pytest
@@ -174,13 +172,3 @@ def test_still_pixels_stay_still_and_a_moving_thing_leaves_no_ghost(dither):
     assert_array_equal(last[:, 32:63], shown[0, :, 32:63])
     afresh = next(paint_frames(frames[-1:], labeler, Dither(dither))).pixels.reshape(last.shape)
     assert last[8:40, :32].mean() == pytest.approx(afresh[8:40, :32].mean(), abs=4)
-
-
-def test_without_numba_the_error_is_one_sentence(monkeypatch):
-    cpu = importlib.import_module("vividq.objective.backends.cpu")
-    monkeypatch.setattr("vividq.objective.backends.cpu", cpu)  # Importing it anew rebinds that name.
-    for name in [name for name in sys.modules if name.endswith(".dithering") or ".backends.cpu" in name]:
-        monkeypatch.delitem(sys.modules, name)
-    monkeypatch.setitem(sys.modules, "numba", None)
-    with pytest.raises(vividq.BackendError, match="Dithering needs a working `pip install numba`"):
-        vividq.remap(PICTURE, "bw", dither="ordered", backend="numpy")

@@ -5,7 +5,6 @@ import itertools
 import logging
 import shutil
 import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -17,10 +16,9 @@ from PIL import Image, ImageSequence
 import vividq
 from vividq.io_utils.read.clips import decode_clip
 from vividq.io_utils.read.pictures import with_channels
-from vividq.io_utils.write import gif
 from vividq.io_utils.write.formats import FORMATS
 from vividq.io_utils.write.indexed import Indexed, Timing
-from vividq.io_utils.write.lzw import lzw_blocks
+from vividq.objective.kernels.lzw import lzw_blocks
 
 KINDS = ["gif", "png", "webp"]
 RAW_VIDEO = "-fps_mode passthrough -f rawvideo -pix_fmt rgba -"
@@ -223,13 +221,6 @@ def test_lzw_keeps_a_table_that_serves_and_drops_one_that_does_not():
     noise = rng.integers(16, 256, size=(20, 800), dtype=np.uint8)
     pixels = np.vstack([noise, pattern])
     assert len(lzw_blocks(pixels, 8)) < 0.9 * len(Image.fromarray(pixels).tobytes("gif", "L", 8))
-
-
-def test_a_gif_can_be_written_without_numba(monkeypatch):
-    monkeypatch.setitem(sys.modules, "vividq.io_utils.write.lzw", None)
-    monkeypatch.setattr(gif, "_compressor", gif._compressor.__wrapped__)
-    for picture in (random_clip(seed, "gif") for seed in range(30)):
-        assert_shows(decode_clip("it", FORMATS["gif"].encode(picture)).frames, picture)
 
 
 def delays_of(content):

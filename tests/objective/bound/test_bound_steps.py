@@ -5,12 +5,10 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from numba import njit
 
 from tests import bound_reference as exhaustive
 from tests import reference
 from vividq.objective.backends.numpy_backend import NumpyBackend
-from vividq.objective.bound.branch_and_bound import bound_box, search_sector
 from vividq.objective.bound.caps import CAPS, CapBounds, unlimited_colors
 from vividq.objective.bound.cells import Cells
 from vividq.objective.bound.dual import dual_bound, largest_gain
@@ -18,6 +16,7 @@ from vividq.objective.bound.lbfgs import descend
 from vividq.objective.bound.pixel_objective import PixelObjective
 from vividq.objective.bound.soft_dual import SoftDual
 from vividq.objective.bound.spreading import interpolate, spread
+from vividq.objective.kernels.branch_and_bound import bound_box, search_sector
 from vividq.objective.terms import assignment_planes
 from vividq.objective.threads import ThreadPool
 
@@ -105,7 +104,6 @@ def test_no_centre_of_a_fine_sample_gains_more_than_the_boxes_allow(threads, pul
 
 
 def test_a_box_drops_and_settles_only_points_that_are_beyond_doubt():
-    @njit
     def one_point(row, pull, box):
         settled, places = np.zeros(5), np.zeros((2, 1), np.int32)
         bound, _, _, _, kept = bound_box(row, pull, box, settled, places[0], 1, places[1])

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
@@ -8,8 +5,6 @@ import vividq
 from tests import bound_reference as exhaustive
 from tests import reference
 from vividq.api import certify as certificate
-from vividq.objective.bound import branch_and_bound as numba_boxes
-from vividq.objective.bound import soft_gains as numba_gains
 
 PICTURE = reference.picture(2)
 
@@ -139,22 +134,6 @@ def test_too_many_distinct_colours_are_refused(monkeypatch):
     monkeypatch.setattr(certificate, "MOST_DISTINCT_COLORS", 1000)
     with pytest.raises(ValueError, match="may have 1,000 colours"):
         vividq.certify(PICTURE)
-
-
-def test_warming_up_leaves_nothing_to_compile():
-    certificate.load_bound_kernels()
-    kernels = (numba_boxes.search_sector, numba_gains.soft_gains, numba_gains.soft_cover)
-    before = [list(kernel.signatures) for kernel in kernels]
-    vividq.certify(PICTURE, colors=5, gap=0.01)
-    assert all(before)
-    assert [kernel.signatures for kernel in kernels] == before
-
-
-def test_solving_leaves_the_bounds_kernels_alone():
-    program = "import sys, vividq; vividq.warm_up('numba'); print(*sys.modules)"
-    modules = subprocess.check_output([sys.executable, "-c", program], cwd=reference.ROOT, text=True).split()
-    assert "vividq.objective.backends.cpu.tiles" in modules
-    assert not {"vividq.objective.bound.branch_and_bound", "vividq.objective.bound.soft_gains"} & set(modules)
 
 
 def test_a_subnormal_weight_gives_no_false_bound():

@@ -1,6 +1,4 @@
 import io
-import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -133,16 +131,3 @@ def test_too_few_pixels_and_unequal_sizes_are_refused():
         vividq.solve(PICTURE[:6, :6])
     with pytest.raises(ValueError, match="64×64"):
         vividq.score(PICTURE, PICTURE[1:])
-
-
-def test_without_numba_auto_falls_back_and_asking_for_it_says_what_to_install():
-    script = """
-import sys; sys.modules["numba"] = None
-import vividq
-print(vividq.warm_up())
-try: vividq.warm_up("numba")
-except vividq.BackendError as error: print(error)
-"""
-    output = subprocess.check_output([sys.executable, "-c", script], text=True, cwd=reference.ROOT)
-    assert output.startswith("numpy\n")
-    assert "pip install numba" in output

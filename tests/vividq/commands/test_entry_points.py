@@ -4,10 +4,13 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tarfile
 import zipfile
 from pathlib import Path
 
 import pytest
+
+from vividq.objective.kernels import library
 
 ROOT = Path(__file__).parents[3]
 TOP = ("vividq", "objective", "heuristics", "io_utils")
@@ -56,7 +59,17 @@ def test_a_wheel_holds_only_vividq_and_solves_the_samples_outside_the_checkout(t
         for top in TOP
         for path in source.glob(f"{top}/**/*.py")
     }
-    output_of(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, source, cwd=tmp_path)
+    build = sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path
+    output_of(*build, "--sdist", source, cwd=tmp_path)
+    shutil.rmtree(source)
+    with tarfile.open(*tmp_path.glob("*.tar.gz")) as sdist:
+        sdist.extractall(source, filter="data")
+    (unpacked,) = source.iterdir()
+    # Our libraries spare the wait. The sdist must have none, and these serve only if it has the same source.
+    output_of(sys.executable, ROOT / "objective/kernels/compiler", cwd=tmp_path)
+    libraries = shutil.copytree(library.COMPILED, unpacked / "objective/kernels/compiled")
+    compiled = {path.name for path in libraries.glob(f"*{library.SUFFIX}")}
+    output_of(*build, "--wheel", unpacked, cwd=tmp_path)
     shutil.rmtree(source)
 
     # The new environment borrows our dependencies by path, which leaves out our editable install.
@@ -65,12 +78,17 @@ def test_a_wheel_holds_only_vividq_and_solves_the_samples_outside_the_checkout(t
     names = [name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name]
     assert {name.partition("/")[0] for name in names} == {"vividq"}
     assert {name.removeprefix("vividq/") for name in names if name.endswith(".py")} == modules
+    assert {Path(name).name for name in names if "/compiled/" in name} == compiled
+    assert "-abi3-" in wheel.name
     pip = (sys.executable, "-m", "pip", "--python", environment)
     output_of(*pip, "install", "--no-deps", "--no-index", wheel, cwd=tmp_path)
     (site_packages,) = environment.glob("lib/*/site-packages")
     (site_packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
 
-    output_of(environment / "bin/vividq", "solve", "--effort", "fast", "--backend", "numpy", cwd=tmp_path)
+    for compiler in ("llvmlite", "numba", "ziglang"):
+        (site_packages / f"{compiler}.py").write_text("raise SystemExit('a compiler was imported')")
+    output_of(environment / "bin/vividq", "solve", "--effort", "fast", cwd=tmp_path)
+    assert {path.name for path in site_packages.glob("vividq/objective/kernels/compiled/*")} == compiled
     for name in TOP[1:]:
         (tmp_path / f"{name}.py").write_text("raise SystemExit('a user has a module of this name')")
     output_of(environment / "bin/python", "-c", "import vividq.commands", cwd=tmp_path)

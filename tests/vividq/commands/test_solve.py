@@ -11,7 +11,7 @@ from PIL import Image
 
 import vividq
 from vividq.commands.batch import jobs, solving
-from vividq.objective.backends.compiling import ON_COMPILE
+from vividq.objective.kernels.library import ON_COMPILE
 
 pytestmark = pytest.mark.usefixtures("photos")
 

@@ -39,7 +39,7 @@ def test_running_out_of_memory_is_said(command, monkeypatch, arguments):
     def fail(*_):
         raise MemoryError
 
-    monkeypatch.setattr("vividq.objective.backends.cpu.backend.NumbaBackend.histogram", fail)
+    monkeypatch.setattr("vividq.objective.backends.numba_backend.NumbaBackend.histogram", fail)
     run = command(*arguments.split())
     assert (run.status, "not enough memory" in run.err) == (1, True)
 

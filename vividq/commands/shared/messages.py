@@ -14,7 +14,7 @@ import click
 
 import vividq
 from vividq.io_utils.errors import FileError, reason
-from vividq.objective.backends.compiling import announcing
+from vividq.objective.kernels.library import announcing
 
 
 class Status(IntEnum):

@@ -13,8 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from vividq.objective.backends.cpu.jit import Axes, inner, kernel
-from vividq.objective.backends.cpu.simd import (
+from vividq.objective.arrays import Floats, Integers, Labels, Rank1, Rank2, Rank3, Singles, Sums
+from vividq.objective.kernels.library import inner, kernel
+from vividq.objective.kernels.simd import (
     Vector,
     if_less,
     least_lane,
@@ -25,22 +26,29 @@ from vividq.objective.backends.cpu.simd import (
     splat,
     store,
 )
-from vividq.objective.terms import ORIGIN, Array
+from vividq.objective.terms import ORIGIN
 
 TILE = 32  # Points assigned together: their running minima and labels fill half of AVX2's registers.
 GROUP = 16  # Centres tested together against a box.
 SLACK = 0.5  # A centre must lose by more than float32's rounding to be skipped, so ties stay exact.
 
+Axes = tuple[int, int, int] | Rank1[Integers]
+
+
+def axes_of(dims: int) -> Axes:
+    """Return something of length `dims`. A tuple's length is part of its type, so RGB's loops unroll."""
+    return (0, 1, 2) if dims == 3 else np.arange(dims, dtype=np.int64)
+
 
 class Tiles(NamedTuple):
     """Points in groups of `TILE`."""
 
-    points: Array  # (tiles, dims, TILE): coordinates less `ORIGIN`.
-    boxes: Array  # (tiles, 2, dims): each tile's middle and half-width.
+    points: Rank3[Singles]  # (tiles, dims, TILE): coordinates less `ORIGIN`.
+    boxes: Rank3[Singles]  # (tiles, 2, dims): each tile's middle and half-width.
     axes: Axes
 
 
-def whole_groups(planes: Array) -> Array:
+def whole_groups(planes: Singles | Floats) -> Singles:
     """Pad planes with columns that never win."""
     rows, colors = planes.shape
     padded = np.zeros((rows, -(-colors // GROUP) * GROUP), np.float32)
@@ -58,7 +66,7 @@ def enclose(tiles: Tiles, tile: int) -> None:
 
 
 @inner
-def contenders(tiles: Tiles, tile: int, planes: Array, pivot: int, others: Array, group: int) -> int:
+def contenders(tiles: Tiles, tile: int, planes: Singles, pivot: int, others: Singles, group: int) -> int:
     """Return a bit for each column in a group of `others` that may beat the pivot somewhere in a tile."""
     dims = len(tiles.axes)
     margin = load(others, (dims, group), GROUP) - planes[dims, pivot]
@@ -66,12 +74,11 @@ def contenders(tiles: Tiles, tile: int, planes: Array, pivot: int, others: Array
         slope = load(others, (axis, group), GROUP) - planes[axis, pivot]
         margin += slope * tiles.boxes[tile, 0, axis]
         margin -= magnitude(slope) * tiles.boxes[tile, 1, axis]
-    bits: int = less_bits(margin, SLACK)
-    return bits
+    return less_bits(margin, SLACK)
 
 
 @inner
-def assign_tile(tiles: Tiles, tile: int, planes: Array, pivot: int) -> Vector:
+def assign_tile(tiles: Tiles, tile: int, planes: Singles, pivot: int) -> Vector:
     """Return the lanes of a tile's labels."""
     dims, columns = len(tiles.axes), planes.shape[1]
     least, labels = splat(np.inf, TILE), splat(0, TILE)
@@ -91,14 +98,14 @@ def assign_tile(tiles: Tiles, tile: int, planes: Array, pivot: int) -> Vector:
 
 
 @inner
-def _credit(totals: Array, start: int, stop: int, sums: Array, cluster: int, sign: int, axes: Axes) -> None:
+def _credit(totals: Sums, start: int, stop: int, sums: Sums, cluster: int, sign: int, axes: Axes) -> None:
     """Add a run of cells to a cluster's sums, or take it away."""
     for column in range(len(axes) + 1):
         sums[uint64(cluster), column] += sign * (totals[uint64(stop), column] - totals[uint64(start), column])
 
 
 @inner
-def _disturbed(tiles: Tiles, tile: int, planes: Array, pivot: int, moved: Array) -> bool:
+def _disturbed(tiles: Tiles, tile: int, planes: Singles, pivot: int, moved: Singles) -> bool:
     """Tell whether any centre that moved could have held, or could now take, a point of this tile."""
     bits = 0
     for group in range(len(moved)):
@@ -107,7 +114,7 @@ def _disturbed(tiles: Tiles, tile: int, planes: Array, pivot: int, moved: Array)
 
 
 @inner
-def reassign(totals: Array, tiles: Tiles, planes: Array, moved: Array, labels: Array, sums: Array) -> None:
+def reassign(totals: Sums, tiles: Tiles, planes: Singles, moved: Singles, labels: Labels, sums: Sums) -> None:
     """Bring labels and sums up to date, given groups of the old and new planes of the centres that moved."""
     spare, local = len(labels) - 1, len(moved) * GROUP < planes.shape[1]
     for tile in range(spare):
@@ -128,7 +135,9 @@ def reassign(totals: Array, tiles: Tiles, planes: Array, moved: Array, labels: A
 
 
 @kernel
-def load_level(totals: Array, tiles: Tiles, planes: Array, labels: Array, sums: Array) -> None:
+def load_level(
+    totals: Rank2[Sums], tiles: Tiles, planes: Rank2[Singles], labels: Rank2[Labels], sums: Rank2[Sums]
+) -> None:
     """Lay a level's cell means out in `tiles` and assign them. `labels` has a spare row at the end."""
     cells, dims = len(totals) - 1, len(tiles.axes)
     run, cluster = 0, 0

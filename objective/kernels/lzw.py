@@ -1,7 +1,6 @@
 """GIF's LZW. It keeps a full table for as long as that beats a new one.
 
-Pillow's always starts anew, which costs up to half as much again on text, tiles and patterns. This is the
-one part of writing files that is compiled.
+Pillow's always starts anew, which costs up to half as much again on text, tiles and patterns.
 """
 
 from collections.abc import Iterator
@@ -9,9 +8,9 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from vividq.objective.backends.cpu.jit import kernel
+from vividq.objective.arrays import Bytes, Rank1, ReadOnly
+from vividq.objective.kernels.library import kernel
 
-Bytes = NDArray[np.uint8]
 Codes = NDArray[np.uint16]
 
 TABLE_SIZE, WIDEST = 4096, 12  # In codes, and in bits.
@@ -50,7 +49,12 @@ def _stretches(pixels: Bytes, bits: int) -> Iterator[Codes]:
 
 @kernel
 def _parse(
-    pixels: Bytes, at: int, stop: int, table: NDArray[np.uint32], free: int, codes: Codes
+    pixels: ReadOnly[Rank1[Bytes]],
+    at: int,
+    stop: int,
+    table: Rank1[NDArray[np.uint32]],
+    free: int,
+    codes: Rank1[Codes],
 ) -> tuple[int, int]:
     """Write codes until they are full or pass pixel `stop`. Return the next pixel, and their number.
 
@@ -78,7 +82,7 @@ def _parse(
 
 
 @kernel
-def _pack(codes: Codes, bits: int, stream: Bytes) -> int:
+def _pack(codes: Rank1[Codes], bits: int, stream: Rank1[Bytes]) -> int:
     """Write each code as wide as the decoder's table needs by then. Return the number of bytes."""
     clear, length, held, held_bits = 1 << bits, 0, 0, 0
     highest, width = clear + 1, bits + 1

@@ -4,24 +4,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vividq.objective.backends.cpu.jit import Axes, inner, kernel
-from vividq.objective.backends.cpu.simd import take_ticket
-from vividq.objective.backends.cpu.tiles import GROUP, Tiles, reassign
+from vividq.objective.arrays import Centers, Flags, Floats, Integers, Labels, Rank1, Rank2, Singles, Sums
 from vividq.objective.backends.protocol import Relaxation, Relaxed
-from vividq.objective.terms import ORIGIN, Array, Terms
+from vividq.objective.kernels.library import inner, kernel
+from vividq.objective.kernels.simd import take_ticket
+from vividq.objective.kernels.tiles import GROUP, Axes, Tiles, reassign
+from vividq.objective.terms import ORIGIN, Terms
 
 
 class Assignment(NamedTuple):
     """A palette and the clusters that it draws on one level."""
 
-    centers: Array
-    planes: Array
-    labels: Array
-    sums: Array
+    centers: Rank2[Centers]
+    planes: Rank2[Singles]
+    labels: Rank2[Labels]
+    sums: Rank2[Sums]
 
 
 @inner
-def _copy(source: Array, target: Array) -> None:
+def _copy(source: Singles | Labels | Sums, target: Singles | Labels | Sums) -> None:
     """Copy a contiguous array. Slice assignment is slow both to compile and to run."""
     for i in range(source.size):
         target.flat[i] = source.flat[i]
@@ -33,7 +34,7 @@ def _corner(value: float) -> float:
 
 
 @inner
-def _cost(centers: Array, k: int, axes: Axes) -> float:
+def _cost(centers: Centers, k: int, axes: Axes) -> float:
     squared = 0.0
     for axis in range(len(axes)):
         squared += (centers[k, axis] - _corner(centers[k, axis])) ** 2
@@ -41,7 +42,7 @@ def _cost(centers: Array, k: int, axes: Axes) -> float:
 
 
 @inner
-def _squared_gap(a: Array, b: Array, k: int, axes: Axes) -> float:
+def _squared_gap(a: Centers, b: Centers, k: int, axes: Axes) -> float:
     squared = 0.0
     for axis in range(len(axes)):
         squared += (a[k, axis] - b[k, axis]) ** 2
@@ -49,7 +50,7 @@ def _squared_gap(a: Array, b: Array, k: int, axes: Axes) -> float:
 
 
 @inner
-def _best_cap(terms: Terms, sums: Array, distances: Array) -> float:
+def _best_cap(terms: Terms, sums: Sums, distances: Floats) -> float:
     """Find the cap by Newton's method, which ends exactly on a piecewise linear function."""
     cap = terms.least_cap
     while True:
@@ -64,7 +65,7 @@ def _best_cap(terms: Terms, sums: Array, distances: Array) -> float:
 
 
 @inner
-def _fit(terms: Terms, sums: Array, targets: Array, distances: Array, axes: Axes) -> float:
+def _fit(terms: Terms, sums: Sums, targets: Centers, distances: Floats, axes: Axes) -> float:
     """Write the clusters' best centres to `targets` and return their score."""
     total = terms.squares
     for k in range(len(sums)):
@@ -94,7 +95,7 @@ def _fit(terms: Terms, sums: Array, targets: Array, distances: Array, axes: Axes
 
 
 @inner
-def _move(own: Assignment, k: int, pull: float, moved: Array, count: int, axes: Axes) -> int:
+def _move(own: Assignment, k: int, pull: float, moved: Singles, count: int, axes: Axes) -> int:
     """Bring centre `k`'s plane up to date, list the old and the new one in `moved`, and count them."""
     dims, group, column = len(axes), count // GROUP, count % GROUP
     if column == 0:
@@ -113,7 +114,13 @@ def _move(own: Assignment, k: int, pull: float, moved: Array, count: int, axes: 
 
 @inner
 def _advance(
-    own: Assignment, targets: Array, behind: Array, terms: Terms, how: Relaxation, moved: Array, axes: Axes
+    own: Assignment,
+    targets: Centers,
+    behind: Centers,
+    terms: Terms,
+    how: Relaxation,
+    moved: Singles,
+    axes: Axes,
 ) -> int:
     """Move the centres that have enough to gain to their targets, and on, away from `behind`."""
     count = 0
@@ -127,16 +134,16 @@ def _advance(
 
 @kernel
 def relax_batch(
-    totals: Array,
+    totals: Rank2[Sums],
     tiles: Tiles,
     base: Assignment,
     terms: Terms,
     how: Relaxation,
-    thresholds: Array,
+    thresholds: Rank1[Floats],
     out: Relaxed,
-    halt: Array,
-    ticket: Array,
-) -> tuple[Array, Array]:
+    halt: Rank1[Flags],
+    ticket: Rank1[Integers],
+) -> tuple[Rank2[Singles], Rank2[Labels]]:
     """Relax `out.centers` in place, and return the last one's planes and labels.
 
     Threads that share a `ticket` share the batch. Each palette's result is the same whoever takes it.

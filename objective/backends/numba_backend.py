@@ -6,14 +6,13 @@ from functools import cache
 
 import numpy as np
 
-from vividq.objective.backends.cpu.jit import axes_of
-from vividq.objective.backends.cpu.pixels import accumulate, label_pixels, morton_keys, paint_pixels
-from vividq.objective.backends.cpu.relax import Assignment, relax_batch
-from vividq.objective.backends.cpu.tiles import TILE, Tiles, load_level, whole_groups
+from vividq.objective.arrays import Centers, Colors, Flags, Floats, Integers, Labels, Pixels, Singles, Sums
 from vividq.objective.backends.protocol import EVALUATION, Outcome, Relaxation, Relaxed, unreached
-from vividq.objective.blocks import block_histogram
-from vividq.objective.histogram import MORTON_DIMS, Histogram, Level, morton_table
-from vividq.objective.terms import MSE_WEIGHTS, Array, Terms, assignment_planes
+from vividq.objective.histogram import Histogram, Level, morton_table
+from vividq.objective.kernels.pixels import accumulate, label_pixels, morton_keys, paint_pixels
+from vividq.objective.kernels.relax import Assignment, relax_batch
+from vividq.objective.kernels.tiles import TILE, Tiles, axes_of, load_level, whole_groups
+from vividq.objective.terms import Terms, assignment_planes
 
 
 def _blank_tiles(count: int, dims: int) -> Tiles:
@@ -23,24 +22,17 @@ def _blank_tiles(count: int, dims: int) -> Tiles:
 
 
 @cache
-def _decoding(dims: int) -> Array:
+def _decoding(dims: int) -> Integers:
     """Return the table by which `accumulate` turns keys back into colours."""
     place = np.arange(8 * dims).reshape(dims, 8)
-    table: Array = (1 << place % dims * 8 + place // dims) @ (np.arange(256) >> np.arange(8)[:, None] & 1)
+    table: Integers = (1 << place % dims * 8 + place // dims) @ (np.arange(256) >> np.arange(8)[:, None] & 1)
     return table
-
-
-def _flat(pixels: Array) -> Array:
-    """Return a flat read-only view, so that read-only pictures need no kernels of their own."""
-    values = pixels.reshape(-1)
-    values.setflags(write=False)
-    return values
 
 
 class NumbaPartition:
     """A histogram level in tiles, and its assignment."""
 
-    def __init__(self, backend: "NumbaBackend", level: Level, terms: Terms, centers: Array) -> None:
+    def __init__(self, backend: "NumbaBackend", level: Level, terms: Terms, centers: Centers) -> None:
         count = -(-len(level) // TILE)
         self.backend, self.totals, self.terms = backend, level.totals, terms
         self.tiles = _blank_tiles(count, centers.shape[1])
@@ -50,7 +42,7 @@ class NumbaPartition:
         load_level(self.totals, self.tiles, planes, labels, sums)
         self.base = Assignment(centers.copy(), planes, labels, sums)
 
-    def adopt(self, centers: Array) -> Array:
+    def adopt(self, centers: Centers) -> Sums:
         """Make `centers` the base palette and return its clusters' sums."""
         out = unreached(centers[None])
         job = (EVALUATION, np.zeros(1), out, np.zeros(1, bool), np.zeros(1, np.int64))
@@ -58,11 +50,11 @@ class NumbaPartition:
         self.base = Assignment(out.centers[0], planes, labels, out.sums[0])
         return self.base.sums
 
-    def labels(self) -> Array:
+    def labels(self) -> Labels:
         """Return each cell's cluster under the base palette."""
         return self.base.labels.ravel()[: len(self.totals) - 1]
 
-    def relax(self, palettes: Array, thresholds: Array, relaxation: Relaxation, halt: Array) -> Relaxed:
+    def relax(self, palettes: Centers, thresholds: Floats, relaxation: Relaxation, halt: Flags) -> Relaxed:
         """Run Lloyd's steps from each palette, on this thread and its helpers."""
         out, ticket = unreached(palettes), np.zeros(1, np.int64)
         job = (self.totals, self.tiles, self.base, self.terms, relaxation, thresholds, out, halt, ticket)
@@ -87,11 +79,11 @@ class NumbaBackend:
         """Call each function in turn."""
         return [start() for start in starts]
 
-    def histogram(self, pixels: Array) -> Histogram:
+    def histogram(self, pixels: Pixels) -> Histogram:
         """Count the distinct colours."""
         dims = pixels.shape[1]
         keys = np.empty(len(pixels), np.uint32)
-        morton_keys(_flat(pixels), morton_table(dims), keys, axes_of(dims))
+        morton_keys(pixels.ravel(), morton_table(dims), keys, axes_of(dims))
         keys.sort()
         distinct = 1 + np.count_nonzero(keys[1:] != keys[:-1])
         totals = np.empty((distinct + 1, dims + 1), np.int64)
@@ -99,29 +91,25 @@ class NumbaBackend:
         squares = accumulate(keys, _decoding(dims), totals, axes_of(dims))
         return Histogram(keys[:distinct].copy(), totals, squares)
 
-    def partition(self, level: Level, terms: Terms, centers: Array) -> NumbaPartition:
+    def partition(self, level: Level, terms: Terms, centers: Centers) -> NumbaPartition:
         """Load a histogram level and assign it to `centers`."""
         return NumbaPartition(self, level, terms, centers)
 
-    def label(self, pixels: Array, planes: Array) -> Array:
+    def label(self, pixels: Pixels, planes: Singles) -> Labels:
         """Return the index of each pixel's best column of `planes`."""
         labels = np.empty(-(-len(pixels) // TILE) * TILE, np.uint16)
-        label_pixels(_flat(pixels), _blank_tiles(1, pixels.shape[1]), whole_groups(planes), labels)
+        label_pixels(pixels.ravel(), _blank_tiles(1, pixels.shape[1]), whole_groups(planes), labels)
         return labels[: len(pixels)]
 
-    def paint(self, pixels: Array, palette: Array, labels: Array) -> tuple[Array, Array, int]:
+    def paint(self, pixels: Pixels, palette: Colors, labels: Labels) -> tuple[Pixels, Integers, int]:
         """Return the painted pixels, the count of each label and the summed squared error."""
         painted, counts = np.empty_like(pixels), np.zeros(len(palette), np.int64)
         error = paint_pixels(
-            _flat(pixels), palette, labels, painted.ravel(), counts, axes_of(pixels.shape[1])
+            pixels.ravel(),
+            np.ascontiguousarray(palette),
+            labels,
+            painted.ravel(),
+            counts,
+            axes_of(pixels.shape[1]),
         )
         return painted, counts, error
-
-
-@cache
-def load_kernels(dims: int) -> None:
-    """Run every kernel once on a single pixel, so that no compiling or loading falls within a time limit."""
-    backend, pixel, center = NumbaBackend(1), np.zeros((1, dims), np.uint8), np.zeros((1, dims))
-    histogram = backend.histogram(pixel) if dims <= MORTON_DIMS else block_histogram(pixel)
-    backend.partition(histogram.finest, histogram.terms(MSE_WEIGHTS, 1), center).adopt(center)
-    backend.paint(pixel, pixel.copy(), backend.label(pixel, assignment_planes(center, 0)))

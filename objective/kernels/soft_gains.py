@@ -1,6 +1,6 @@
 """Smoothed gains of many candidate centres, in float32. They steer the multipliers and prove nothing.
 
-A point's *surplus* at a candidate is its multiplier less its price there. With `planes` as in cpu/tiles.py
+A point's *surplus* at a candidate is its multiplier less its price there. With `planes` as in tiles.py
 that is its height less a linear function. The kink where the surplus turns positive is rounded off.
 
 `tiles` is (tiles, 5, TILE): the coordinates less `ORIGIN`, the height and the weight. Each tile has a box and
@@ -10,8 +10,9 @@ a column of `anchors`: the plane of a centre that suits it, by comparison with w
 import numpy as np
 from numpy import uint64
 
-from vividq.objective.backends.cpu.jit import inner, kernel
-from vividq.objective.backends.cpu.simd import (
+from vividq.objective.arrays import Floats, Rank1, Rank2, Rank3, Singles
+from vividq.objective.kernels.library import inner, kernel
+from vividq.objective.kernels.simd import (
     Vector,
     if_less,
     least_lane,
@@ -23,15 +24,14 @@ from vividq.objective.backends.cpu.simd import (
     store,
     sum_of_lanes,
 )
-from vividq.objective.backends.cpu.tiles import GROUP, TILE
-from vividq.objective.terms import Array
+from vividq.objective.kernels.tiles import GROUP, TILE
 
 HEIGHT, WEIGHT = 3, 4  # Rows of a tile.
 WORD = 64  # Candidates tested together; `planes` is padded to a multiple of it.
 
 
 @inner
-def _surplus(tiles: Array, tile: int, planes: Array, column: int) -> Vector:
+def _surplus(tiles: Singles, tile: int, planes: Singles, column: int) -> Vector:
     value = load(tiles, (tile, HEIGHT, 0), TILE) - planes[3, uint64(column)]
     for axis in range(3):
         value -= load(tiles, (tile, axis, 0), TILE) * planes[axis, uint64(column)]
@@ -39,7 +39,7 @@ def _surplus(tiles: Array, tile: int, planes: Array, column: int) -> Vector:
 
 
 @inner
-def _in_reach(boxes: Array, anchors: Array, tile: int, best: float, planes: Array, word: int) -> int:
+def _in_reach(boxes: Singles, anchors: Singles, tile: int, best: float, planes: Singles, word: int) -> int:
     """Return a bit for each candidate that may be within `best` of a tile's anchor somewhere in its box."""
     bits = 0
     for group in range(0, WORD, GROUP):
@@ -59,7 +59,13 @@ def _clamp(value: Vector, most: float) -> Vector:
 
 
 @kernel
-def soft_gains(tiles: Array, boxes: Array, anchors: Array, widths: Array, planes: Array) -> Array:
+def soft_gains(
+    tiles: Rank3[Singles],
+    boxes: Rank3[Singles],
+    anchors: Rank2[Singles],
+    widths: Rank1[Singles],
+    planes: Rank2[Singles],
+) -> Rank1[Floats]:
     """Return each candidate's weighted sum of positive surpluses. A tile's kink is rounded over its width."""
     gains = np.zeros(planes.shape[1])
     for tile in range(len(tiles)):
@@ -77,8 +83,13 @@ def soft_gains(tiles: Array, boxes: Array, anchors: Array, widths: Array, planes
 
 @kernel
 def soft_cover(
-    tiles: Array, boxes: Array, anchors: Array, widths: Array, planes: Array, shares: Array
-) -> Array:
+    tiles: Rank3[Singles],
+    boxes: Rank3[Singles],
+    anchors: Rank2[Singles],
+    widths: Rank1[Singles],
+    planes: Rank2[Singles],
+    shares: Rank1[Singles],
+) -> Rank2[Singles]:
     """Return, for each point, the sum of the `shares` of the candidates at which it gains."""
     cover = np.empty((len(tiles), TILE), np.float32)
     for tile in range(len(tiles)):

@@ -5,15 +5,32 @@
 
 import numpy as np
 from numpy import uint64
+from numpy.typing import NDArray
 
-from vividq.objective.backends.cpu.jit import Axes, kernel
-from vividq.objective.backends.cpu.simd import store
-from vividq.objective.backends.cpu.tiles import TILE, Tiles, assign_tile, enclose
-from vividq.objective.terms import ORIGIN, Array
+from vividq.objective.arrays import (
+    Colors,
+    Integers,
+    Labels,
+    Packed,
+    Pixels,
+    Rank1,
+    Rank2,
+    ReadOnly,
+    Singles,
+    Sums,
+)
+from vividq.objective.kernels.library import kernel
+from vividq.objective.kernels.simd import store
+from vividq.objective.kernels.tiles import TILE, Axes, Tiles, assign_tile, enclose
+from vividq.objective.terms import ORIGIN
+
+Points = ReadOnly[Rank1[Pixels]] | ReadOnly[Rank1[NDArray[np.uint16]]]  # Perceptual spaces need 16 bits.
 
 
 @kernel
-def morton_keys(values: Array, table: Array, keys: Array, axes: Axes) -> None:
+def morton_keys(
+    values: ReadOnly[Rank1[Pixels]], table: Rank1[Packed], keys: Rank1[Packed], axes: Axes
+) -> None:
     """Interleave the bits of each pixel's channels."""
     for i in range(len(keys)):
         key = 0
@@ -23,7 +40,7 @@ def morton_keys(values: Array, table: Array, keys: Array, axes: Axes) -> None:
 
 
 @kernel
-def accumulate(keys: Array, decode: Array, totals: Array, axes: Axes) -> int:
+def accumulate(keys: Rank1[Packed], decode: Rank2[Integers], totals: Rank2[Sums], axes: Axes) -> int:
     """Move the distinct ones of sorted `keys` to the front, fill `totals` and return the summed squares.
 
     ``decode[n, b]`` holds, a byte a channel, the bits that a key has when its byte `n` is `b`.
@@ -48,7 +65,7 @@ def accumulate(keys: Array, decode: Array, totals: Array, axes: Axes) -> int:
 
 
 @kernel
-def label_pixels(values: Array, tile: Tiles, planes: Array, labels: Array) -> None:
+def label_pixels(values: Points, tile: Tiles, planes: Rank2[Singles], labels: Rank1[Labels]) -> None:
     """Assign runs of pixels through one scratch `tile`: neighbours in a picture are mostly near in colour."""
     dims, pivot = len(tile.axes), 0
     for start in range(0, len(labels), TILE):
@@ -62,7 +79,12 @@ def label_pixels(values: Array, tile: Tiles, planes: Array, labels: Array) -> No
 
 @kernel
 def paint_pixels(
-    values: Array, palette: Array, labels: Array, painted: Array, counts: Array, axes: Axes
+    values: ReadOnly[Rank1[Pixels]],
+    palette: ReadOnly[Rank2[Colors]],
+    labels: Rank1[Labels],
+    painted: Rank1[Pixels],
+    counts: Rank1[Integers],
+    axes: Axes,
 ) -> int:
     """Fill `painted` and the count of each label, and return the summed squared error."""
     for i in range(len(labels)):

@@ -9,9 +9,10 @@ from math import sqrt
 
 import numpy as np
 from numpy import uint64
+from numpy.typing import NDArray
 
-from vividq.objective.backends.cpu.jit import inner, kernel
-from vividq.objective.terms import Array
+from vividq.objective.arrays import Flags, Floats, Rank1, Rank2
+from vividq.objective.kernels.library import inner, kernel
 
 MOST_DEPTH = 64  # A box this many halvings down is taken as it is.
 MIDDLE = 127.6  # Beyond this, with room for rounding, a centre belongs to another corner.
@@ -40,7 +41,13 @@ def _on_tangent(u: Vector, normal: Vector) -> Vector:
 
 @inner
 def bound_box(
-    rows: Array, pull: float, box: Array, settled: Array, shell: Array, count: int, kept: Array
+    rows: Floats,
+    pull: float,
+    box: Floats,
+    settled: Floats,
+    shell: NDArray[np.int32],
+    count: int,
+    kept: NDArray[np.int32],
 ) -> tuple[float, int, float, float, int]:
     """Bound the gain in a box, and sort out the points for its halves.
 
@@ -91,7 +98,13 @@ def bound_box(
 
 @kernel
 def search_sector(
-    rows: Array, pull: float, cap: float, threshold: float, tolerance: float, peaks: Array, halt: Array
+    rows: Rank2[Floats],
+    pull: float,
+    cap: float,
+    threshold: float,
+    tolerance: float,
+    peaks: Rank2[Floats],
+    halt: Rank1[Flags],
 ) -> tuple[float, int]:
     """Return an upper bound on the gain in one sector, and the number of boxes bounded above `threshold`.
 
