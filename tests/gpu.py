@@ -1,6 +1,6 @@
 """Test and time the CuPy back end on a real GPU: ``python -m tests.gpu``.
 
-It needs only NumPy, Numba, Pillow, CuPy and pytest, and makes its own pictures.
+It needs only NumPy, Pillow, CuPy, pytest and the `kernels` extra, and makes its own pictures.
 """
 
 import sys

@@ -10,6 +10,7 @@ from vividq.objective.arrays import (
     Colors,
     Flags,
     Floats,
+    Indices,
     Integers,
     Labels,
     Pixels,
@@ -60,7 +61,7 @@ class Partition(Protocol):
     def adopt(self, centers: Centers) -> Sums:
         """Make `centers` the base palette and return its clusters' sums."""
 
-    def labels(self) -> Labels:
+    def labels(self) -> Labels | Indices:
         """Return each cell's cluster under the base palette."""
 
     def relax(self, palettes: Centers, thresholds: Floats, relaxation: Relaxation, halt: Flags) -> Relaxed:

@@ -62,6 +62,7 @@ def _as_array(capsule: object) -> object:
     return np.asarray(SimpleNamespace(__array_struct__=capsule))
 
 
+@cache
 def load(*modules: str) -> list[ctypes.CDLL]:
     """Return the libraries of modules of this package, such as ``"dither"``, compiling any that are stale."""
     paths = [library_path(module, processor()) for module in modules]
@@ -112,12 +113,11 @@ def processor() -> str:
     return chosen
 
 
-@cache
 def library_path(module: str, cpu: str) -> Path:
     """Return where the library of a module's present source belongs."""
     checksum = 0
     for path in sources(module):
-        checksum = zlib.crc32(_read(path)[0], checksum)
+        checksum = zlib.crc32(read_source(path)[0], checksum)
     return COMPILED / f"{module}.{cpu}.{checksum:08x}{SUFFIX}"
 
 
@@ -126,13 +126,13 @@ def sources(module: str) -> list[str]:
     found = [f"objective/kernels/{module.replace('.', '/')}.py"]
     for path in found:
         if not path.endswith("kernels/library.py"):  # No kernel runs what this file imports.
-            found += [other for other in _read(path)[1] if other not in found]
+            found += [other for other in read_source(path)[1] if other not in found]
     compiler = "__main__.py", "build.py", "intrinsics.py", "signatures.py", "runtime.c"
     return found + [f"objective/kernels/compiler/{name}" for name in compiler]
 
 
 @cache
-def _read(path: str) -> tuple[bytes, list[str]]:
+def read_source(path: str) -> tuple[bytes, list[str]]:
     """Return a file of vividq, and the paths of the modules of vividq that it imports."""
     root = FOLDER.parents[1]
     source, imported = (root / path).read_bytes(), []

@@ -20,9 +20,11 @@ from vividq.objective.arrays import (
     Sums,
 )
 from vividq.objective.kernels.library import kernel
-from vividq.objective.kernels.simd import store
+from vividq.objective.kernels.simd import load, load_strided, splat, store, sum_of_lanes
 from vividq.objective.kernels.tiles import TILE, Axes, Tiles, assign_tile, enclose
 from vividq.objective.terms import ORIGIN
+
+RUN = 256  # This many squared differences of bytes add up to under 2**24, which float32 holds exactly.
 
 Points = ReadOnly[Rank1[Pixels]] | ReadOnly[Rank1[NDArray[np.uint16]]]  # Perceptual spaces need 16 bits.
 
@@ -69,9 +71,14 @@ def label_pixels(values: Points, tile: Tiles, planes: Rank2[Singles], labels: Ra
     """Assign runs of pixels through one scratch `tile`: neighbours in a picture are mostly near in colour."""
     dims, pivot = len(tile.axes), 0
     for start in range(0, len(labels), TILE):
-        for lane in range(min(TILE, len(values) // dims - start)):
-            for axis in range(dims):
-                tile.points[0, axis, lane] = np.int32(values[uint64((start + lane) * dims + axis)] - ORIGIN)
+        if dims == 3 and (start + TILE) * 3 <= len(values):
+            for axis in range(3):
+                store(tile.points, (0, axis, 0), load_strided(values, (start * 3 + axis,), TILE, 3) - ORIGIN)
+        else:
+            for lane in range(min(TILE, len(values) // dims - start)):
+                for axis in range(dims):
+                    value = values[uint64((start + lane) * dims + axis)]
+                    tile.points[0, axis, lane] = np.int32(value - ORIGIN)
         enclose(tile, 0)
         store(labels, (start,), assign_tile(tile, 0, planes, pivot))
         pivot = int(labels[start + TILE - 1])
@@ -92,7 +99,13 @@ def paint_pixels(
         counts[label] += 1
         for axis in range(len(axes)):
             painted[uint64(i * len(axes) + axis)] = palette[label, axis]
-    error = np.int64(0)
-    for i in range(len(values)):
-        error += (np.int32(painted[i]) - np.int32(values[i])) ** 2
-    return int(error)
+    error, whole = 0, len(values) - len(values) % RUN
+    for start in range(0, whole, RUN):
+        squares = splat(0, TILE)
+        for at in range(start, start + RUN, TILE):
+            difference = load(painted, (at,), TILE) - load(values, (at,), TILE)
+            squares += difference * difference
+        error += int(sum_of_lanes(squares))
+    for i in range(whole, len(values)):
+        error += int(np.int32(painted[i]) - np.int32(values[i])) ** 2
+    return error

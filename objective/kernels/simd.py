@@ -20,6 +20,10 @@ def load(array: NDArray[Any], index: tuple[Any, ...], width: int) -> Vector:
     """Read `width` neighbours from a contiguous float32 or unsigned array, starting at `index`."""
 
 
+def load_strided(array: NDArray[Any], index: tuple[Any, ...], width: int, stride: int) -> Vector:
+    """Read `width` values of a contiguous unsigned array, a constant `stride` apart, starting at `index`."""
+
+
 def store(array: NDArray[Any], index: tuple[Any, ...], lanes: Vector) -> None:
     """Write lanes into a contiguous float32 or uint16 array, starting at `index`."""
 

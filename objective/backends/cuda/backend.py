@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from vividq.objective.arrays import Centers, Colors, Flags, Floats, Integers, Labels, Pixels, Singles, Sums
 from vividq.objective.backends.cuda.device import Device, device_errors
 from vividq.objective.backends.cuda.in_step import InStep
 from vividq.objective.backends.cuda.launches import (
@@ -17,7 +18,7 @@ from vividq.objective.backends.cuda.launches import (
 )
 from vividq.objective.backends.protocol import EVALUATION, Backend, Outcome, Relaxation, Relaxed
 from vividq.objective.histogram import Histogram, Level
-from vividq.objective.terms import MSE_WEIGHTS, Array, Terms
+from vividq.objective.terms import MSE_WEIGHTS, Terms
 
 WAVES = 2  # Of blocks, to fill the card. Most moves are given up early, and others should take their place.
 
@@ -25,12 +26,12 @@ WAVES = 2  # Of blocks, to fill the card. Most moves are given up early, and oth
 class CupyPartition:
     """One start's assignment of a level."""
 
-    def __init__(self, in_step: InStep, level: DeviceLevel, terms: Terms, centers: Array) -> None:
+    def __init__(self, in_step: InStep, level: DeviceLevel, terms: Terms, centers: Centers) -> None:
         self.in_step, self.level, self.terms = in_step, level, terms
         self.base = level.assign(centers, terms.pull)
         self.last: Answer | None = None
 
-    def adopt(self, centers: Array) -> Array:
+    def adopt(self, centers: Centers) -> Sums:
         """Make `centers` the base palette and return its clusters' sums."""
         if not self._adopt_relaxed(centers):
             self.relax(centers[None], np.zeros(1), EVALUATION, np.zeros(1, bool))
@@ -38,7 +39,7 @@ class CupyPartition:
         return self.base.sums
 
     @device_errors()
-    def _adopt_relaxed(self, centers: Array) -> bool:
+    def _adopt_relaxed(self, centers: Centers) -> bool:
         """Adopt `centers` without a launch, if they came out of the last one."""
         if self.last is None or (labels := self.last.labels) is None:
             return False
@@ -51,11 +52,11 @@ class CupyPartition:
         return True
 
     @device_errors()
-    def labels(self) -> Array:
+    def labels(self) -> Labels:
         """Return each cell's cluster under the base palette."""
         return np.asarray(self.base.labels.get()[: self.level.cells])
 
-    def relax(self, palettes: Array, thresholds: Array, relaxation: Relaxation, halt: Array) -> Relaxed:
+    def relax(self, palettes: Centers, thresholds: Floats, relaxation: Relaxation, halt: Flags) -> Relaxed:
         """Run Lloyd's steps from all palettes at once."""
         job = Job(self.level, self.terms, self.base, palettes, thresholds, relaxation, halt)
         self.last = None  # Its memory is free for the launch.
@@ -81,20 +82,20 @@ class CupyBackend:
         """Call the functions in step, so that their batches share launches."""
         return self.in_step.run(starts)
 
-    def histogram(self, pixels: Array) -> Histogram:
+    def histogram(self, pixels: Pixels) -> Histogram:
         """Count the distinct colours, on the host."""
         return self.host.histogram(pixels)
 
-    def partition(self, level: Level, terms: Terms, centers: Array) -> CupyPartition:
+    def partition(self, level: Level, terms: Terms, centers: Centers) -> CupyPartition:
         """Assign a level to `centers`. It stays on the card for as long as its histogram lives."""
         if level not in self.levels:
             self.levels[level] = DeviceLevel(self.device, level)
         return CupyPartition(self.in_step, self.levels[level], terms, centers)
 
-    def label(self, pixels: Array, planes: Array) -> Array:
+    def label(self, pixels: Pixels, planes: Singles) -> Labels:
         """Return the index of each pixel's best column of `planes`, on the host."""
         return self.host.label(pixels, planes)
 
-    def paint(self, pixels: Array, palette: Array, labels: Array) -> tuple[Array, Array, int]:
+    def paint(self, pixels: Pixels, palette: Colors, labels: Labels) -> tuple[Pixels, Integers, int]:
         """Paint and score the pixels on the host, so that no reported score rests on the device."""
         return self.host.paint(pixels, palette, labels)

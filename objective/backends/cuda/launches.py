@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vividq.objective.arrays import Centers, Flags, Floats, Indices, Sums
 from vividq.objective.backends.cuda.device import Device, DeviceArray, device_errors
 from vividq.objective.backends.protocol import Relaxation, Relaxed
 from vividq.objective.histogram import Level
-from vividq.objective.terms import Array, Terms, assignment_planes
+from vividq.objective.terms import Terms, assignment_planes
 
 TILE, FINISHED = 32, -1  # As in kernels.cu.
 MOST_THREADS = 1024  # Of a block. The kernel's registers let a multiprocessor hold as many.
@@ -20,8 +21,8 @@ SCRATCH_BYTES = 1 << 29  # For one launch. A batch that needs more is split.
 class Base(NamedTuple):
     """A palette and the clusters that it draws. Only the labels are large enough to stay on the card."""
 
-    centers: Array
-    sums: Array
+    centers: Centers
+    sums: Sums
     labels: DeviceArray
 
 
@@ -31,10 +32,10 @@ class Job(NamedTuple):
     level: "DeviceLevel"
     terms: Terms
     base: Base
-    palettes: Array
-    thresholds: Array
+    palettes: Centers
+    thresholds: Floats
     how: Relaxation
-    halt: Array
+    halt: Flags
 
 
 class Answer(NamedTuple):
@@ -58,7 +59,7 @@ class DeviceLevel:
         device.launch("load_level", self.dims, *grid, self.totals, self.cells, self.points, self.boxes)
 
     @device_errors()
-    def assign(self, centers: Array, pull: float) -> Base:
+    def assign(self, centers: Centers, pull: float) -> Base:
         """Assign every cell to one of `centers`."""
         device, colors = self.device, len(centers)
         planes = device.upload(assignment_planes(centers, pull).T, np.float32)
@@ -114,7 +115,7 @@ def _slices(total: int, length: int) -> list[slice]:
 
 
 def _relax_part(
-    job: Job, bases: tuple[DeviceArray, ...], owners: Array, palettes: Array, thresholds: Array
+    job: Job, bases: tuple[DeviceArray, ...], owners: Indices, palettes: Centers, thresholds: Floats
 ) -> tuple[Relaxed, DeviceArray]:
     """Launch until every palette has been relaxed, or the job is halted. Return their labels too."""
     level, terms, how, (blocks, colors, dims) = job.level, job.terms, job.how, palettes.shape

@@ -75,11 +75,15 @@ vars(library).update(kernel=_kernel, inner=njit(**_INNER_OPTIONS))
 
 def build(module: str, cpus: list[str]) -> None:
     """Write a module's library for each kind of processor."""
+    targets = {cpu: library_path(module, cpu) for cpu in cpus}
     with TemporaryDirectory(dir=COMPILED) as temporary:
         folder, glue = Path(temporary), (FOLDER / "compiler/runtime.c").read_text("utf-8")
         sys.pycache_prefix = temporary  # Cached bytecode can miss an edit that kept a file's size.
         name = import_module(f"{PACKAGE}.{module}").__name__
         sys.pycache_prefix = None
+        library.read_source.cache_clear()
+        if library_path(module, cpus[0]) != targets[cpus[0]]:
+            raise RuntimeError(f"The source of {module} changed while it was being compiled.")
         code = llvm.parse_assembly("")
         for dispatcher in [kernel for kernel in _KERNELS if kernel.py_func.__module__ == name]:
             entries = {
@@ -90,14 +94,14 @@ def build(module: str, cpus: list[str]) -> None:
             glue += _c_function(dispatcher.py_func, entries)
         (folder / "glue.c").write_text(glue, "utf-8")
         _zig(folder, "cc", *C_OPTIONS, "-c", "glue.c", "-o", "glue.o")
-        for cpu in cpus:
+        for cpu, target in targets.items():
             machine = llvm.Target.from_default_triple().create_target_machine(
                 cpu, opt=3, reloc="pic", codemodel="small"
             )
             (folder / "kernels.o").write_bytes(machine.emit_object(code.clone()))
-            linked = folder / library_path(module, cpu).name
+            linked = folder / target.name
             _zig(folder, "build-lib", "glue.o", "kernels.o", *LINK_OPTIONS, f"-femit-bin={linked}")
-            linked.replace(library_path(module, cpu))
+            linked.replace(target)
 
 
 def _optimized(dispatcher: Any, signature: Kind, entry: str) -> llvm.ModuleRef:  # noqa: ANN401

@@ -106,6 +106,19 @@ def load(_: object, array: Kind, index: Kind, width: Kind) -> Definition:
 
 
 @_operation
+def load_strided(_: object, array: Kind, index: Kind, width: Kind, stride: Kind) -> Definition:
+    lanes = Lanes(width.literal_value)
+    places = [lane * stride.literal_value for lane in range(lanes.width)]
+
+    def emit(call: _Call) -> Code:
+        span = call.builder.load(call.address(places[-1] + 1)[0], align=1)
+        picked = call.builder.shuffle_vector(span, span, ir.VectorType(_INT32, lanes.width)(places))
+        return call.builder.uitofp(picked, lanes.vector)
+
+    return _define(lanes, (array, index, width, stride), emit)
+
+
+@_operation
 def store(_: object, array: Kind, index: Kind, lanes: Lanes) -> Definition:
     if not array.mutable:
         raise TypeError("Lanes cannot be stored in a read-only array.")
