@@ -2,8 +2,7 @@
 
 import sys
 
-from vividq.commands import run
-from vividq.commands.solve import solve
+from vividq.__main__ import main
 
 if __name__ == "__main__":
-    sys.exit(run(solve))
+    sys.exit(main("solve"))

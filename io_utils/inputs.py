@@ -3,8 +3,9 @@
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from typing import IO
@@ -17,6 +18,8 @@ PICTURE_SUFFIX = re.compile(
     r"\.(a?png|jpe?g|jfif|mpo|webp|gif|bmp|tiff?|avif|hei[cf]|p[bgnp]m|jp2|qoi|tga)", re.IGNORECASE
 )
 
+VIDEO_SUFFIX = re.compile(r"\.(mp4|m4v|mov|mkv|webm)", re.IGNORECASE)
+
 _BLOCK_BYTES = 2**20
 
 
@@ -26,6 +29,7 @@ class Source:
 
     path: Path
     place: Path
+    is_named: bool = True  # Whether it was named itself, and not found in a folder.
 
     @property
     def name(self) -> str:
@@ -49,12 +53,15 @@ class Source:
             return drained(pipe)
 
 
-def find_pictures(paths: Iterable[Path], *, recursive: bool = False, out: Path | None = None) -> list[Source]:
+def find_pictures(
+    paths: Iterable[Path], *, recursive: bool = False, out: Path | None = None, exclude: Sequence[str] = ()
+) -> list[Source]:
     """List the pictures that `paths` name, in the order given, each once.
 
     A file stands for itself, whatever its name, and ``-`` for standard input. A folder stands for the
     files in it that have a picture's suffix and are not hidden, with numbers in natural order (2 before
     10). If `recursive`, so do its subfolders, but for hidden ones, links and the output folder `out`.
+    Files that match a glob in `exclude` are left out, so the list may be empty.
 
     Raises
     ------
@@ -64,7 +71,7 @@ def find_pictures(paths: Iterable[Path], *, recursive: bool = False, out: Path |
     found: dict[Path, Source] = {}
     for path in paths:
         try:
-            for source in _sources(path, recursive, os.path.realpath(out) if out else None):
+            for source in _sources(path, recursive, os.path.realpath(out) if out else None, exclude):
                 found.setdefault(source.path.parent.resolve() / source.path.name, source)
         except FileNotFoundError:
             raise FileError(f"There is no file or folder {path}.") from None
@@ -79,27 +86,37 @@ def sample_folder() -> Path:
     return above / "samples" if (above / "samples").is_dir() else above / "data" / "samples"
 
 
-def _sources(path: Path, recursive: bool, out: str | None) -> list[Source]:
+def _sources(path: Path, recursive: bool, out: str | None, exclude: Sequence[str]) -> list[Source]:
+    def pictures_in(folder: Path) -> Iterator[Path]:
+        for entry in sorted(folder.iterdir(), key=lambda entry: natural_order(entry.name)):
+            if entry.name.startswith(".") or _is_excluded(entry.relative_to(path), exclude):
+                continue
+            if entry.is_dir():
+                if recursive and not entry.is_symlink() and os.path.realpath(entry) != out:
+                    yield from pictures_in(entry)
+            elif PICTURE_SUFFIX.fullmatch(entry.suffix) and (entry.is_file() or not entry.exists()):
+                yield entry  # A broken link stays, to be reported by name.
+
     if path == STREAM:
         return [Source(path, Path("stdin"))]
     path.stat()
     if not path.is_dir():
-        return [Source(path, Path(path.name))]
-    if not (pictures := list(_pictures_in(path, recursive, out))):
+        is_excluded = any(_is_excluded(part, exclude) for part in (path, *path.parents[:-1]))
+        return [] if is_excluded else [Source(path, Path(path.name))]
+    if not (pictures := list(pictures_in(path))) and not exclude:
         hint = "" if recursive else " (--recursive looks in its subfolders too)"
         raise FileError(f"The folder {path} holds no pictures{hint}.")
-    return [Source(picture, picture.relative_to(path)) for picture in pictures]
+    return [Source(picture, picture.relative_to(path), is_named=False) for picture in pictures]
 
 
-def _pictures_in(folder: Path, recursive: bool, out: str | None) -> Iterator[Path]:
-    for path in sorted(folder.iterdir(), key=lambda path: natural_order(path.name)):
-        if path.name.startswith("."):
-            continue
-        if path.is_dir():
-            if recursive and not path.is_symlink() and os.path.realpath(path) != out:
-                yield from _pictures_in(path, recursive, out)
-        elif PICTURE_SUFFIX.fullmatch(path.suffix) and (path.is_file() or not path.exists()):
-            yield path  # A broken link stays, to be reported by name.
+def _is_excluded(place: Path, globs: Sequence[str]) -> bool:
+    """Tell whether a glob matches a relative path, or its last part. A ``*`` also matches slashes."""
+    for glob in globs:
+        pattern = re.sub(r"^(\./|/)", "", glob.replace(os.sep, "/")).rstrip("/")
+        texts = place.as_posix(), f"/{place.as_posix()}", *[place.name] * ("/" not in glob.rstrip("/"))
+        if any(fnmatchcase(text, pattern) for text in texts):
+            return True
+    return False
 
 
 def natural_order(name: str) -> tuple[str, str]:

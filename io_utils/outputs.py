@@ -4,7 +4,7 @@ import itertools
 import os
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from vividq.io_utils.errors import FileError
@@ -29,11 +29,18 @@ def output_names(places: Sequence[Path], suffix: str) -> list[str]:
     return list(names.values())
 
 
+def check_is_free(path: Path, force: bool, may_replace: Callable[[Path], bool] | None = None) -> None:
+    """Raise `FileError` if a file is in the way, unless it is known to be just as vividq wrote it."""
+    if os.path.lexists(path) and not (may_replace and may_replace(path)) and not force:
+        whose = ", and is not as vividq wrote it" if may_replace else ""
+        raise FileError(f"{path} is already there{whose}; --force replaces it.")
+
+
 def check_inputs_are_safe(inputs: Sequence[Path], outputs: Sequence[Path]) -> None:
     """Raise `FileError` if an output would land on an input, or on another output. Links are followed."""
-    files = {_identity(path): path for path in inputs}
+    files = {file_identity(path): path for path in inputs}
     for output in outputs:
-        if (file := _identity(output)) and file in files:
+        if (file := file_identity(output)) and file in files:
             raise FileError(f"The output {output} is the same file as the input {files[file]}.")
     for name, count in Counter(_folded(str(output)) for output in outputs).items():
         if count > 1:
@@ -46,9 +53,11 @@ def check_folders_are_apart(inputs: Sequence[Path], outputs: Sequence[Path]) -> 
     Beside the inputs, the result for ``a.jpg`` could replace somebody's ``a.png``, and the next
     run would take the results for inputs.
     """
-    folders = {_identity(Path(at).parent): path for path in inputs for at in (path, os.path.realpath(path))}
+    folders = {
+        file_identity(Path(at).parent): path for path in inputs for at in (path, os.path.realpath(path))
+    }
     for parent in dict.fromkeys(output.parent for output in outputs):
-        if (folder := _identity(parent)) and folder in folders:
+        if (folder := file_identity(parent)) and folder in folders:
             raise FileError(
                 f"The output folder {parent} holds the input {folders[folder]}, so choose another."
             )
@@ -58,7 +67,7 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFD", name).casefold()
 
 
-def _identity(path: Path) -> tuple[int, int] | Path | None:
+def file_identity(path: Path) -> tuple[int, int] | Path | None:
     """Return what every name of one file has in common, or None if nothing is there."""
     try:
         status = path.resolve().stat()  # Resolved, "new/../photos" is found before "new" is made.

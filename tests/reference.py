@@ -73,3 +73,10 @@ def perceptual(colors, space):
     xyz = xyz / (0.9505, 1, 1.089)
     x, y, z = np.moveaxis(np.where(xyz > 0.008856, np.cbrt(xyz), 7.787 * xyz + 16 / 116), -1, 0)
     return np.stack([116 * y - 16, 500 * (x - y), 200 * (y - z)], axis=-1)
+
+
+def save_picture(path, picture):
+    """Save a palette and its labels as a result does."""
+    from vividq import Result
+
+    Result(picture.palette, picture.frames, None, "finished", "", 0, []).save(path)

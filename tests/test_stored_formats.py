@@ -28,12 +28,28 @@ def test_a_json_palette_gives_its_colors_in_order():
     assert Image.open("out.png").getpalette() == [value for color in colors for value in color["rgb"]]
 
 
-def test_a_results_folder_is_resumed():
-    (before,), picture = (
-        json.loads(Path("results/report.json").read_text())["images"],
-        Path("results/lake.png").read_bytes(),
-    )
-    assert main(["solve", "lake.jpg", "--skip-existing"]) == 0
-    (after,) = json.loads(Path("results/report.json").read_text())["images"]
+def test_an_unmarked_results_folder_opens_and_is_replaced_only_by_force(capsys):
+    (before,) = json.loads(Path("results/report.json").read_text())["images"]
+    assert main(["score", "lake.jpg", "results/lake.png", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["score"] == pytest.approx(before["score"])
+    assert main(["solve", "tiles.png", "--effort", "fast"]) == 2
+    assert main(["solve", "tiles.png", "--effort", "fast", "--force"]) == 0
+    assert json.loads(Path("results/report.json").read_text())["earlier"] == [before]
+
+
+def test_a_marked_results_folder_is_resumed_and_replaced():
+    (before,) = json.loads(Path("marked/report.json").read_text())["images"]
+    picture = Path("marked/tiles.png").read_bytes()
+    assert main(["solve", "tiles.png", "-o", "marked", "--skip-existing"]) == 0
+    (after,) = json.loads(Path("marked/report.json").read_text())["images"]
     assert after["score"] == pytest.approx(before["score"])
-    assert Path("results/lake.png").read_bytes() == picture
+    assert Path("marked/tiles.png").read_bytes() == picture
+    assert main(["solve", "tiles.png", "-o", "marked", "--effort", "fast"]) == 0
+
+
+@pytest.mark.parametrize("name", ["shrunk.png", "shrunk.gif", "shrunk.webp"])
+def test_a_file_with_the_first_mark_is_not_degraded_again(name):
+    before = Path(name).read_bytes()
+    assert main(["shrink", name, "--in-place", "-q", "70"]) == 0
+    assert Path(name).read_bytes() == before
+    assert "before" in vividq.shrink(name, format=name[7:]).note

@@ -1,68 +1,83 @@
-"""vividq picks the best K colours for a picture."""
+"""vividq picks the best K colours for a picture. Each name is imported when it is first used."""
 
-from pathlib import Path
+import os
+from importlib import import_module
+
+TYPE_CHECKING = False  # Type checkers take it for true, and `typing` need not be imported.
 
 # Three subpackages lie beside this folder in a clone. Links lead to them, unless git could make none.
-if not Path(__path__[0], "objective").is_dir():
-    __path__.append(str(Path(__path__[0]).parent))
-
-from vividq.api.animation import animation, load_clip
-from vividq.api.bands import LAYOUTS, bands
-from vividq.api.certify import Certificate, certify
-from vividq.api.curate import curate
-from vividq.api.elbow import Elbow, elbow
-from vividq.api.palette import Palette, palette, shared_palette
-from vividq.api.quantize import quantize
-from vividq.api.remap import remap
-from vividq.api.score import score
-from vividq.api.shrink import Shrunk, shrink
-from vividq.api.solve import solve
-from vividq.api.vq import Encoded, vq_decode, vq_encode
-from vividq.api.warm_up import warm_up
-from vividq.heuristics.budget import Progress
-from vividq.heuristics.labeling.frames import DITHERS
-from vividq.heuristics.palette.efforts import EFFORTS
-from vividq.io_utils.read.clips import Clip
-from vividq.io_utils.read.pictures import load
-from vividq.objective.backends.choice import BACKENDS
-from vividq.objective.backends.protocol import BackendError
-from vividq.objective.score import Score
-from vividq.result import Result
-from vividq.settings import OBJECTIVES, SPACES
+if not os.path.isdir(os.path.join(__path__[0], "objective")):  # noqa: PTH112, PTH118 (pathlib is slow to import)
+    __path__.append(os.path.dirname(__path__[0]))  # noqa: PTH120
 
 __version__ = "0.2.0"
-__all__ = [
-    "BACKENDS",
-    "DITHERS",
-    "EFFORTS",
-    "LAYOUTS",
-    "OBJECTIVES",
-    "SPACES",
-    "BackendError",
-    "Certificate",
-    "Clip",
-    "Elbow",
-    "Encoded",
-    "Palette",
-    "Progress",
-    "Result",
-    "Score",
-    "Shrunk",
-    "animation",
-    "bands",
-    "certify",
-    "curate",
-    "elbow",
-    "load",
-    "load_clip",
-    "palette",
-    "quantize",
-    "remap",
-    "score",
-    "shared_palette",
-    "shrink",
-    "solve",
-    "vq_decode",
-    "vq_encode",
-    "warm_up",
-]
+_NAMES = {
+    "api.animation": "animation load_clip",
+    "api.bands": "LAYOUTS bands",
+    "api.certify": "Certificate certify",
+    "api.curate": "curate",
+    "api.elbow": "Elbow elbow",
+    "api.palette": "Palette palette shared_palette",
+    "api.quantize": "quantize",
+    "api.remap": "remap",
+    "api.score": "score",
+    "api.shrink": "shrink",
+    "api.solve": "solve",
+    "api.vq": "Encoded vq_decode vq_encode",
+    "api.warm_up": "warm_up",
+    "heuristics.budget": "Progress",
+    "heuristics.labeling.frames": "DITHERS",
+    "heuristics.palette.efforts": "EFFORTS",
+    "io_utils.pictures.clips": "Clip",
+    "io_utils.pictures.pixels": "load",
+    "objective.backends.choice": "BACKENDS",
+    "objective.backends.protocol": "BackendError",
+    "objective.score": "Score",
+    "result": "Result Shrunk",
+    "settings": "OBJECTIVES SPACES",
+}
+_HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
+
+if TYPE_CHECKING:
+    from vividq.api.animation import animation as animation
+    from vividq.api.animation import load_clip as load_clip
+    from vividq.api.bands import LAYOUTS as LAYOUTS
+    from vividq.api.bands import bands as bands
+    from vividq.api.certify import Certificate as Certificate
+    from vividq.api.certify import certify as certify
+    from vividq.api.curate import curate as curate
+    from vividq.api.elbow import Elbow as Elbow
+    from vividq.api.elbow import elbow as elbow
+    from vividq.api.palette import Palette as Palette
+    from vividq.api.palette import palette as palette
+    from vividq.api.palette import shared_palette as shared_palette
+    from vividq.api.quantize import quantize as quantize
+    from vividq.api.remap import remap as remap
+    from vividq.api.score import score as score
+    from vividq.api.shrink import shrink as shrink
+    from vividq.api.solve import solve as solve
+    from vividq.api.vq import Encoded as Encoded
+    from vividq.api.vq import vq_decode as vq_decode
+    from vividq.api.vq import vq_encode as vq_encode
+    from vividq.api.warm_up import warm_up as warm_up
+    from vividq.heuristics.budget import Progress as Progress
+    from vividq.heuristics.labeling.frames import DITHERS as DITHERS
+    from vividq.heuristics.palette.efforts import EFFORTS as EFFORTS
+    from vividq.io_utils.pictures.clips import Clip as Clip
+    from vividq.io_utils.pictures.pixels import load as load
+    from vividq.objective.backends.choice import BACKENDS as BACKENDS
+    from vividq.objective.backends.protocol import BackendError as BackendError
+    from vividq.objective.score import Score as Score
+    from vividq.result import Result as Result
+    from vividq.result import Shrunk as Shrunk
+    from vividq.settings import OBJECTIVES as OBJECTIVES
+    from vividq.settings import SPACES as SPACES
+else:
+    __all__ = list(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'vividq' has no attribute {name!r}")
+        return getattr(import_module(f"vividq.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*globals(), *_HOMES]

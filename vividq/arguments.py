@@ -7,15 +7,24 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from numbers import Integral, Real
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vividq.io_utils.palettes.colors import parse_color
-from vividq.objective.terms import Array, Weights
+from vividq.objective.arrays import Colors
+from vividq.objective.terms import Weights
 
-Colors = Sequence[str | Sequence[int]] | Array
+ColorsLike = Sequence[str | Sequence[int]] | NDArray[np.integer]
+
+Choice = TypeVar("Choice", bound=str)
 
 MOST_COLORS = 4096
+
+
+class UsageError(ValueError):
+    """A command that cannot work as it was given. It is raised before any work is done."""
 
 
 class ArgumentError(ValueError):
@@ -41,11 +50,11 @@ def number(name: str, value: object, rule: str, keeps_rule: Callable[[float], bo
     return float(value)
 
 
-def one_of(name: str, value: object, choices: Sequence[str]) -> str:
+def one_of(name: str, value: object, choices: Sequence[Choice]) -> Choice:
     """Return `value`, if it is among the choices."""
     if not isinstance(value, str) or value not in choices:
         raise ArgumentError(name, f"one of {', '.join(choices)}", value)
-    return value
+    return choices[choices.index(value)]
 
 
 def path_of(name: str, value: object) -> Path:
@@ -66,7 +75,7 @@ def three_weights(weights: Sequence[float]) -> Weights:
     )
 
 
-def rgba_colors(name: str, colors: Colors) -> Array:
+def rgba_colors(name: str, colors: ColorsLike) -> Colors:
     """Return colours, given as hex strings or as three or four numbers, as rows of RGBA."""
     if isinstance(colors, str) or not isinstance(colors, Sequence | np.ndarray):
         raise ArgumentError(name, 'a list of colours, such as ["#ff0000"]', colors)

@@ -1,31 +1,17 @@
 """The pixels of many pictures as one, in bounded memory, so that one palette can be found for them all."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from PIL import Image
 
 from vividq.arguments import MOST_COLORS
-from vividq.io_utils.read.masks import Mask, fitting
-from vividq.io_utils.read.pictures import Pixels, as_pixels
+from vividq.io_utils.pictures.masks import fitting
+from vividq.io_utils.pictures.pixels import as_pixels
+from vividq.objective.arrays import Mask, Packed, Pixels, pack_colors, unpack_colors
 
 MOST_PIXELS = 2**23
 _BLOCK_PIXELS = 2**20
-
-Packed = NDArray[np.uint32]  # A pixel's four bytes as one number.
-
-
-def own_colors(pictures: Iterable[Pixels], most: int) -> Pixels | None:
-    """Return an N×1 picture of the pictures' colours, unless they are over `most`."""
-    seen: set[tuple[int, ...]] = set()
-    for picture in pictures:
-        found: Any = Image.fromarray(picture).getcolors(most)
-        seen.update((*color, 255)[:4] for _, color in found or ())
-        if found is None or len(seen) > most:
-            return None
-    return as_pixels(np.array(sorted(seen), np.uint8)[:, None])
+_OPAQUE = 255 << 24  # The alpha of a packed colour.
 
 
 class Pool:
@@ -53,12 +39,12 @@ class Pool:
 
     def colors(self) -> Pixels:
         """Return RGBA colours in the order of their first pixels: all, or more than any palette holds."""
-        return np.array(list(self._colors), np.uint32).view(np.uint8).reshape(-1, 4)
+        return unpack_colors(np.array(list(self._colors), np.uint32), 4)
 
     def picture(self) -> Pixels:
         """Return an N×1 picture: the `size` pixels kept, and after them any that a sample may miss."""
         packed = np.concatenate([*(block[:, 0] for block in self._blocks), self._rare()])
-        return as_pixels(packed.view(np.uint8).reshape(-1, 1, 4))
+        return as_pixels(unpack_colors(packed[:, None], 4))
 
     def weights(self) -> Mask | None:
         """Return the mask for `picture`, if there was one."""
@@ -71,14 +57,11 @@ class Pool:
         return np.array([*self._colors, *self._alphas.values()] if self._rate < 1 else [], np.uint32)
 
     def _add(self, pixels: Pixels, weights: Mask | None, shown_only: bool) -> None:
-        rgba = np.full((len(pixels), 4), 255, np.uint8)
-        for channel in range(pixels.shape[1]):  # Ten times as fast as all at once.
-            rgba[:, channel] = pixels[:, channel]
-        block = rgba.view(np.uint32)
+        block = pack_colors(pixels)[:, None] | np.uint32(_OPAQUE if pixels.shape[1] == 3 else 0)
         if weights is not None:
             block = np.column_stack([block, weights.view(np.uint32)])
         if shown_only:
-            block = block[rgba[:, 3] > 0]
+            block = block[block[:, 0] >> 24 > 0]
         self._note(block[:, 0])
         self._blocks.append(self._thinned(block, self._rate))
         self.size += len(self._blocks[-1])
@@ -89,7 +72,7 @@ class Pool:
 
     def _note(self, block: Packed) -> None:
         block = np.concatenate([block[:1], block[1:][block[1:] != block[:-1]]])  # Sorting runs is slow.
-        alphas, firsts = np.unique(block[:, None].view(np.uint8)[:, 3], return_index=True)
+        alphas, firsts = np.unique((block >> 24).astype(np.uint8), return_index=True)
         self._alphas.update(zip(alphas.tolist(), block[firsts].tolist(), strict=True))
         if len(self._colors) <= MOST_COLORS:
             _, firsts = np.unique(block, return_index=True)

@@ -1,8 +1,9 @@
-"""What a search hands back."""
+"""What the functions hand back, and the ways to save it."""
 
 import io
 import os
-from collections.abc import Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -13,28 +14,73 @@ from PIL import Image
 
 from vividq.arguments import ArgumentError, one_of, path_of
 from vividq.heuristics.budget import Progress
-from vividq.heuristics.labeling.labeler import Labeling
-from vividq.heuristics.request import Engine
-from vividq.io_utils.looks import Looks
-from vividq.io_utils.read.clips import Clip
-from vividq.io_utils.read.pictures import flatten
-from vividq.io_utils.write.files import write_atomically
-from vividq.io_utils.write.formats import FORMATS, format_of, save_picture
-from vividq.io_utils.write.indexed import MAX_INDEXED_COLORS, Indexed, Timing
-from vividq.objective.score import SCORE_CHUNK, Score, mean_score, palette_score
-from vividq.objective.terms import Array, Weights
+from vividq.io_utils.errors import FileError
+from vividq.io_utils.files import replace_in_place, write_atomically
+from vividq.io_utils.formats.catalog import FORMATS, FormatName, format_in, format_of
+from vividq.io_utils.pictures.clips import decode_clip
+from vividq.io_utils.pictures.frames import Timing
+from vividq.io_utils.pictures.indexed import MAX_INDEXED_COLORS, Indexed
+from vividq.io_utils.pictures.metadata import Metadata
+from vividq.objective.arrays import Colors, Labels, Pixels
+from vividq.objective.score import Score
+
+
+class Output(ABC):
+    """A picture or an animation that can be saved. In Jupyter it shows itself."""
+
+    @property
+    @abstractmethod
+    def indexed(self) -> Indexed:
+        """The picture as the encoders take it."""
+
+    def to_pil(self) -> Image.Image:
+        """Return a still picture as a Pillow image, which is of mode P up to 256 colours."""
+        return _as_image(self.indexed)
+
+    def to_bytes(self, format: FormatName | None = None) -> bytes:  # noqa: A002 (Pillow's name for it)
+        """Return the content of a PNG, GIF, lossless WebP or BMP file.
+
+        The default is PNG, or the format that `shrink` was asked for.
+        """
+        return self._encoded(None if format is None else one_of("format", str(format).lower(), list(FORMATS)))
+
+    def save(self, path: str | os.PathLike[str] | IO[bytes], format: FormatName | None = None) -> None:  # noqa: A002
+        """Write the picture to an open file, or atomically to a path.
+
+        By default a name's suffix gives the format.
+        """
+        if isinstance(path, str | os.PathLike):
+            kind = format or format_of(path_of("path", path))
+            try:
+                content = self.to_bytes(kind)
+            except ArgumentError:
+                raise
+            except ValueError as error:
+                raise FileError(f"Cannot write {path}: {error}.") from error
+            write_atomically(path_of("path", path), content)
+        elif hasattr(path, "write") and not isinstance(path, io.TextIOBase):
+            name = Path(str(getattr(path, "name", "")))
+            path.write(self.to_bytes(format or (format_of(name) if name.suffix else None)))
+        else:
+            raise ArgumentError("path", 'a path, or a file that is open with "wb"', path)
+
+    def _encoded(self, kind: FormatName | None) -> bytes:
+        return FORMATS[kind or "png"].encode(self.indexed)
+
+    def _repr_png_(self) -> bytes:
+        return self.to_bytes("png")
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
+class Result(Output):
     """A picture or an animation in few colours, and how it was found.
 
     Attributes
     ----------
     palette : numpy.ndarray
         K×3 or K×4 of `uint8`.
-    labels : numpy.ndarray
-        H×W of `uint16`, or frames×H×W for an animation.
+    frames : sequence of numpy.ndarray
+        The H×W labels of each frame. Those of a long animation are kept in a temporary file.
     score : Score
         Recomputed from the final pixels, in RGB, and over white where they are transparent.
     stop_reason : str
@@ -49,96 +95,108 @@ class Result:
         An animation's ``durations`` in milliseconds, and its ``plays``, where 0 is for ever.
     """
 
-    palette: Array = field(repr=False)
-    labels: Array = field(repr=False)
+    palette: Colors = field(repr=False)
+    frames: Sequence[Labels] = field(repr=False)
     score: Score
     stop_reason: str
     backend: str
     seconds: float
     trace: list[Progress] = field(repr=False)
     timing: Timing | None = field(default=None, repr=False)
-    _looks: Looks = field(default_factory=Looks, repr=False)
+    _metadata: Metadata = field(default_factory=Metadata, repr=False)
     _ordered: bool = field(default=True, repr=False)  # Whether files must keep the palette's order.
-    _painted: Array | None = field(default=None, repr=False)
+    _pixels: Pixels | None = field(default=None, repr=False)
+    _original: Indexed | None = field(default=None, repr=False)  # The input's table, if no pixel has changed.
+
+    @cached_property
+    def labels(self) -> Labels:
+        """Each pixel's entry, as H×W of `uint16`, or frames×H×W for an animation."""
+        return np.stack(list(self.frames)) if self.timing else self.frames[0]
 
     @property
-    def image(self) -> Array:
+    def image(self) -> Pixels:
         """The `uint8` pixels, ``palette[labels]``."""
-        return self.palette[self.labels] if self._painted is None else self._painted
-
-    def to_pil(self) -> Image.Image:
-        """Return a still picture as a Pillow image: up to 256 colours, of mode P with these labels."""
-        if self.timing:
-            raise ValueError("an animation is no single image; give Pillow the file that to_bytes returns")
-        picture = Indexed(self.palette, [self.labels])
-        indexed = len(self.palette) <= MAX_INDEXED_COLORS
-        image = picture.paletted(self.labels) if indexed else picture.true_color(self.labels)
-        image.info.update({name: value for name in ("dpi", "gamma") if (value := getattr(self._looks, name))})
-        if indexed and picture.alphas:  # Pillow's GIF writer knows only the index of one clear entry.
-            lone = picture.alphas.count(255) == len(picture.alphas) - 1 and picture.alphas[-1] == 0
-            image.info["transparency"] = len(picture.alphas) - 1 if lone else picture.alphas
-        return image
-
-    def to_bytes(self, format: str = "png") -> bytes:  # noqa: A002 (Pillow's name for it)
-        """Return the content of a PNG, GIF, lossless WebP or BMP file."""
-        return FORMATS[one_of("format", str(format).lower(), list(FORMATS))].encode(self.indexed)
-
-    def save(self, path: str | os.PathLike[str] | IO[bytes], format: str | None = None) -> None:  # noqa: A002
-        """Write the picture to an open file, or atomically to a path.
-
-        The format is by default the one that the name's suffix gives, or PNG for a file without a name.
-        """
-        if isinstance(path, str | os.PathLike):
-            file = path_of("path", path)
-            if format is None:
-                save_picture(file, self.indexed)
-            else:
-                write_atomically(file, self.to_bytes(format))
-        elif hasattr(path, "write") and not isinstance(path, io.TextIOBase):
-            name = Path(str(getattr(path, "name", "")))
-            path.write(self.to_bytes(format or (format_of(name) if name.suffix else "png")))
-        else:
-            raise ArgumentError("path", 'a path, or a file that is open with "wb"', path)
+        return self.palette[self.labels] if self._pixels is None else self._pixels
 
     @cached_property
     def indexed(self) -> Indexed:
-        """The picture as files hold it."""
-        picture = Indexed(
-            self.palette, list(self.labels) if self.timing else [self.labels], self.timing, self._looks
-        )
-        return picture if self._ordered else picture.rearranged()
+        """The picture as the encoders take it."""
+        picture = Indexed(self.palette, self.frames, self.timing, self._metadata)
+        return picture if self._ordered else picture.sorted_for_compression()
 
-    def _repr_png_(self) -> bytes:
-        return self.to_bytes()
+    def to_pil(self) -> Image.Image:
+        """Return a still picture as a Pillow image: up to 256 colours, of mode P with these labels."""
+        return _as_image(Indexed(self.palette, self.frames, self.timing, self._metadata))
 
-
-def _score(frame: Array, labeling: Labeling, weights: Weights) -> Score:
-    """Score a frame's labeling in RGB, over white where there is transparency."""
-    palette, error = labeling.palette, labeling.squared_error
-    if palette.shape[1] == 4:
-        palette, pixels, error = flatten(palette[None])[0], frame.reshape(1, -1, frame.shape[2]), 0
-        for part in (slice(at, at + SCORE_CHUNK) for at in range(0, pixels.shape[1], SCORE_CHUNK)):
-            painted = palette.take(labeling.labels[part], axis=0)
-            misses = np.subtract(painted, flatten(pixels[:, part])[0], dtype=np.int32).ravel()
-            error += int((misses * misses).sum(dtype=np.int64))
-    return palette_score(weights, palette, labeling.counts, error)
+    def _encoded(self, kind: FormatName | None) -> bytes:
+        target, original = FORMATS[kind or "png"], self._original
+        if original and kind in (None, "png", "gif") and all(map(target.holds_alpha, original.alphas)):
+            return target.encode(original)
+        return target.encode(self.indexed)
 
 
-def make_result(
-    clip: Clip, labelings: Iterable[Labeling], weights: Weights, engine: Engine, ordered: bool = False
-) -> Result:
-    """Score the labeling of each of a clip's frames, and give them its shape."""
-    shape, scores = clip.frames[0].shape[:2], []
-    labels = np.empty((len(clip.frames) if clip.timing else 0, *shape), np.uint16)
-    for number, (frame, labeling) in enumerate(zip(clip.frames, labelings, strict=True)):
-        image = labeling.pixels.reshape(*shape, -1)
-        if clip.timing:
-            labels[number] = labeling.labels.reshape(shape)
-        scores.append(_score(frame, labeling, weights))
-    palette, budget = labeling.palette, engine.budget
-    facts = mean_score(weights, scores), budget.stop_reason, engine.backend.name, budget.seconds, budget.trace
-    if not clip.timing:
-        return Result(palette, labeling.labels.reshape(shape), *facts, None, clip.looks, ordered, image)
-    if not ordered:  # Now, as a copy of an animation's labels would be large.
-        palette = Indexed(palette, list(labels)).rearranged(in_place=True).palette
-    return Result(palette, labels, *facts, clip.timing, clip.looks)
+@dataclass(frozen=True, eq=False)
+class Shrunk(Output):
+    """A picture or an animation as a small file. Saved in another format, it keeps its pixels.
+
+    Attributes
+    ----------
+    data : bytes
+        The file's content.
+    quality : float
+        Its SSIMULACRA 2 score as measured, which is 100 if no pixel changed.
+    colors : int or None
+        How many it has, or None if they are more than 256 or of 16 bits.
+    note : str
+        Why the pixels or the input's bytes were kept, or why the quality was missed. Else it is empty.
+    stop_reason : str
+        ``"finished"``, ``"time_limit"`` or ``"interrupted"``. Only the first is fixed by the seed.
+    seconds : float
+        With packing, and without reading.
+    """
+
+    data: bytes = field(repr=False)
+    quality: float
+    colors: int | None
+    note: str = ""
+    stop_reason: str = "finished"
+    seconds: float = 0.0
+    # The input's path, and how to shrink it under the rule on replacing, if this was not made under that.
+    _input: tuple[Path, Callable[[Path], "Shrunk"]] | None = field(default=None, repr=False)
+
+    @cached_property
+    def indexed(self) -> Indexed:
+        """The picture as the encoders take it."""
+        clip = decode_clip("the result", self.data).uniform()
+        picture = Indexed.of_pixels(clip.frames)
+        return Indexed(picture.palette, picture.frames, clip.timing, clip.metadata).sorted_for_compression()
+
+    def save(self, path: str | os.PathLike[str] | IO[bytes], format: FormatName | None = None) -> None:  # noqa: A002
+        """Write to an open file or a path. The input's own file is shrunk anew, with ``replacing=True``."""
+        source, again = self._input or (None, None)
+        if (
+            source
+            and again
+            and isinstance(path, str | os.PathLike)
+            and os.path.realpath(path) == os.path.realpath(source)
+        ):
+            replace_in_place(source.resolve(), again(source).data)
+        else:
+            super().save(path, format)
+
+    def _encoded(self, kind: FormatName | None) -> bytes:
+        return self.data if kind in (None, format_in(self.data)) else super()._encoded(kind)
+
+
+def _as_image(picture: Indexed) -> Image.Image:
+    if picture.timing:
+        raise ValueError("an animation is no single image; give Pillow the file that to_bytes returns")
+    (labels,), alphas, is_indexed = picture.frames, picture.alphas, len(picture.palette) <= MAX_INDEXED_COLORS
+    image = picture.paletted(labels) if is_indexed else picture.true_color(labels)
+    image.info.update(
+        {name: value for name in ("dpi", "gamma") if (value := getattr(picture.metadata, name))}
+    )
+    if is_indexed and alphas:  # Pillow's GIF writer knows only the index of one transparent entry.
+        is_lone = alphas.count(255) == len(alphas) - 1 and alphas[-1] == 0
+        image.info["transparency"] = len(alphas) - 1 if is_lone else alphas
+    return image

@@ -1,16 +1,13 @@
-"""The one checked description of a job, and the running of a search under it."""
+"""The options of the public functions, checked, and the engine that runs a search under them."""
 
-import inspect
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields
-from typing import Any, Literal, Self, TypeVar
-
-import numpy as np
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypedDict, get_args
 
 from vividq.arguments import (
     MOST_COLORS,
     ArgumentError,
-    Colors,
+    ColorsLike,
     number,
     one_of,
     rgba_colors,
@@ -18,24 +15,51 @@ from vividq.arguments import (
     whole_number,
 )
 from vividq.heuristics.budget import Budget, Progress
-from vividq.heuristics.labeling.frames import DITHERS, Dither, paint_frames
-from vividq.heuristics.labeling.labeler import Labeler
-from vividq.heuristics.palette.efforts import EFFORTS
+from vividq.heuristics.labeling.frames import DITHERS, Dither, DitherMethod
+from vividq.heuristics.palette.efforts import EFFORTS, Effort
 from vividq.heuristics.request import Engine
 from vividq.io_utils.palettes.colors import hex_color
-from vividq.objective.backends.choice import BACKENDS, open_backend
-from vividq.objective.backends.protocol import Backend
+from vividq.objective.backends.choice import BACKENDS, default_threads, open_backend
 from vividq.objective.spaces import COLOR_SPACES, Space
 from vividq.objective.terms import CONTEST_WEIGHTS, MSE_WEIGHTS, Weights
 
-OBJECTIVE_WEIGHTS = {"mse": MSE_WEIGHTS, "vivid": CONTEST_WEIGHTS}
-OBJECTIVES = tuple(OBJECTIVE_WEIGHTS)
-SPACES = tuple(COLOR_SPACES)
-DEFAULT_GAP = 0.0025
-
+Objective = Literal["mse", "vivid"]
+SpaceName = Literal["rgb", "oklab", "lab"]
+BackendName = Literal["auto", "numpy", "numba", "cupy"]
 Count = int | Literal["auto"]
 Watcher = Callable[[Progress], object]
-Found = TypeVar("Found")
+
+OBJECTIVE_WEIGHTS = {"mse": MSE_WEIGHTS, "vivid": CONTEST_WEIGHTS}
+OBJECTIVES: tuple[Objective, ...] = get_args(Objective)
+SPACES: tuple[SpaceName, ...] = get_args(SpaceName)
+DEFAULT_GAP = 0.0025
+
+
+class SearchOptions(TypedDict, total=False):
+    """The keywords that say how long a search goes on."""
+
+    effort: Effort
+    time_limit: float | None
+    seed: int
+    threads: int | None
+
+
+class PaletteOptions(SearchOptions, total=False):
+    """The keywords of `quantize` that shape a palette."""
+
+    objective: Objective
+    weights: Sequence[float] | None
+    space: SpaceName
+    fixed: ColorsLike
+    backend: BackendName
+
+
+class DitherOptions(TypedDict, total=False):
+    """The keywords of dithering."""
+
+    dither: DitherMethod | None
+    strength: float
+    linear: bool
 
 
 @dataclass
@@ -43,17 +67,17 @@ class Settings:
     """The options of the public functions, which document them. A bad one raises `ArgumentError`."""
 
     colors: Count = 256
-    objective: str = "mse"
+    objective: Objective = "mse"
     weights: Sequence[float] | None = None  # By default the objective's.
-    space: str = "rgb"
-    fixed: Colors = ()
-    dither: str | None = None
+    space: SpaceName = "rgb"
+    fixed: ColorsLike = ()
+    dither: DitherMethod | None = None
     strength: float = 1.0
     linear: bool = False
-    effort: str = "normal"
+    effort: Effort = "normal"
     time_limit: float | None = None
     seed: int = 0
-    backend: str = "auto"
+    backend: BackendName = "auto"
     threads: int | None = None
     gap: float = DEFAULT_GAP
 
@@ -82,11 +106,6 @@ class Settings:
         elif len(self.fixed) > self.size:
             raise ArgumentError("colors", f"at least the {len(self.fixed)} fixed ones", self.colors)
 
-    @classmethod
-    def of(cls, arguments: Mapping[str, Any]) -> Self:
-        """Pick the settings out of a function's or a command's arguments."""
-        return cls(**{field.name: arguments[field.name] for field in fields(cls) if field.name in arguments})
-
     @property
     def size(self) -> int:
         """The number of colours, for a job that cannot choose it."""
@@ -102,24 +121,38 @@ class Settings:
         """How entries are mixed, if they are."""
         return Dither(self.dither, self.strength, bool(self.linear)) if self.dither else None
 
-    def taken_by(self, function: Callable[..., object], **others: object) -> dict[str, Any]:
-        """Return the settings that a public function takes, and `others`, as its keyword arguments."""
-        taken = inspect.signature(function).parameters
-        return {name: value for name, value in vars(self).items() if name in taken} | others
+    @property
+    def thread_count(self) -> int:
+        """The number of threads to use."""
+        return self.threads or default_threads()
+
+    @property
+    def search(self) -> SearchOptions:
+        """These settings as keywords."""
+        return SearchOptions(
+            effort=self.effort, time_limit=self.time_limit, seed=self.seed, threads=self.threads
+        )
+
+    @property
+    def palette_options(self) -> PaletteOptions:
+        """These settings as keywords."""
+        return {
+            **self.search,
+            "objective": self.objective,
+            "weights": self.weights,
+            "space": self.space,
+            "fixed": self.fixed,
+            "backend": self.backend,
+        }
+
+    @property
+    def dither_options(self) -> DitherOptions:
+        """These settings as keywords."""
+        return DitherOptions(dither=self.dither, strength=self.strength, linear=self.linear)
 
     def space_for(self, channels: int) -> Space:
         """Return the space in which to measure the error of a picture."""
         return COLOR_SPACES[self.space]._replace(alpha=channels == 4)
-
-    def load_kernels(self, channels: int = 3) -> Backend:
-        """Open the back end, and paint one pixel so that no compiling falls within a time limit."""
-        backend = open_backend(self.backend, self.threads, channels)
-        if self.space != "rgb" or self.dither:
-            pixel = np.zeros((1, channels), np.uint8)
-            next(
-                paint_frames([pixel[None]], Labeler(backend, pixel, self.space_for(channels)), self.dithering)
-            )
-        return backend
 
     def budget(self, on_progress: Watcher | None) -> Budget:
         """Start the clock."""
@@ -127,8 +160,6 @@ class Settings:
             raise ArgumentError("on_progress", "a function or None", on_progress)
         return Budget(self.time_limit, on_progress)
 
-    def run(
-        self, job: Callable[[Engine], Found], channels: int = 3, on_progress: Watcher | None = None
-    ) -> Found:
-        """Load the kernels, start the clock and do `job`."""
-        return job(Engine(self.load_kernels(channels), self.budget(on_progress), self.seed))
+    def engine(self, on_progress: Watcher | None = None, channels: int = 3) -> Engine:
+        """Open the back end, and start the clock."""
+        return Engine(open_backend(self.backend, self.threads, channels), self.budget(on_progress), self.seed)

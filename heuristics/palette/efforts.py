@@ -7,14 +7,15 @@ that, a small palette gains most from fresh starts, and a large one from one lon
 from dataclasses import replace
 from functools import partial
 from math import ceil, inf
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
 from vividq.heuristics.annealing import Schedule
 from vividq.objective.terms import Array
 
-EFFORTS = ("fast", "normal", "best")
+Effort = Literal["fast", "normal", "best"]
+EFFORTS: tuple[Effort, ...] = get_args(Effort)
 LEAST_CELLS = 8  # For each colour, on any level.
 MOST_EXTRA = 2.5  # The factor on rounds, and then on their batches, for a picture of few colours.
 SMALL_PALETTE = 64  # A larger one has many places to improve, so it needs more rounds and narrower batches.

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vividq.io_utils.errors import FileError, reading
+from vividq.io_utils.formats.png.writer import encode_png
 from vividq.io_utils.palettes.binary import read_aco, read_act, read_ase, read_riff
 from vividq.io_utils.palettes.colors import Color, hex_color
 from vividq.io_utils.palettes.text import JSON_VERSION, read_css, read_gpl, read_hex, read_jasc, read_json
-from vividq.io_utils.write.indexed import Indexed
-from vividq.io_utils.write.png import encode_png
+from vividq.io_utils.pictures.indexed import Indexed
 
 MAX_PALETTE_BYTES = 2 * 10**6
 
@@ -27,6 +27,7 @@ _TEXT_READERS: dict[str, Callable[[str], Iterable[Color]]] = {
     ".hex": read_hex,
     ".txt": lambda text: read_hex(text, may_be_paint_net=True),
     ".pal": read_jasc,
+    ".psppalette": read_jasc,
     ".json": read_json,
     ".css": read_css,
 }

@@ -11,6 +11,7 @@ def _grays(count: int) -> list[Color]:
 
 
 # E-paper has its inks' nominal colours, since those are what a panel's driver looks for in a file.
+# They are in the order of the drivers that copy indices: for three inks, Pimoroni's has white first.
 NAMED: dict[str, list[Color]] = {
     "bw": _grays(2),
     "gray4": _grays(4),
@@ -26,8 +27,8 @@ NAMED: dict[str, list[Color]] = {
         " b58900 cb4b16 dc322f d33682 6c71c4 268bd2 2aa198 859900"
     ),
     "websafe": list(itertools.product(range(0, 256, 51), repeat=3)),
-    "epaper-bwr": parse_colors("000 fff f00"),
-    "epaper-bwy": parse_colors("000 fff ff0"),
+    "epaper-bwr": parse_colors("fff 000 f00"),
+    "epaper-bwy": parse_colors("fff 000 ff0"),
     "epaper-bwry": parse_colors("000 fff ff0 f00"),
     "epaper6": parse_colors("000 fff ff0 f00 00f 0f0"),
     "epaper7": parse_colors("000 fff 0f0 00f f00 ff0 ff8000"),

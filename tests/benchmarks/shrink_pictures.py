@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 import vividq
 from tests.benchmarks.test_shrink import SETTINGS, run, score
 from tests.reference import ROOT
-from vividq.io_utils.write.png import png_of
+from vividq.io_utils.formats.png.writer import png_of
 
 FOLDER = Path(os.environ["VIVIDQ_DATA"]) / "gb82"
 CROPS = {"baby": (150, 130), "mc3": (190, 210)}

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import vividq
-from vividq.io_utils.write.png import png_of
+from vividq.io_utils.formats.png.writer import png_of
 
 FILES = {
     "indexed": lambda pixels: vividq.quantize(pixels).to_bytes(),

@@ -15,8 +15,8 @@ import vividq
 from tests.reference import ROOT
 from vividq.heuristics.palette.efforts import NO_MOVES, plan_for
 from vividq.heuristics.shrinking import palettes
-from vividq.io_utils.read.clips import Clip, decode_clip
-from vividq.io_utils.write.indexed import Timing
+from vividq.io_utils.pictures.clips import Clip, decode_clip
+from vividq.io_utils.pictures.frames import Timing
 from vividq.objective.perception.meter import Meter
 
 SETTINGS = {"default": [], "quality 0-80": ["--quality", "0-80"]}

@@ -2,7 +2,7 @@ import numpy as np
 
 from data.make_samples import paint_samples
 from vividq.io_utils.inputs import find_pictures, sample_folder
-from vividq.io_utils.read.pictures import load
+from vividq.io_utils.pictures.pixels import load
 
 
 def test_the_samples_are_what_the_script_paints():

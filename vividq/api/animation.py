@@ -1,28 +1,53 @@
-"""`animation` and `load_clip`: frames in memory, for the functions that take animations."""
+"""`animation` and `load_clip`: decoded frames, for the functions that take animations."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from PIL import Image
 
-from vividq.arguments import ArgumentError, number, whole_number
-from vividq.io_utils.errors import reading
-from vividq.io_utils.read.clips import Clip, as_clip
-from vividq.io_utils.read.decoding import check_size, is_animation
-from vividq.io_utils.read.pictures import ImageLike, Pixels
-from vividq.io_utils.write.indexed import Timing
-
-MOST_FPS, MOST_PLAYS = 1000, 65_535
+from vividq.arguments import ArgumentError
+from vividq.io_utils.pictures.clips import Clip, as_clip, joined
+from vividq.io_utils.pictures.decoding import is_animation
+from vividq.io_utils.pictures.pixels import ImageLike
+from vividq.io_utils.pictures.shaping import Resize, Shaping
 
 
-def load_clip(image: ImageLike | Clip) -> Clip:
-    """Read a picture or an animation whole, with its timing, its resolution and its gamma.
+def load_clip(
+    image: ImageLike | Clip,
+    *,
+    width: int | None = None,
+    height: int | None = None,
+    resize: Resize = "stretch",
+    crop: tuple[int, int, int, int] | None = None,
+    fps: float | None = None,
+    start: float = 0,
+    end: float | None = None,
+    loop: int | None = None,
+) -> Clip:
+    """Decode a picture, an animation or a video, with its timing, its resolution and its colour tags.
+
+    Parameters
+    ----------
+    image : image or Clip
+    width, height : int, optional
+        Given one side, the other keeps the proportions. By default a video is at most 800 pixels either way.
+    resize : {"stretch", "cover", "pad"}
+        How to reach both sides: by distorting, by cutting off what overhangs, or by adding margins.
+    crop : (width, height, left, top), optional
+        The part to take, before any resizing.
+    fps : float, optional
+        The most frames a second. By default a video has up to 15.
+    start, end : float
+        The seconds between which frames are taken.
+    loop : int, optional
+        How often it is played, where 0 is for ever. By default that is as the input says, or for ever.
 
     Examples
     --------
-    ``quantize(load_clip("sticker.webp").resized(width=200).hardened()).save("sticker.gif")``
+    ``shrink(load_clip("demo.mp4", width=480, end=5), format="gif").save("demo.gif")``
     """
-    return as_clip(image)
+    return as_clip(image, Shaping(width, height, resize, crop, fps, start, end, loop))
 
 
 def animation(
@@ -32,6 +57,8 @@ def animation(
     loop: int = 0,
     width: int | None = None,
     height: int | None = None,
+    resize: Resize = "stretch",
+    crop: tuple[int, int, int, int] | None = None,
 ) -> Clip:
     """Join still pictures of one size into an animation.
 
@@ -43,40 +70,38 @@ def animation(
         Frames a second, up to 1,000.
     loop : int
         How often it is played, where 0 is for ever.
-    width, height : int, optional
-        Each frame is resized as it is read. Given one side, the other keeps the proportions.
+    width, height, resize, crop
+        As for `load_clip`. They are applied to each frame as it is read.
 
     Examples
     --------
     ``quantize(animation(["1.png", "2.png"], fps=12)).save("clip.gif")``
     """
-    fps = number("fps", fps, f"a number above 0, up to {MOST_FPS}", lambda rate: 0 < rate <= MOST_FPS)
-    plays = whole_number("loop", loop, 0, MOST_PLAYS)
+    Shaping(fps=0 if fps is None else fps, loop=-1 if loop is None else loop)  # It checks them.
+    shaping = Shaping(width, height, resize, crop)
     if isinstance(frames, str | bytes) or not isinstance(frames, Iterable):
         raise ArgumentError("frames", "several pictures", frames)
-    joined: list[Pixels] = []
+    stills = _stills(frames)
+    if (first := next(stills, None)) is None:
+        raise ValueError("frames holds no picture")
+    shaped = ((shaping.apply(still.frames[0]), 1000 / fps) for still in chain([first], stills))
+    return joined(shaped, loop, first.metadata)
+
+
+def _stills(frames: Iterable[ImageLike | Clip]) -> Iterator[Clip]:
+    """Yield each frame in sRGB, if it is a still picture of the first one's size."""
+    first = None
     for count, frame in enumerate(frames, 1):
         # Pillow's ImageSequence yields one image again and again, each time at the next frame.
-        clip = as_clip(
-            frame.copy() if isinstance(frame, Image.Image) and is_animation(frame) else frame
-        ).in_srgb()
-        name = (
-            os.fspath(frame)
-            if isinstance(frame, str | os.PathLike)
-            else getattr(frame, "name", f"frame {count}")
+        clip = as_clip(frame.copy() if isinstance(frame, Image.Image) and is_animation(frame) else frame)
+        is_path = isinstance(frame, str | os.PathLike)
+        name, size = (
+            str(frame) if is_path else getattr(frame, "name", f"frame {count}"),
+            "{1}×{0}".format(*clip.frames[0].shape),
         )
-        size = "{1}×{0}".format(*clip.frames[0].shape)
-        if count == 1:
-            first_name, first_size, looks = name, size, clip.looks
+        first = first or (name, size)
         if clip.timing:
             raise ValueError(f"{name} is an animation already, where a still frame is needed")
-        if size != first_size:
-            raise ValueError(
-                f"frames must have one size, but {first_name} is {first_size} and {name} is {size}"
-            )
-        joined += clip.resized(width, height).frames
-        with reading("the animation"):
-            check_size(joined[0].shape[1], joined[0].shape[0], count)
-    if not joined:
-        raise ValueError("frames holds no picture")
-    return Clip(joined, Timing([1000 / fps] * len(joined), plays) if len(joined) > 1 else None, looks)
+        if size != first[1]:
+            raise ValueError(f"frames must have one size, but {first[0]} is {first[1]} and {name} is {size}")
+        yield clip.in_srgb()

@@ -2,16 +2,19 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Literal, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vividq.api.quantize import quantize
 from vividq.arguments import one_of
-from vividq.io_utils.read.pictures import ImageLike, as_pixels
-from vividq.objective.terms import Array
-from vividq.settings import Count
+from vividq.io_utils.pictures.pixels import ImageLike, as_pixels
+from vividq.objective.arrays import Floats, Integers, Pixels
+from vividq.settings import BackendName, Count, SpaceName
 
-LAYOUTS = ("bands", "pie")
+Layout = Literal["bands", "pie"]
+LAYOUTS: tuple[Layout, ...] = get_args(Layout)
 LUMA = np.array([299, 587, 114])
 CHUNK = 2**15  # Pixels worked on at once.
 
@@ -20,11 +23,11 @@ def bands(
     image: ImageLike,
     colors: Count = 10,
     *,
-    layout: str = "bands",
-    space: str = "rgb",
+    layout: Layout = "bands",
+    space: SpaceName = "rgb",
     seed: int = 0,
-    backend: str = "auto",
-) -> Array:
+    backend: BackendName = "auto",
+) -> Pixels:
     """Sort a picture's pixels by cluster, the largest first. No pixel is lost, made or changed.
 
     Parameters
@@ -70,7 +73,9 @@ def bands(
     return arranged.reshape(pixels.shape)
 
 
-def _ordered(indices: range | Array, key: Callable[[Array], Array]) -> Array:
+def _ordered(
+    indices: range | NDArray[np.integer], key: Callable[[NDArray[np.integer]], Integers]
+) -> NDArray[np.int32]:
     """Return pixels' indices in the order of their 32-bit keys, which are made a few at a time."""
     pairs = np.empty(len(indices), np.int64)
     for start in range(0, len(indices), CHUNK):
@@ -82,7 +87,9 @@ def _ordered(indices: range | Array, key: Callable[[Array], Array]) -> Array:
     return pairs.astype(np.int32)
 
 
-def _position(shape: tuple[int, ...], layout: str, indices: Array) -> tuple[Array, Array]:
+def _position(
+    shape: tuple[int, ...], layout: Layout, indices: NDArray[np.integer]
+) -> tuple[Integers, Integers]:
     """Return how far across or round the pixels at flat `indices` lie, and each one's row or ring."""
     rows, columns = np.divmod(indices.astype(np.int64), shape[1])
     if layout == "bands":
@@ -92,15 +99,15 @@ def _position(shape: tuple[int, ...], layout: str, indices: Array) -> tuple[Arra
     return (turns * 2**31).astype(np.int64), np.hypot(right, up).astype(np.int64)
 
 
-def _tints(colors: Array) -> Array:
+def _tints(colors: Pixels) -> Floats:
     tints = colors.astype(float)
     tints[:, :3] -= colors[:, :3] @ LUMA[:, None] / LUMA.sum()
     return tints
 
 
-def _main_tint(colors: Array) -> Array:
+def _main_tint(colors: Pixels) -> Floats:
     """Return the direction of a cluster's main change of hue."""
     tints = _tints(colors)
     tints -= tints.mean(axis=0)
-    direction: Array = np.linalg.eigh(tints.T @ tints)[1][:, -1]
+    direction: Floats = np.linalg.eigh(tints.T @ tints)[1][:, -1]
     return direction

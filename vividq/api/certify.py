@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from vividq.api.score import score
 from vividq.api.solve import solve
-from vividq.io_utils.read.pictures import ImageLike, as_pixels, flatten
+from vividq.io_utils.pictures.pixels import ImageLike, as_pixels, flatten
 from vividq.objective.backends.choice import default_threads, open_backend
 from vividq.objective.bound.lower_bound import LowerBound
 from vividq.objective.kernels import library
@@ -106,7 +106,8 @@ def certify(
     --------
     ``print(certify("photo.jpg", result=solve("photo.jpg")))``
     """
-    settings, pixels = Settings.of(locals() | {"backend": "numba"}), flatten(as_pixels(image))
+    settings = Settings(colors, weights=weights, gap=gap, time_limit=time_limit, threads=threads)
+    pixels = flatten(as_pixels(image))
     if result is not None:
         _check_result(result, settings.size)
     load_bound_kernels()
@@ -116,8 +117,10 @@ def certify(
         raise ValueError(
             f"a picture may have {MOST_DISTINCT_COLORS:,} colours to be certified, not {distinct:,}"
         )
-    search = settings.taken_by(solve, time_limit=time_limit and SEARCH_SHARE * time_limit)
-    result = result or solve(pixels, **search)
+    seconds = time_limit and SEARCH_SHARE * time_limit
+    result = result or solve(
+        pixels, colors=colors, weights=weights, effort="normal", time_limit=seconds, threads=threads
+    )
     upper = score(pixels, result.image, weights=settings.objective_weights).total
     bound = LowerBound(histogram, result.palette, settings.size, settings.objective_weights)
     first_gap, target = _gap(bound.score, upper), upper * (1 - settings.gap)

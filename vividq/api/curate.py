@@ -1,7 +1,7 @@
 """`curate`: which examples are worth labelling."""
 
 import os
-from typing import TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,7 +10,6 @@ from vividq.arguments import one_of, whole_number
 from vividq.heuristics.curation.selection import MOST_ITEMS, select
 from vividq.heuristics.curation.targets import TARGETS
 from vividq.io_utils.selections import load_array
-from vividq.objective.terms import Array
 
 ArrayOrPath: TypeAlias = ArrayLike | os.PathLike[str]
 
@@ -26,7 +25,7 @@ def curate(
     seed_labels: ArrayOrPath,
     *,
     budget: int = 300,
-    target: str = "accuracy",
+    target: Literal["accuracy", "rare", "purity", "borderline"] = "accuracy",
     seed: int = 0,
 ) -> NDArray[np.intp]:
     """Choose the items whose labels would make the best nearest-centroid classifier.
@@ -63,7 +62,7 @@ def curate(
     ``curate("pool_emb.npy", "seed_emb.npy", "seed_labels.npy", target="rare")``
     """
     budget, seed = whole_number("budget", budget, 1, MOST_BUDGET), whole_number("seed", seed, 0)
-    target = one_of("target", target, TARGETS)
+    one_of("target", target, TARGETS)
     items, seeds = _embeddings("pool", pool), _embeddings("seed_emb", seed_emb)
     if items.shape[1] != seeds.shape[1]:
         raise ValueError(f"pool has {items.shape[1]} dimensions, but seed_emb has {seeds.shape[1]}")
@@ -74,11 +73,11 @@ def curate(
     return select(items, seeds, _classes(seed_labels, len(seeds)), budget, target, seed)
 
 
-def _array(source: ArrayOrPath) -> Array:
+def _array(source: ArrayOrPath) -> NDArray[Any]:
     return load_array(source) if isinstance(source, str | os.PathLike) else np.asarray(source)
 
 
-def _embeddings(name: str, source: ArrayOrPath) -> Array:
+def _embeddings(name: str, source: ArrayOrPath) -> NDArray[np.number]:
     array = _array(source)
     if array.dtype.kind not in "fiu":
         raise ValueError(f"{name} must hold real numbers, not {array.dtype}")
@@ -91,7 +90,7 @@ def _embeddings(name: str, source: ArrayOrPath) -> Array:
     return array
 
 
-def _classes(source: ArrayOrPath, seeds: int) -> Array:
+def _classes(source: ArrayOrPath, seeds: int) -> NDArray[np.intp]:
     """Return the labels as numbers from 0, without gaps."""
     labels = _array(source)
     if labels.shape != (seeds,):

@@ -11,11 +11,12 @@ from vividq.heuristics.labeling.labeler import Labeler
 from vividq.heuristics.palette.efforts import elbow_plan
 from vividq.heuristics.palette.search import find_palette
 from vividq.heuristics.request import Engine, Request
-from vividq.io_utils.read.pictures import ImageLike, as_pixels, flatten
+from vividq.io_utils.pictures.pixels import ImageLike, as_pixels, flatten
+from vividq.objective.arrays import Colors, Floats, Integers
 from vividq.objective.histogram import Histogram
 from vividq.objective.spaces import RGB
-from vividq.objective.terms import MSE_WEIGHTS, Array
-from vividq.settings import Settings
+from vividq.objective.terms import MSE_WEIGHTS
+from vividq.settings import BackendName, Settings
 
 MOST_SIZES = 256
 # A photograph's error falls as a power of K, which is a straight line on log axes. At an elbow, the
@@ -43,7 +44,7 @@ class Elbow:
 
     colors: list[int]
     errors: list[int]
-    palettes: list[Array] = field(repr=False)
+    palettes: list[Colors] = field(repr=False)
     elbow: int | None
     suggestion: int
 
@@ -60,7 +61,7 @@ def elbow(
     colors: Iterable[int] = range(2, 21),
     *,
     seed: int = 0,
-    backend: str = "auto",
+    backend: BackendName = "auto",
     threads: int | None = None,
     on_size: Callable[[int], object] | None = None,
 ) -> Elbow:
@@ -85,11 +86,10 @@ def elbow(
         raise ArgumentError("colors", "several sizes, such as range(2, 21)", colors)
     sizes = sorted({whole_number("each of colors", size, 1, MOST_COLORS) for size in colors})
     whole_number("the number of sizes in colors", len(sizes), 1, MOST_SIZES)
-    settings = Settings(seed=seed, backend=backend, threads=threads)
-    engine = Engine(settings.load_kernels(), settings.budget(None), settings.seed)
+    engine = Settings(seed=seed, backend=backend, threads=threads).engine()
     pixels = flatten(as_pixels(image)).reshape(-1, 3)
     histogram = engine.backend.histogram(pixels)
-    found: list[tuple[Array, int]] = []
+    found: list[tuple[Colors, int]] = []
     solved = sorted({max(sizes[0] - 1, 1), *sizes})  # The size before the first shows whether that is a bend.
     for size in solved:
         found.append(_solve(histogram, len(pixels), size, found[-1] if found else None, engine))
@@ -103,12 +103,12 @@ def elbow(
 
 
 def _solve(
-    histogram: Histogram, pixels: int, size: int, smaller: tuple[Array, int] | None, engine: Engine
-) -> tuple[Array, int]:
+    histogram: Histogram, pixels: int, size: int, smaller: tuple[Colors, int] | None, engine: Engine
+) -> tuple[Colors, int]:
     """Return a palette and its error, which is no higher than that of the `smaller` one."""
     size = min(size, len(histogram.keys))
 
-    def with_error(palette: Array) -> tuple[Array, int]:
+    def with_error(palette: Colors) -> tuple[Colors, int]:
         terms, centers = histogram.terms(MSE_WEIGHTS, size), palette.astype(float)
         sums = engine.backend.partition(histogram.finest, terms, centers).adopt(centers)
         return palette, histogram.squares + int((palette * (palette * sums[:, -1:] - 2 * sums[:, :-1])).sum())
@@ -119,7 +119,7 @@ def _solve(
     return with_error(with_worst_served(histogram, Labeler(engine.backend, smaller[0], RGB), size))
 
 
-def _find_bend(sizes: Array, errors: Array) -> int | None:
+def _find_bend(sizes: Integers, errors: Floats) -> int | None:
     """Return the sharpest bend on log axes if it is clear, or else the first size with no error."""
     inexact = errors > 0
     slopes = -np.diff(np.log(errors[inexact])) / np.diff(np.log(sizes[inexact]))

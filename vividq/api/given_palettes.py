@@ -11,18 +11,16 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 from PIL import Image
 
-from vividq.api.quantize import quantize
-from vividq.arguments import MOST_COLORS, ArgumentError, Colors, rgba_colors, whole_number
+from vividq.arguments import MOST_COLORS, ArgumentError, ColorsLike, rgba_colors, whole_number
 from vividq.io_utils.errors import FileError
 from vividq.io_utils.palettes.colors import parse_colors
 from vividq.io_utils.palettes.files import READABLE, load_palette
 from vividq.io_utils.palettes.named import NAMED, named_palette
 from vividq.io_utils.palettes.tables import color_table
-from vividq.io_utils.read.clips import Clip, as_clip, decode_clip
-from vividq.io_utils.read.decoding import open_image
-from vividq.io_utils.read.pictures import ImageLike, Pixels, file_of, with_channels
-from vividq.objective.terms import Array
-from vividq.pool import Pool
+from vividq.io_utils.pictures.clips import Clip, as_clip, decode_clip
+from vividq.io_utils.pictures.decoding import open_image
+from vividq.io_utils.pictures.pixels import ImageLike, file_of, with_channels
+from vividq.objective.arrays import Colors
 from vividq.settings import Settings
 
 _LOG = logging.getLogger(__name__)
@@ -32,18 +30,18 @@ class HasColors(Protocol):
     """Such as a `Palette`."""
 
     @property
-    def colors(self) -> Array:
+    def colors(self) -> Colors:
         """K×3 or K×4."""
 
 
-PaletteLike: TypeAlias = Colors | HasColors | ImageLike | Clip
+PaletteLike: TypeAlias = ColorsLike | HasColors | ImageLike | Clip
 
 
 @dataclass(frozen=True, eq=False)
 class Chosen:
     """The RGBA colours that a `palette` argument stands for, and whether a picture's pixels gave them."""
 
-    colors: Pixels
+    colors: Colors
     from_pixels: bool = False
 
 
@@ -67,7 +65,7 @@ def choose_palette(palette: Any, settings: Settings, hard: bool = False) -> Chos
     return _of_picture(palette, settings, hard)
 
 
-def _spelt_out(text: str) -> Colors | None:
+def _spelt_out(text: str) -> ColorsLike | None:
     """Return the colours of a name or a list, or None if this is a file's name. A file that is there wins."""
     named = named_palette(text)
     if os.path.exists(text) and not os.path.isdir(text):  # noqa: PTH110, PTH112 (no text is too long for these)
@@ -85,6 +83,9 @@ def _spelt_out(text: str) -> Colors | None:
 
 def _of_picture(picture: ImageLike | Clip, settings: Settings, hard: bool) -> Chosen:
     """Return its table, or else its pixels' colours, if either is short enough. Else search for a palette."""
+    from vividq.api.quantize import quantize
+    from vividq.pool import Pool
+
     name, clip, table = _opened(picture)
     if table and table.frames[0].shape[1] > settings.size:
         table = None
@@ -107,7 +108,7 @@ def _opened(picture: ImageLike | Clip) -> tuple[str, Clip, Clip | None]:
         if not (isinstance(picture, Clip | Image.Image) or hasattr(picture, "__array__")):
             raise ArgumentError("palette", "a name, a file, a picture or a list of colours", picture)
         clip = as_clip(picture)
-        table = color_table(picture, clip.looks) if isinstance(picture, Image.Image) else None
+        table = color_table(picture, clip.metadata) if isinstance(picture, Image.Image) else None
         return "the picture", clip, table
     try:
         clip = decode_clip(*file)
@@ -117,4 +118,8 @@ def _opened(picture: ImageLike | Clip) -> tuple[str, Clip, Clip | None]:
         raise FileError(
             f"Cannot read {file[0]}: it is no picture, and a palette file must end in {', '.join(READABLE)}."
         ) from error
-    return file[0], clip, color_table(open_image(*file, animated=True), clip.looks)
+    return (
+        file[0],
+        clip,
+        None if clip.metadata.is_video else color_table(open_image(*file, animated=True), clip.metadata),
+    )

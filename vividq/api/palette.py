@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -12,15 +12,15 @@ from vividq.arguments import path_of, rgba_colors
 from vividq.heuristics.counting import count_colors
 from vividq.heuristics.labeling.labeler import Labeler
 from vividq.heuristics.swatches import find_accent, with_flat_colors
+from vividq.io_utils.files import write_atomically
 from vividq.io_utils.palettes.colors import hex_color
 from vividq.io_utils.palettes.files import Swatches, palette_writer
-from vividq.io_utils.read.clips import Clip, as_clip
-from vividq.io_utils.read.masks import read_mask
-from vividq.io_utils.read.pictures import ImageLike, Pixels, harden
-from vividq.io_utils.write.files import write_atomically
-from vividq.objective.terms import Array
+from vividq.io_utils.pictures.clips import Clip, as_clip
+from vividq.io_utils.pictures.masks import read_mask
+from vividq.io_utils.pictures.pixels import ImageLike, harden
+from vividq.objective.arrays import Colors, Floats, Labels, Pixels
 from vividq.pool import Pool
-from vividq.settings import Count, Settings
+from vividq.settings import Count, PaletteOptions, Settings, Watcher
 
 MOST_ACCENTS = 6  # Each takes a search of its own.
 
@@ -41,8 +41,8 @@ class Palette:
         As in a `Result`.
     """
 
-    colors: Array
-    shares: Array
+    colors: Colors
+    shares: Floats
     stop_reason: str = "finished"
 
     @property
@@ -80,7 +80,8 @@ def palette(
     *,
     accents: bool = False,
     mask: ImageLike | None = None,
-    **options: Any,  # noqa: ANN401
+    on_progress: Watcher | None = None,
+    **options: Unpack[PaletteOptions],
 ) -> Palette:
     """Return the main colours of pictures, largest share first. A large flat colour is given exactly.
 
@@ -95,7 +96,7 @@ def palette(
         fewer than half.
     mask : array or image, optional
         As for `quantize`. It must be the size of each picture.
-    **options
+    on_progress, **options
         Those of `quantize` that shape a palette, such as `fixed`, `space`, `effort` and `seed`.
 
     Examples
@@ -103,23 +104,24 @@ def palette(
     ``palette("toucan.jpg", 5, accents=True).hex``
     """
     pool = _pooled(map(harden, _frames(images)), mask, shown_only=True)
-    picture, weights, settings = pool.picture(), pool.weights(), Settings.of(options)
-    found, first = quantize(picture, colors, mask=weights, **options), len(settings.fixed)
-    backend, fixed = settings.load_kernels(), rgba_colors("fixed", settings.fixed)
+    picture, weights, settings = pool.picture(), pool.weights(), Settings(**options)
+    found, first = (
+        quantize(picture, colors, mask=weights, on_progress=on_progress, **options),
+        len(settings.fixed),
+    )
+    backend, fixed = settings.engine().backend, rgba_colors("fixed", settings.fixed)
     counted = (
         picture.reshape(-1, 3)[: pool.size],
         backend,
         None if weights is None else weights[: pool.size, 0],
     )
     histogram = count_colors(*counted)
-    if found.palette.shape[1] == 4 or any(
-        settings.objective_weights[1:]
-    ):  # Their colours are not the picture's.
+    if found.palette.shape[1] == 4 or any(settings.objective_weights[1:]):
+        # These colours are not the picture's own, so none is a flat colour or an accent.
         return _with_shares(found.palette, found.labels, pool, found.stop_reason, by_share=True)
     size, options["fixed"] = len(found.palette), (held := list(fixed))
-    for _ in range(
-        min((size - first - 1) // 2, MOST_ACCENTS) if accents and len(histogram.keys) > size else 0
-    ):
+    room = min((size - first - 1) // 2, MOST_ACCENTS) if accents and len(histogram.keys) > size else 0
+    for _ in range(room):
         # Judged against the colours that will be left beside it, so that it takes no other accent's place.
         others = quantize(picture, size - 1, mask=weights, **options)
         if (accent := find_accent(histogram, others.palette)) is None:
@@ -138,7 +140,8 @@ def shared_palette(
     colors: Count = 256,
     *,
     mask: ImageLike | None = None,
-    **options: Any,  # noqa: ANN401
+    on_progress: Watcher | None = None,
+    **options: Unpack[PaletteOptions],
 ) -> Palette:
     """Return the palette that `quantize` would find for all the pictures together, transparency included.
 
@@ -147,7 +150,7 @@ def shared_palette(
     ``remap("walk.png", shared_palette(["walk.png", "jump.png"], 32))``
     """
     pool = _pooled(_frames(images), mask)
-    found = quantize(pool.picture(), colors, mask=pool.weights(), **options)
+    found = quantize(pool.picture(), colors, mask=pool.weights(), on_progress=on_progress, **options)
     return _with_shares(found.palette, found.labels, pool, found.stop_reason)
 
 
@@ -169,7 +172,7 @@ def _pooled(frames: Iterable[Pixels], mask: ImageLike | None, shown_only: bool =
 
 
 def _with_shares(
-    colors: Array, labels: Array, pool: Pool, stop_reason: str, by_share: bool = False
+    colors: Colors, labels: Labels, pool: Pool, stop_reason: str, by_share: bool = False
 ) -> Palette:
     weights = None if (mask := pool.weights()) is None else mask[: pool.size, 0]
     counts = np.bincount(labels.ravel()[: pool.size], weights, len(colors))

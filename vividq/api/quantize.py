@@ -3,40 +3,41 @@
 import logging
 from collections.abc import Sequence
 
-from vividq.api.elbow import elbow
-from vividq.arguments import Colors, rgba_colors
+from vividq.arguments import ColorsLike, rgba_colors
 from vividq.heuristics.counting import count_colors
-from vividq.heuristics.labeling.frames import paint_frames
+from vividq.heuristics.labeling.frames import DitherMethod, label_frames
 from vividq.heuristics.labeling.labeler import Labeler, Labeling
-from vividq.heuristics.palette.efforts import plan_for
+from vividq.heuristics.palette.efforts import Effort, plan_for
 from vividq.heuristics.reduction import reduce_colors
 from vividq.heuristics.request import Engine, Request
 from vividq.heuristics.vivid import made_vivid
-from vividq.io_utils.read.clips import Clip, as_clip
-from vividq.io_utils.read.masks import Mask, as_weights
-from vividq.io_utils.read.pictures import ImageLike, Pixels, with_channels
+from vividq.io_utils.pictures.clips import Clip, as_clip
+from vividq.io_utils.pictures.indexed import distinct_colors
+from vividq.io_utils.pictures.masks import as_weights
+from vividq.io_utils.pictures.pixels import ImageLike, with_channels, without_hidden_data
+from vividq.objective.arrays import Mask, Pixels
 from vividq.objective.terms import MSE_WEIGHTS
-from vividq.pool import Pool, own_colors
-from vividq.result import Result, make_result
-from vividq.settings import Count, Settings, Watcher
+from vividq.pipeline import make_result
+from vividq.result import Result
+from vividq.settings import BackendName, Count, Objective, Settings, SpaceName, Watcher
 
 
 def quantize(
     image: ImageLike | Clip,
     colors: Count = 256,
     *,
-    objective: str = "mse",
+    objective: Objective = "mse",
     weights: Sequence[float] | None = None,
-    space: str = "rgb",
-    effort: str = "normal",
-    fixed: Colors = (),
+    space: SpaceName = "rgb",
+    effort: Effort = "normal",
+    fixed: ColorsLike = (),
     mask: ImageLike | None = None,
-    dither: str | None = None,
+    dither: DitherMethod | None = None,
     strength: float = 1.0,
     linear: bool = False,
     time_limit: float | None = None,
     seed: int = 0,
-    backend: str = "auto",
+    backend: BackendName = "auto",
     threads: int | None = None,
     on_progress: Watcher | None = None,
 ) -> Result:
@@ -45,7 +46,8 @@ def quantize(
     Parameters
     ----------
     image : array, Pillow image, file or Clip
-        A picture or an animation. Transparency is quantised with the colour, and alpha 0 and 255 stay exact.
+        A picture, an animation or a video. Transparency is quantised with the colour, and alpha 0 and 255
+        stay exact.
     colors : int or "auto"
         From 1 to 4,096, the fixed ones included. ``"auto"`` takes the few main colours that `elbow` finds.
     objective : {"mse", "vivid"}
@@ -71,7 +73,22 @@ def quantize(
     --------
     ``quantize("map.png", 16, fixed=["#ff0000"]).save("small.png")``
     """
-    settings, clip = Settings.of(locals()), as_clip(image)
+    settings = Settings(
+        colors,
+        objective=objective,
+        weights=weights,
+        space=space,
+        fixed=fixed,
+        dither=dither,
+        strength=strength,
+        linear=linear,
+        effort=effort,
+        time_limit=time_limit,
+        seed=seed,
+        backend=backend,
+        threads=threads,
+    )
+    clip = as_clip(image)
     clip = clip.in_srgb() if settings.fixed else clip
     picture = clip.frames[0]
     pixel_weights = None if mask is None else as_weights(mask, picture.shape)
@@ -81,22 +98,25 @@ def quantize(
     request = _request(picture, pixel_weights, settings)
     channels = request.fixed.shape[1]
     picture = with_channels(picture, channels)
-
-    def job(engine: Engine) -> Result:
-        found = _reduce(picture.reshape(-1, channels), pixel_weights, request, engine)
-        labeler = Labeler(engine.backend, found.palette, request.space)
-        frames = (with_channels(frame, channels) for frame in clip.frames)
-        labelings = paint_frames(frames, labeler, settings.dithering, None if clip.timing else found)
-        return make_result(clip, labelings, request.weights, engine, ordered=bool(settings.fixed))
-
-    return settings.run(job, channels, on_progress)
+    engine = settings.engine(on_progress, channels)
+    found = _reduce(picture.reshape(-1, channels), pixel_weights, request, engine)
+    labelings = label_frames(
+        (with_channels(frame, channels) for frame in clip.frames),
+        Labeler(engine.backend, found.palette, request.space),
+        settings.dithering,
+        undithered=None if clip.timing else found,
+        use_every_entry=True,
+    )
+    return make_result(clip, labelings, request.weights, engine, ordered=bool(settings.fixed))
 
 
 def _pooled(clip: Clip, mask: Mask | None, settings: Settings) -> tuple[Pixels, Mask | None]:
     """Return one picture to search for an animation's palette, and its mask."""
+    from vividq.pool import Pool
+
     exact = settings.colors != "auto" and not any(settings.objective_weights[1:]) and not settings.fixed
-    if exact and (own := own_colors(clip.frames, settings.size)) is not None:
-        return own, None  # All are kept, however many pixels each has.
+    if exact and (own := distinct_colors(clip.frames, settings.size)) is not None:
+        return without_hidden_data(own[:, None]), None  # All are kept, however many pixels each has.
     pool = Pool(clip.frames, mask)
     return pool.picture(), pool.weights()
 
@@ -105,6 +125,8 @@ def _request(picture: Pixels, pixel_weights: Mask | None, settings: Settings) ->
     """Say what is asked of a picture's palette, which has alpha if the picture or a fixed colour has."""
     fixed, weights = rgba_colors("fixed", settings.fixed), settings.objective_weights
     if settings.colors == "auto":  # Fixed colours and transparency come on top of the elbow.
+        from vividq.api.elbow import elbow
+
         counted = (
             picture if pixel_weights is None else picture.reshape(-1, 1, picture.shape[2])[pixel_weights > 0]
         )

@@ -1,20 +1,19 @@
 """`remap`: a picture or an animation in a palette that is given."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from vividq.api.given_palettes import Chosen, PaletteLike, choose_palette
-from vividq.heuristics.labeling.frames import paint_frames
+from vividq.heuristics.labeling.frames import DitherMethod, label_frames
 from vividq.heuristics.labeling.labeler import Labeler
-from vividq.heuristics.labeling.tones import fitted
-from vividq.heuristics.request import Engine
-from vividq.io_utils.read.clips import Clip, as_clip
-from vividq.io_utils.read.pictures import ImageLike, Pixels, with_channels
-from vividq.io_utils.write.indexed import MAX_INDEXED_COLORS
+from vividq.heuristics.labeling.tones import tone_mapping
+from vividq.io_utils.pictures.clips import Clip, as_clip
+from vividq.io_utils.pictures.indexed import MAX_INDEXED_COLORS
+from vividq.io_utils.pictures.pixels import ImageLike, with_channels
+from vividq.objective.arrays import Pixels
 from vividq.objective.terms import MSE_WEIGHTS
-from vividq.result import Result, make_result
-from vividq.settings import Settings
+from vividq.pipeline import make_result
+from vividq.result import Result
+from vividq.settings import BackendName, Settings, SpaceName
 
 
 def remap(
@@ -22,11 +21,11 @@ def remap(
     palette: PaletteLike,
     *,
     fit: bool = False,
-    dither: str | None = None,
+    dither: DitherMethod | None = None,
     strength: float = 1.0,
     linear: bool = False,
-    space: str = "rgb",
-    backend: str = "auto",
+    space: SpaceName = "rgb",
+    backend: BackendName = "auto",
 ) -> Result:
     """Give each pixel the nearest colour of a palette, which keeps its values and its order.
 
@@ -46,35 +45,37 @@ def remap(
     --------
     ``remap("face.jpg", "gameboy", fit=True, dither="ordered")``
     """
-    settings, clip = Settings.of(locals()), as_clip(image).in_srgb()
+    settings = Settings(dither=dither, strength=strength, linear=linear, space=space, backend=backend)
+    clip = as_clip(image).in_srgb()
     chosen = choose_palette(palette, settings)
     colors = _suited_to(clip, chosen)
     channels = colors.shape[1]
     if fit:
-        clip = replace(clip, frames=fitted(clip.frames, chosen.colors))
-
-    def job(engine: Engine) -> Result:
-        labeler = Labeler(engine.backend, colors, settings.space_for(channels))
-        frames = (with_channels(frame, channels) for frame in clip.frames)
-        return make_result(
-            clip, paint_frames(frames, labeler, settings.dithering), MSE_WEIGHTS, engine, ordered=True
-        )
-
-    return settings.run(job, channels)
+        clip = clip.mapped(tone_mapping(clip.frames, chosen.colors))
+    engine = settings.engine(None, channels)
+    labeler = Labeler(engine.backend, colors, settings.space_for(channels))
+    labelings = label_frames(
+        (with_channels(frame, channels) for frame in clip.frames), labeler, settings.dithering
+    )
+    return make_result(clip, labelings, MSE_WEIGHTS, engine, ordered=True)
 
 
 def _suited_to(clip: Clip, chosen: Chosen) -> Pixels:
-    """Return RGBA colours without alpha if nothing has any, and with a clear entry if the clip needs one."""
+    """Return RGBA colours without alpha if nothing has any, and with a transparent entry if need be."""
     colors = chosen.colors
-    alphas = [frame[..., 3] if frame.shape[2] == 4 else np.array(255) for frame in clip.frames]
-    if colors[:, 3].max() < 255 == max(alpha.max() for alpha in alphas):
+    alphas = {
+        int(extreme(frame[..., 3])) if frame.shape[2] == 4 else 255
+        for frame in clip.frames
+        for extreme in (np.min, np.max)
+    }
+    if colors[:, 3].max() < 255 and 255 in alphas:
         raise ValueError("the picture has opaque pixels, but palette has no opaque colour")
-    if colors[:, 3].all() and not all(alpha.all() for alpha in alphas):
-        return _with_clear_entry(chosen)
+    if colors[:, 3].all() and 0 in alphas:
+        return _with_transparent_entry(chosen)
     return colors if clip.channels == 4 or colors[:, 3].min() < 255 else colors[:, :3].copy()
 
 
-def _with_clear_entry(chosen: Chosen) -> Pixels:
+def _with_transparent_entry(chosen: Chosen) -> Pixels:
     """Append one, unless that overfills a file's table and an entry can be spared for it.
 
     That is a repeat, or among colours that pixels gave, the one that has the nearest neighbour.

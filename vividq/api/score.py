@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from vividq.arguments import three_weights
-from vividq.io_utils.read.pictures import ImageLike, as_pixels, flatten
+from vividq.io_utils.pictures.pixels import ImageLike, as_pixels, flatten
 from vividq.objective.score import Score, pixel_score
 from vividq.objective.terms import CONTEST_WEIGHTS
 

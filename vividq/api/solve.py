@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
-from vividq.heuristics.palette.efforts import plan_for
+from vividq.heuristics.palette.efforts import Effort, plan_for
 from vividq.heuristics.reduction import reduce_colors
-from vividq.heuristics.request import Engine, Request
-from vividq.io_utils.read.clips import Clip
-from vividq.io_utils.read.pictures import ImageLike, as_pixels, flatten
+from vividq.heuristics.request import Request
+from vividq.io_utils.pictures.clips import Clip
+from vividq.io_utils.pictures.pixels import ImageLike, as_pixels, flatten
 from vividq.objective.terms import CONTEST_WEIGHTS
-from vividq.result import Result, make_result
-from vividq.settings import Settings, Watcher
+from vividq.pipeline import make_result
+from vividq.result import Result
+from vividq.settings import BackendName, Settings, Watcher
 
 
 def solve(
@@ -17,10 +18,10 @@ def solve(
     *,
     colors: int = 37,
     weights: Sequence[float] = CONTEST_WEIGHTS,
-    effort: str = "best",
+    effort: Effort = "best",
     time_limit: float | None = None,
     seed: int = 0,
-    backend: str = "auto",
+    backend: BackendName = "auto",
     threads: int | None = None,
     on_progress: Watcher | None = None,
 ) -> Result:
@@ -37,11 +38,11 @@ def solve(
     effort : {"fast", "normal", "best"}
         Counted in work, so `seed` fixes the result whatever the load or the number of threads.
     time_limit : float, optional
-        Seconds after which the search is cut short. Compiling the kernels does not count.
+        Seconds after which the search is cut short.
     seed : int
         For the search's random choices.
     backend : {"auto", "numpy", "numba", "cupy"}
-        ``"auto"`` is Numba, or NumPy without it. Only ``"cupy"`` uses a GPU.
+        ``"auto"`` is the compiled kernels, as ``"numba"`` is. Only ``"cupy"`` uses a GPU.
     threads : int, optional
         By default one for each core, up to eight.
     on_progress : callable, optional
@@ -58,15 +59,20 @@ def solve(
     --------
     ``solve("photo.jpg", time_limit=30).save("photo.png")``
     """
-    settings, picture = Settings.of(locals()), flatten(as_pixels(image))
+    settings = Settings(
+        colors,
+        weights=weights,
+        effort=effort,
+        time_limit=time_limit,
+        seed=seed,
+        backend=backend,
+        threads=threads,
+    )
+    picture = flatten(as_pixels(image))
     pixels, size, weights = picture.reshape(-1, 3), settings.size, settings.objective_weights
     if len(pixels) < size:
         raise ValueError(f"a picture of {len(pixels)} pixels cannot hold {size} colours")
     request = Request(size, weights, plan_for(effort, size, plain=not any(weights[1:])), exact=True)
-
-    def job(engine: Engine) -> Result:
-        histogram = engine.backend.histogram(request.plan.sample(pixels))
-        labeling = reduce_colors(pixels, histogram, request, engine)
-        return make_result(Clip([picture]), [labeling], request.weights, engine)
-
-    return settings.run(job, on_progress=on_progress)
+    engine = settings.engine(on_progress)
+    labeling = reduce_colors(pixels, engine.backend.histogram(request.plan.sample(pixels)), request, engine)
+    return make_result(Clip([picture]), [labeling], request.weights, engine)

@@ -4,25 +4,25 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from vividq.arguments import path_of, whole_number
 from vividq.heuristics.labeling.labeler import Labeling
-from vividq.heuristics.palette.efforts import plan_for
+from vividq.heuristics.palette.efforts import Effort, plan_for
 from vividq.heuristics.reduction import reduce_colors
 from vividq.heuristics.request import Engine, Request
 from vividq.io_utils.errors import FileError
-from vividq.io_utils.read.clips import as_still
-from vividq.io_utils.read.pictures import FileLike, ImageLike, as_file, flatten
-from vividq.io_utils.vq_file import MOST_BLOCK_SIDE, MOST_CODEWORDS, CodedPicture, pack, read_vq, unpack
-from vividq.io_utils.write.files import write_atomically
+from vividq.io_utils.files import write_atomically
+from vividq.io_utils.formats.vq import MOST_BLOCK_SIDE, MOST_CODEWORDS, CodedPicture, pack, read_vq, unpack
+from vividq.io_utils.pictures.clips import as_still
+from vividq.io_utils.pictures.pixels import FileLike, ImageLike, as_file, flatten
+from vividq.objective.arrays import Labels, Pixels
 from vividq.objective.blocks import block_histogram
 from vividq.objective.histogram import MORTON_DIMS
-from vividq.objective.terms import MSE_WEIGHTS, Array
-from vividq.settings import Settings, Watcher
+from vividq.objective.terms import MSE_WEIGHTS
+from vividq.settings import BackendName, Settings, Watcher
 
 GREY_STARTS = 8  # Single grey levels have many near-equal optima, and a start on them costs next to nothing.
 
@@ -50,11 +50,11 @@ class Encoded:
     """
 
     data: bytes = field(repr=False)
-    image: Array = field(repr=False)
+    image: Pixels = field(repr=False)
     codewords: int
     mse: float
-    codebook: Array = field(repr=False)
-    labels: Array = field(repr=False)
+    codebook: Pixels = field(repr=False)
+    labels: Labels = field(repr=False)
     stop_reason: str
 
     @property
@@ -77,10 +77,10 @@ def vq_encode(
     codewords: int = 256,
     *,
     block: Sequence[int] = (2, 2),
-    effort: str = "normal",
+    effort: Effort = "normal",
     time_limit: float | None = None,
     seed: int = 0,
-    backend: str = "auto",
+    backend: BackendName = "auto",
     threads: int | None = None,
     on_progress: Watcher | None = None,
 ) -> Encoded:
@@ -101,7 +101,7 @@ def vq_encode(
     --------
     ``vq_encode("coffee.png", 4, block=(2, 2)).save("coffee.vq")``
     """
-    settings = Settings.of(locals())
+    settings = Settings(effort=effort, time_limit=time_limit, seed=seed, backend=backend, threads=threads)
     codewords = whole_number("codewords", codewords, 1, MOST_CODEWORDS)
     if not isinstance(block, Sequence) or len(block) != 2:
         raise ValueError(f"block must be a width and a height, not {block!r}")
@@ -111,18 +111,16 @@ def vq_encode(
         pixels = pixels[..., :1]
     blocks = _cut(pixels, min(tall, pixels.shape[0]), min(wide, pixels.shape[1]))
     points = blocks.reshape(-1, math.prod(blocks.shape[2:]))
-    found, stop_reason = settings.run(
-        partial(_learn, points, codewords, effort), points.shape[1], on_progress
-    )
+    found = _learn(points, codewords, effort, engine := settings.engine(on_progress, points.shape[1]))
     codebook, labels = found.palette.reshape(-1, *blocks.shape[2:]), found.labels.reshape(blocks.shape[:2])
     coded = CodedPicture(pixels.shape[1], pixels.shape[0], codebook, labels)
     decoded = coded.pixels()
     errors = np.subtract(decoded.ravel(), pixels.ravel(), dtype=np.int16)
     mse = float(np.einsum("n,n", errors, errors, dtype=np.int64) / errors.size)
-    return Encoded(pack(coded), decoded, len(codebook), mse, codebook, labels, stop_reason)
+    return Encoded(pack(coded), decoded, len(codebook), mse, codebook, labels, engine.budget.stop_reason)
 
 
-def vq_decode(source: FileLike) -> Array:
+def vq_decode(source: FileLike) -> Pixels:
     """Return the pixels of a ``.vq`` file, as a path, bytes or an open file: H×W if grey, else H×W×3.
 
     Raises
@@ -141,7 +139,7 @@ def vq_decode(source: FileLike) -> Array:
         raise FileError(f"Cannot read {name}: {error}.") from error
 
 
-def _cut(pixels: Array, tall: int, wide: int) -> Array:
+def _cut(pixels: Pixels, tall: int, wide: int) -> Pixels:
     """Return (rows, columns, tall, wide, channels) blocks, with the edges repeated to fill the last."""
     height, width, channels = pixels.shape
     padded = np.pad(pixels, [(0, -height % tall), (0, -width % wide), (0, 0)], mode="edge")
@@ -150,13 +148,11 @@ def _cut(pixels: Array, tall: int, wide: int) -> Array:
     )
 
 
-def _learn(points: Array, codewords: int, effort: str, engine: Engine) -> tuple[Labeling, str]:
+def _learn(points: Pixels, codewords: int, effort: Effort, engine: Engine) -> Labeling:
     histogram = (
         engine.backend.histogram(points) if points.shape[1] <= MORTON_DIMS else block_histogram(points)
     )
     plan = plan_for(effort, codewords, plain=True)
     if histogram.dims == 1 and effort == "normal":
         plan = plan._replace(starts=GREY_STARTS)
-    return reduce_colors(
-        points, histogram, Request(codewords, MSE_WEIGHTS, plan), engine
-    ), engine.budget.stop_reason
+    return reduce_colors(points, histogram, Request(codewords, MSE_WEIGHTS, plan), engine)

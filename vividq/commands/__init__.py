@@ -1,29 +1,46 @@
-"""The command line, a module a command. Rich and matplotlib load on first use, so that help is quick."""
+"""The command line. Each command has a module, which is imported only when it runs."""
 
 from collections.abc import Sequence
+from importlib import import_module
 
 import click
 
 import vividq
-from vividq.commands.bands import bands
-from vividq.commands.curate import curate
-from vividq.commands.elbow import elbow
-from vividq.commands.notebook import notebook
-from vividq.commands.palette import palette
-from vividq.commands.quantize import quantize
-from vividq.commands.remap import remap
-from vividq.commands.score import score
-from vividq.commands.shared.messages import Status, prepare_streams, say, speaking
-from vividq.commands.shrink import shrink
-from vividq.commands.solve import solve
-from vividq.commands.vq import vq
+from vividq.arguments import UsageError
+from vividq.commands.shared.messages import Status, prepare_streams, say, showing_logs
 from vividq.io_utils.errors import FileError
-from vividq.io_utils.write.files import output_error
+from vividq.io_utils.files import output_error
 
-COMMANDS = [solve, score, notebook, shrink, quantize, palette, remap, elbow, bands, vq, curate]
+COMMANDS = (
+    "bands",
+    "curate",
+    "elbow",
+    "notebook",
+    "palette",
+    "quantize",
+    "remap",
+    "score",
+    "shrink",
+    "solve",
+    "vq",
+)
 
 
-@click.group(commands=COMMANDS, invoke_without_command=True)
+def load(name: str) -> click.Command:
+    """Import a command."""
+    command: click.Command = getattr(import_module(f"{__name__}.{name}"), name)
+    return command
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, _context: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, _context: click.Context, name: str) -> click.Command | None:
+        return load(name) if name in COMMANDS else None
+
+
+@click.group(cls=_LazyGroup, invoke_without_command=True)
 @click.version_option(vividq.__version__, prog_name="vividq")
 @click.pass_context
 def cli(context: click.Context) -> None:
@@ -36,7 +53,7 @@ def run(command: click.Command, arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. An error is one sentence on standard error."""
     prepare_streams()
     try:
-        with speaking():
+        with showing_logs():
             status = command.main(arguments, standalone_mode=False, help_option_names=["-h", "--help"])
         return int(status or 0)
     except click.ClickException as error:
@@ -47,6 +64,9 @@ def run(command: click.Command, arguments: Sequence[str] | None = None) -> int:
             raise error.__cause__ from None
         say("Interrupted.")
         return Status.INTERRUPTED
+    except UsageError as error:
+        say(f"Error: {error}")
+        return Status.WRONG_USAGE
     except (FileError, vividq.BackendError) as error:
         say(f"Error: {error}")
     except MemoryError:

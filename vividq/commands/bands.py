@@ -5,11 +5,12 @@ from pathlib import Path
 import click
 
 import vividq
+from vividq.api.bands import Layout
 from vividq.commands.shared import options
 from vividq.commands.shared.messages import search_errors, usage_errors
 from vividq.commands.shared.outputs import check_output, save
-from vividq.io_utils.read.clips import as_still
-from vividq.io_utils.write.png import png_of
+from vividq.io_utils.formats.png.writer import png_of
+from vividq.io_utils.pictures.clips import as_still
 from vividq.settings import Settings
 
 
@@ -24,7 +25,7 @@ from vividq.settings import Settings
 @options.seed_option
 @options.backend_option
 @options.force_option
-def bands(source: Path, out: Path, layout: str, force: bool, settings: Settings) -> None:
+def bands(source: Path, out: Path, layout: Layout, force: bool, settings: Settings) -> None:
     """Rearrange a picture's pixels into bands of colour.
 
     The pixels are sorted into K clusters, the largest first. None is lost, made or changed.
@@ -33,7 +34,14 @@ def bands(source: Path, out: Path, layout: str, force: bool, settings: Settings)
     clip = as_still(source)
     (pixels,) = clip.frames
     with usage_errors():
-        settings.load_kernels(pixels.shape[2])
+        settings.engine()
     with search_errors():
-        arranged = vividq.bands(pixels, layout=layout, **settings.taken_by(vividq.bands))
-    save(out, png_of(arranged, clip.looks))
+        arranged = vividq.bands(
+            pixels,
+            settings.colors,
+            layout=layout,
+            space=settings.space,
+            seed=settings.seed,
+            backend=settings.backend,
+        )
+    save(out, png_of(arranged, clip.metadata))

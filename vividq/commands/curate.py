@@ -1,6 +1,7 @@
 """``vividq curate``: choose which examples to label."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -28,7 +29,7 @@ def curate(
     seed_emb: Path,
     seed_labels: Path,
     budget: int,
-    target: str,
+    target: Any,  # noqa: ANN401 (click has checked it)
     out: Path,
     force: bool,
     settings: Settings,

@@ -10,10 +10,10 @@ import vividq
 from vividq.api.elbow import MOST_SIZES
 from vividq.arguments import MOST_COLORS
 from vividq.commands.shared import options
-from vividq.commands.shared.messages import printable, usage_errors
+from vividq.commands.shared.messages import progress_bar, usage_errors
 from vividq.commands.shared.outputs import check_output, save
-from vividq.commands.shared.progress import progress_bar
-from vividq.io_utils.read.pictures import flatten
+from vividq.io_utils.errors import printable
+from vividq.io_utils.pictures.pixels import flatten
 from vividq.settings import Settings
 
 
@@ -56,7 +56,7 @@ def elbow(
         check_output(out, [source], force, ".png")
     pixels = flatten(vividq.load(source))
     with usage_errors():
-        settings.load_kernels()
+        settings.engine()
     with progress_bar(len(sizes)) as show:
         found = vividq.elbow(
             pixels,

@@ -6,9 +6,10 @@ import click
 
 from vividq.commands.shared import options
 from vividq.commands.shared.messages import usage_errors
-from vividq.commands.shared.outputs import check_is_free, check_output, save
+from vividq.commands.shared.outputs import check_output, save
 from vividq.io_utils.errors import FileError
 from vividq.io_utils.inputs import Source
+from vividq.io_utils.outputs import check_is_free
 from vividq.notebook.cell import cell_source
 
 _FILE = click.Path(dir_okay=False, readable=False, path_type=Path)

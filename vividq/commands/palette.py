@@ -1,5 +1,6 @@
 """``vividq palette``: the main colours of pictures."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -7,13 +8,19 @@ import click
 
 import vividq
 from vividq.commands.shared import options
-from vividq.commands.shared.messages import Status, say, search_errors, usage_errors
+from vividq.commands.shared.messages import (
+    Status,
+    progress_bar,
+    say,
+    search_errors,
+    shows_color,
+    usage_errors,
+)
 from vividq.commands.shared.outputs import check_output, save
-from vividq.commands.shared.progress import progress_bar
 from vividq.io_utils.errors import FileError
 from vividq.io_utils.inputs import Source, find_pictures
 from vividq.io_utils.palettes.files import palette_json, palette_writer
-from vividq.io_utils.read.clips import Clip, decode_clip
+from vividq.io_utils.pictures.clips import Clip, decode_clip
 from vividq.settings import Settings
 
 
@@ -44,14 +51,20 @@ def palette(
         sources = find_pictures(inputs, recursive=recursive)
         if out:
             palette_writer(out)
-        settings.load_kernels()
+        settings.engine()
     if out:
         check_output(out, [*(source.path for source in sources), *filter(None, [mask])], force)
 
     failed: list[Source] = []
-    search = settings.taken_by(vividq.quantize, accents=accents, mask=options.load_mask(mask))
+    weights = options.load_mask(mask)
     with search_errors():
-        found = vividq.palette(_clips(sources, failed), **search)
+        found = vividq.palette(
+            _clips(sources, failed),
+            settings.colors,
+            accents=accents,
+            mask=weights,
+            **settings.palette_options,
+        )
     if found.stop_reason == "time_limit":
         say("The time limit cut the search short.")
     if out:
@@ -59,9 +72,13 @@ def palette(
     if as_json:
         click.echo(palette_json(found.swatches).decode(), nl=False)
     else:
-        from vividq.commands.shared.tables import print_swatches
-
-        print_swatches(found.swatches)
+        for (color, share), code in zip(found.swatches, found.hex, strict=True):
+            swatch = (
+                click.style(" " * 6, bg=(color[0], color[1], color[2])) + " "
+                if shows_color(sys.stdout)
+                else ""
+            )
+            click.echo(f"{swatch}{code} {share:7.2%}", color=True)
     return Status.FAILED if failed else Status.DONE
 
 

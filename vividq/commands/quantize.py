@@ -2,22 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
 import click
 
 import vividq
 from vividq.arguments import rgba_colors
-from vividq.commands.batch.converting import Conversion
-from vividq.commands.batch.jobs import Job
-from vividq.commands.batch.planning import BatchOptions, plan
-from vividq.commands.batch.runner import Batch
-from vividq.commands.batch.shaping import Shaping
-from vividq.commands.shared import options
-from vividq.commands.shared.messages import Status, search_errors
-from vividq.commands.shared.progress import progress_bar
-from vividq.io_utils.read.clips import Clip
+from vividq.batch.converting import Conversion
+from vividq.batch.jobs import Job, Work
+from vividq.batch.planning import BatchOptions, plan
+from vividq.commands.shared import batches, options
+from vividq.commands.shared.messages import Status, progress_bar, search_errors, usage_errors
+from vividq.commands.shared.tables import print_sizes
+from vividq.io_utils.formats.catalog import FORMATS, FormatName
+from vividq.io_utils.pictures.clips import Clip
+from vividq.io_utils.pictures.shaping import Shaping
 from vividq.settings import Settings
 
 
@@ -32,30 +33,35 @@ from vividq.settings import Settings
 def quantize(
     inputs: tuple[Path, ...],
     out: str,
-    kind: str | None,
+    kind: FormatName | None,
     shared: bool,
     mask: Path | None,
     shaping: Shaping,
     batch: BatchOptions,
     settings: Settings,
 ) -> Status:
-    """Reduce pictures and animations to K colours.
+    """Reduce pictures, animations and videos to K colours.
 
     INPUTS are files, folders, or - for standard input. Each keeps its size and its transparency, and
     is written as an indexed PNG, a GIF, a lossless WebP or a BMP.
     """
-    jobs, kind = plan(inputs, out, kind, batch, also_read=[mask], joined=bool(shaping.fps))
+    with usage_errors():
+        jobs, kind = plan(inputs, out, kind, batch, also_read=[mask], joined=bool(shaping.fps))
     options.check_fits(kind, settings.colors, rgba_colors("fixed", settings.fixed))
-    conversion = Conversion(kind, None, shaping, options.load_mask(mask))
-    runner = Batch(jobs, batch, settings)
-    if shared and not shaping.fps:
+    conversion = Conversion(kind, shaping, options.load_mask(mask))
+    runner = batches.prepare(jobs, batch, settings, format=kind or "png")
+    work: Work = conversion.quantize
+    if shared and jobs and not jobs[0].frames:
         with search_errors():
-            weights = mask and shaping.mask(conversion.mask, (jobs[0].source.name, jobs[0].source.read()))
-            search = settings.taken_by(vividq.quantize, dither=None, mask=weights)
-            conversion = replace(
-                conversion, palette=vividq.shared_palette(_clips(jobs, conversion), **search)
+            clips = _clips(jobs, conversion)
+            first = list(islice(clips, 1))
+            weights = conversion.mask_for(first[0]) if first else None
+            palette = vividq.shared_palette(
+                chain(first, clips), settings.colors, mask=weights, **settings.palette_options
             )
-    return conversion.run(runner, out)
+        work = partial(conversion.remap, palette=palette)
+    batches.run(runner, work)
+    return batches.conclude(runner, print_sizes, f"in {out}")
 
 
 def _clips(jobs: Sequence[Job], conversion: Conversion) -> Iterator[Clip]:
@@ -64,4 +70,6 @@ def _clips(jobs: Sequence[Job], conversion: Conversion) -> Iterator[Clip]:
         for done, job in enumerate(jobs):
             show(done, f"Reading {job.source.path.name}")
             with suppress(ValueError):  # It will fail again in its turn, and be reported then.
-                yield conversion.open([(job.source.name, job.source.read())])
+                yield FORMATS[conversion.kind or "png"].fitted(
+                    conversion.clip([(job.source.name, job.source.read())])
+                )

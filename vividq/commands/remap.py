@@ -2,22 +2,23 @@
 
 import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import click
 
 from vividq.api.given_palettes import choose_palette
 from vividq.arguments import ArgumentError
-from vividq.commands.batch.converting import Conversion
-from vividq.commands.batch.planning import BatchOptions, plan
-from vividq.commands.batch.runner import Batch
-from vividq.commands.batch.shaping import Shaping
-from vividq.commands.shared import options
+from vividq.batch.converting import Conversion
+from vividq.batch.planning import BatchOptions, plan
+from vividq.commands.shared import batches, options
 from vividq.commands.shared.messages import Status, usage_errors
+from vividq.commands.shared.tables import print_sizes
 from vividq.io_utils.errors import reason
+from vividq.io_utils.formats.catalog import FormatName
 from vividq.io_utils.palettes.files import READABLE
 from vividq.io_utils.palettes.named import NAMED
-from vividq.io_utils.write.formats import FORMATS
+from vividq.io_utils.pictures.shaping import Shaping
 from vividq.settings import Settings
 
 # Click wraps no paragraph that starts with \b, and so breaks no name at its hyphen.
@@ -46,7 +47,7 @@ def remap(
     inputs: tuple[Path, ...],
     palette: str,
     out: str,
-    kind: str | None,
+    kind: FormatName | None,
     fit: bool,
     shaping: Shaping,
     batch: BatchOptions,
@@ -58,10 +59,10 @@ def remap(
     palette keeps its values and its order.
     """
     also_read = [Path(palette)] if os.path.isfile(palette) else []  # noqa: PTH113 (no text is too long for it)
-    jobs, kind = plan(inputs, out, kind, batch, also_read, joined=bool(shaping.fps))
     try:
         with usage_errors():
-            chosen = choose_palette(palette, settings, hard=FORMATS[kind].transparency == "hard")
+            jobs, kind = plan(inputs, out, kind, batch, also_read, joined=bool(shaping.fps))
+            chosen = choose_palette(palette, settings, hard=kind == "gif")
     except ArgumentError as error:
         raise click.UsageError(f"--{error}.") from error
     except ValueError as error:
@@ -72,5 +73,6 @@ def remap(
             f"{palette} has {size} colours, and -k {settings.size} reduces only a picture's."
         )
     options.check_fits(kind, size, chosen.colors)
-    runner = Batch(jobs, batch, replace(settings, colors=size))
-    return Conversion(kind, chosen, shaping, fit=fit).run(runner, out)
+    runner = batches.prepare(jobs, batch, replace(settings, colors=size), format=kind or "png")
+    batches.run(runner, partial(Conversion(kind, shaping).remap, palette=chosen, fit=fit))
+    return batches.conclude(runner, print_sizes, f"in {out}")

@@ -9,7 +9,9 @@ import numpy as np
 import vividq
 from vividq import contest
 from vividq.commands.shared import options
-from vividq.io_utils.read.pictures import Pixels, flatten, load, resize
+from vividq.commands.shared.tables import print_score
+from vividq.io_utils.pictures.pixels import flatten, load, resize
+from vividq.objective.arrays import Pixels
 from vividq.settings import Settings
 
 
@@ -45,8 +47,6 @@ def score(original: Path, quantized: Path, as_json: bool, settings: Settings) ->
     if as_json:
         click.echo(json.dumps(fields, indent=2))
     else:
-        from vividq.commands.shared.tables import print_score
-
         print_score(quantized.name, fields)
 
 

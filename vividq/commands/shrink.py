@@ -1,21 +1,27 @@
 """``vividq shrink``: the smallest files that look as good."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 import click
 
-import vividq
-from vividq.api.shrink import load_shrink_kernels
-from vividq.commands.batch.planning import BatchOptions, plan, plan_in_place
-from vividq.commands.batch.runner import Batch
-from vividq.commands.batch.shaping import Shaping
-from vividq.commands.batch.shrinking import KINDS, Shrinking
-from vividq.commands.shared import options
+from vividq.api import shrink as library
+from vividq.batch.converting import NOT_SHRINKABLE, Conversion
+from vividq.batch.planning import BatchOptions, plan, plan_in_place
+from vividq.batch.runner import Batch
+from vividq.commands.shared import batches, options
 from vividq.commands.shared.messages import Status, say, usage_errors
-from vividq.io_utils.report import Shrunken
+from vividq.commands.shared.tables import print_savings
+from vividq.io_utils.formats.catalog import SHRINKABLE, FormatName
+from vividq.io_utils.pictures.shaping import UNSHAPED, Shaping
+from vividq.io_utils.report import Entry
 from vividq.settings import Settings
 
+# For --check, a file would get notably smaller if it would lose this share of its bytes, and this many.
+NOTABLE_SHARE, NOTABLE_BYTES = 0.03, 100
+
+_ROUTINE_NOTES = (NOT_SHRINKABLE, *library.ROUTINE_NOTES)
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
 
 
@@ -31,7 +37,16 @@ def _parse_size(_context: click.Context, _option: click.Parameter, text: str | N
 @options.command()
 @options.inputs_argument
 @click.option("-o", "--out", metavar="PATH", help="A file, a folder, or - for standard output.")
-@click.option("--in-place", is_flag=True, help="Replace each PNG, GIF or WebP with its smaller self.")
+@click.option(
+    "--in-place",
+    is_flag=True,
+    help="Replace each PNG, GIF or WebP with a smaller one. Use --lossless for normal maps and other data.",
+)
+@click.option(
+    "--check", is_flag=True, help="Write nothing, and exit 1 if --in-place would make any notably smaller."
+)
+@click.option("--lossless", is_flag=True, help="Keep every sample. The same as --quality 100.")
+@click.option("--strip", is_flag=True, help="Drop the metadata in place too, and convert to sRGB.")
 @click.option(
     "-q",
     "--quality",
@@ -49,8 +64,8 @@ def _parse_size(_context: click.Context, _option: click.Parameter, text: str | N
 @click.option(
     "--format",
     "kind",
-    type=click.Choice(KINDS, case_sensitive=False),
-    help="For a folder or standard output; by default the input's, or png.",
+    type=click.Choice(SHRINKABLE, case_sensitive=False),
+    help="For a folder or standard output; by default the input's, or png, or gif for a video.",
 )
 @options.mask_option
 @options.shaping_options
@@ -60,43 +75,83 @@ def shrink(
     inputs: tuple[Path, ...],
     out: str | None,
     in_place: bool,
+    check: bool,
+    lossless: bool,
+    strip: bool,
     quality: float,
     max_bytes: int | None,
-    kind: str | None,
+    kind: FormatName | None,
     mask: Path | None,
     shaping: Shaping,
     batch: BatchOptions,
     settings: Settings,
 ) -> Status:
-    """Make pictures and animations as small as they can be and still look as good.
+    """Make pictures, animations and videos as small as they can be and still look as good.
 
     INPUTS are files, folders, or - for standard input. The search chooses the colours, and where
-    dithering is worth its bytes. A file that keeps its size and format never grows, and a JPEG that
-    would is left alone.
+    dithering is worth its bytes. A file that keeps its size and format never grows.
     """
-    from vividq.commands.shared.tables import print_savings
-
-    if in_place == (out is not None):
-        raise click.UsageError("Give either -o, for new files, or --in-place, to replace the inputs.")
-    if max_bytes and options.is_given("quality"):
-        raise click.UsageError("--max-bytes gives the best quality that fits, so leave out --quality.")
-    if out is None:
-        if kind or shaping != Shaping() or batch.skip_existing:
-            raise click.UsageError("--in-place only shrinks; to convert, resize, join or resume, use -o.")
-        jobs = plan_in_place(inputs, batch, also_read=[mask])
-    else:
-        jobs, named = plan(inputs, out, kind, batch, [mask], joined=bool(shaping.fps), own_kinds=KINDS)
-        if named not in KINDS:
-            raise click.UsageError(f"shrink writes {', '.join(KINDS)}, and not {named}.")
-    goal = {"quality": quality, "max_bytes": max_bytes}
-    work = Shrinking(goal, kind, in_place, shaping, options.load_mask(mask))
-    if batch.scheduler is None:
-        with usage_errors():
-            load_shrink_kernels()
-    runner = Batch(jobs, batch, settings, vividq.shrink)
-    runner.report.settings |= goal
-    runner.run(work)
+    if (in_place or check) == (out is not None):
+        raise click.UsageError("Give either -o, for new files, or --in-place or --check, for the inputs.")
+    for given, name in ((max_bytes, "--max-bytes"), (lossless, "--lossless")):
+        if given and options.is_given("quality"):
+            raise click.UsageError(f"{name} decides the quality, so leave out --quality.")
+    if max_bytes and lossless:
+        raise click.UsageError("--max-bytes and --lossless contradict each other, so give only one.")
+    if out is None and (kind or shaping != UNSHAPED or batch.skip_existing):
+        raise click.UsageError(
+            "--in-place and --check only shrink; to convert, resize, join or resume, use -o."
+        )
+    with usage_errors():
+        if out is None:
+            jobs = plan_in_place(inputs, batch, also_read=[mask])
+        else:
+            jobs, kind = plan(
+                inputs, out, kind, batch, [mask], joined=bool(shaping.fps), own_kinds=SHRINKABLE
+            )
+    if kind and kind not in SHRINKABLE:
+        raise click.UsageError(f"shrink writes {', '.join(SHRINKABLE)}, and not {kind}.")
+    goal = {
+        "quality": 100 if lossless else quality,
+        "max_bytes": max_bytes,
+        "lossless": lossless,
+        "strip": strip,
+    }
+    conversion = Conversion(kind, shaping, options.load_mask(mask))
+    runner = batches.prepare(
+        jobs, batch, settings, "check" if check else "in place" if in_place else "write", **goal
+    )
+    batches.run(runner, partial(conversion.shrink, goal=goal | {"replacing": out is None}))
     for entry in runner.report.images:
-        if isinstance(entry, Shrunken) and entry.note:
-            say(f"{entry.input}: {entry.note}.")
-    return runner.conclude(print_savings, "in place" if in_place else f"in {out}")
+        if entry["note"] and (len(jobs) == 1 or not entry["note"].startswith(_ROUTINE_NOTES)):
+            say(f"{entry['input']}: {entry['note']}.")
+    status = batches.conclude(
+        runner, _print_check if check else _print_totals, "in place" if in_place else f"in {out}"
+    )
+    return Status.FAILED if check and not status and any(map(_is_notable, runner.report.images)) else status
+
+
+def _is_notable(entry: Entry) -> bool:
+    return entry["input_bytes"] - entry["output_bytes"] >= max(
+        NOTABLE_SHARE * entry["input_bytes"], NOTABLE_BYTES
+    )
+
+
+def _print_check(batch: Batch) -> None:
+    entries = batch.report.images
+    print_savings(batch, notable := list(filter(_is_notable, entries)))
+    advice = "; --in-place shrinks them" if notable else ""
+    say(f"{len(notable)} of {len(entries)} files would get notably smaller{advice}.")
+
+
+def _print_totals(batch: Batch) -> None:
+    entries = batch.report.images
+    changed = [e for e in entries if e["input_bytes"] != e["output_bytes"] or e["quality"] < 100]
+    print_savings(batch, changed)
+    if left := len(entries) - len(changed):
+        click.echo("1 file left as it was." if left == 1 else f"{left:,} files left as they were.")
+    if changed:
+        before, after = sum(e["input_bytes"] for e in entries), sum(e["output_bytes"] for e in entries)
+        click.echo(
+            f"Total: {before / 1000:,.1f} kB to {after / 1000:,.1f} kB, {1 - after / before:.0%} saved."
+        )

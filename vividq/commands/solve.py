@@ -6,17 +6,15 @@ from pathlib import Path
 
 import click
 
-import vividq
 from vividq import contest
-from vividq.api.certify import load_bound_kernels
-from vividq.commands.batch.planning import BatchOptions, check_jobs, jobs_in
-from vividq.commands.batch.results import ResultsFolder
-from vividq.commands.batch.runner import Batch
-from vividq.commands.batch.solving import Solving
-from vividq.commands.shared import options
+from vividq.batch.planning import BatchOptions, check_jobs, jobs_in
+from vividq.batch.results import ResultsFolder
+from vividq.batch.solving import solve_task
+from vividq.commands.shared import batches, options
 from vividq.commands.shared.messages import Status, say, usage_errors
+from vividq.commands.shared.tables import print_results
 from vividq.io_utils.errors import FileError
-from vividq.io_utils.inputs import Source, find_pictures, sample_folder
+from vividq.io_utils.inputs import Source, sample_folder
 from vividq.io_utils.outputs import check_inputs_are_safe
 from vividq.io_utils.report import KEPT, Report
 from vividq.settings import DEFAULT_GAP, Settings
@@ -54,31 +52,26 @@ def solve(
     2*MSE + 21*max_color_cost + 42*mean_color_cost. PATHS are the same as --images. With no
     pictures named, the samples are solved. Ctrl-C saves the best result so far.
     """
-    from vividq.commands.shared.tables import print_results
-
     if options.is_given("gap") and not certify:
         raise click.UsageError("--gap needs --certify.")
     with usage_errors():
-        sources = _find([*images, *paths], batch.recursive, out)
+        sources = _find([*images, *paths], batch, out)
         check_jobs(jobs := jobs_in([out, out / "plots"] if plot else [out], sources, "png"))
         check_inputs_are_safe([source.path for source in sources], [out / "report.json"])
-        folder = ResultsFolder(out, batch.force, settings)
-        jobs = list(map(folder.admitted, jobs))
-        if certify and batch.scheduler is None:
-            load_bound_kernels()
-    runner = Batch(jobs, batch, settings, vividq.solve)
-    runner.report.settings |= {"gap": settings.gap} if certify else {}
-    runner.run(Solving(plot, certify))
-    folder.save(runner.report)
-    with_points = contest.by_the_rules(settings.size, settings.objective_weights)
-    status = runner.conclude(partial(print_results, with_points=with_points), f"and the report in {out}")
+        folder = ResultsFolder(out, batch.force)
+        jobs = list(map(folder.check_overwrite, jobs))
+    runner = batches.prepare(jobs, batch, settings, "solve", **({"gap": settings.gap} if certify else {}))
+    batches.run(runner, partial(solve_task, plot=plot, certify=certify))
+    if jobs:
+        folder.save(runner.report)
+    status = batches.conclude(runner, print_results, f"and the report in {out}")
     if settings.time_limit and status == Status.DONE:
         _explain_early_end(runner.report, settings, certify)
     return status
 
 
 def _explain_early_end(report: Report, settings: Settings, certified: bool) -> None:
-    if {image.stop_reason for image in report.images} - {KEPT} == {"finished"}:
+    if {image["stop_reason"] for image in report.images} - {KEPT} == {"finished"}:
         why = (
             "more starts brought nothing better"
             if settings.effort == "best"
@@ -88,13 +81,13 @@ def _explain_early_end(report: Report, settings: Settings, certified: bool) -> N
         say(f"Stopped before the time limit, as {why}.{proof}")
 
 
-def _find(paths: list[Path], recursive: bool, out: Path) -> list[Source]:
+def _find(paths: list[Path], batch: BatchOptions, out: Path) -> list[Source]:
     if not paths:
         say("No --images given, so solving the sample pictures.")
-        return find_pictures([sample_folder()])
+        return batch.find([sample_folder()])
     for path in paths:
         if path.name in contest.FOLDERS and not os.path.lexists(path):
             raise FileError(
                 f"There is no folder {path}; `python data/download.py` in the checkout fetches it."
             )
-    return find_pictures(paths, recursive=recursive, out=out)
+    return batch.find(paths, out)

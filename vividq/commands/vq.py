@@ -9,12 +9,11 @@ import click
 
 import vividq
 from vividq.commands.shared import options
-from vividq.commands.shared.messages import say, search_errors, usage_errors
+from vividq.commands.shared.messages import progress_bar, say, search_errors, usage_errors
 from vividq.commands.shared.outputs import check_output, save
-from vividq.commands.shared.progress import progress_bar
-from vividq.io_utils.read.clips import as_still
-from vividq.io_utils.vq_file import MOST_CODEWORDS
-from vividq.io_utils.write.png import png_of
+from vividq.io_utils.formats.png.writer import png_of
+from vividq.io_utils.formats.vq import MOST_CODEWORDS
+from vividq.io_utils.pictures.clips import as_still
 from vividq.settings import Settings
 
 
@@ -54,10 +53,16 @@ def encode(
     if pixels.shape[2] == 4:
         say("A .vq file holds no transparency, so the picture is flattened over white.")
     with usage_errors():
-        settings.load_kernels(4)  # Those kernels take any number of channels.
+        settings.engine()
     with search_errors(), progress_bar(1) as show:
-        search = settings.taken_by(vividq.vq_encode, on_progress=lambda at: show(at.fraction, source.name))
-        encoded = vividq.vq_encode(pixels, codewords, block=block, **search)
+        encoded = vividq.vq_encode(
+            pixels,
+            codewords,
+            block=block,
+            backend=settings.backend,
+            on_progress=lambda at: show(at.fraction, source.name),
+            **settings.search,
+        )
     if encoded.stop_reason == "time_limit":
         say("The time limit cut the search short.")
     save(out, encoded.data)

@@ -6,15 +6,16 @@ from matplotlib.ticker import MaxNLocator
 
 from vividq.api.elbow import Elbow
 from vividq.api.remap import remap
-from vividq.io_utils.read.pictures import Pixels
+from vividq.objective.arrays import Pixels
 from vividq.plots.sheet import draw_picture, figure_png
+from vividq.settings import BackendName
 
 COLUMNS = 5
 MOST_PICTURES = 19  # With the original, four rows.
 THUMBNAIL_SIDE = 400
 
 
-def elbow_png(title: str, pixels: Pixels, found: Elbow, backend: str) -> bytes:
+def elbow_png(title: str, pixels: Pixels, found: Elbow, backend: BackendName) -> bytes:
     """Return the sheet as a PNG file's content. `title` is shown as it is."""
     step = -(-max(pixels.shape[:2]) // THUMBNAIL_SIDE)
     small, marked = pixels[::step, ::step], found.colors.index(found.suggestion)

@@ -8,8 +8,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from vividq.heuristics.palette.search import INTEGER_STAGE
-from vividq.io_utils.read.pictures import Pixels
-from vividq.io_utils.write.png import png_of
+from vividq.io_utils.formats.png.writer import png_of
+from vividq.objective.arrays import Pixels
 from vividq.result import Result
 
 DOTS_PER_INCH = 110

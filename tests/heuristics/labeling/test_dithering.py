@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 
 import vividq
 from tests import reference
-from vividq.heuristics.labeling.frames import Dither, paint_frames
+from vividq.heuristics.labeling.frames import Dither, label_frames
 from vividq.heuristics.labeling.labeler import Labeler
 from vividq.objective.backends.numpy_backend import NumpyBackend
 from vividq.objective.spaces import RGB
@@ -165,10 +165,10 @@ def test_still_pixels_stay_still_and_a_moving_thing_leaves_no_ghost(dither):
     for time, frame in enumerate(frames):
         frame[8:40, time : time + 32] = 255
     labeler = Labeler(NumpyBackend(), np.array([[0] * 3, [255] * 3], np.uint8), RGB)
-    *_, last = shown = np.array([p.pixels for p in paint_frames(frames, labeler, Dither(dither))]).reshape(
+    *_, last = shown = np.array([p.pixels for p in label_frames(frames, labeler, Dither(dither))]).reshape(
         frames.shape
     )
     assert not ((shown[1:] != shown[:-1]) & (frames[1:] == frames[:-1])).any()
     assert_array_equal(last[:, 32:63], shown[0, :, 32:63])
-    afresh = next(paint_frames(frames[-1:], labeler, Dither(dither))).pixels.reshape(last.shape)
+    afresh = next(label_frames(frames[-1:], labeler, Dither(dither))).pixels.reshape(last.shape)
     assert last[8:40, :32].mean() == pytest.approx(afresh[8:40, :32].mean(), abs=4)

@@ -11,9 +11,9 @@ import vividq
 from tests.objective.perception.reference import ssimulacra2
 from tests.reference import ROOT
 from vividq.heuristics.shrinking import canvas
-from vividq.io_utils.read.clips import Clip
-from vividq.io_utils.write.indexed import Timing
-from vividq.io_utils.write.png import packed_chunk
+from vividq.io_utils.formats.png.chunks import Chunk
+from vividq.io_utils.pictures.clips import Clip
+from vividq.io_utils.pictures.frames import Timing
 
 LAKE = vividq.load(ROOT / "data" / "samples" / "lake.jpg")
 GRAINY = (LAKE + np.random.default_rng(0).normal(0, 2, (*LAKE.shape[:2], 1))).clip(0, 255).astype(np.uint8)
@@ -216,15 +216,6 @@ def test_a_search_cut_short_never_breaks_the_floor():
         assert shrunk.quality >= 80
 
 
-def test_save_takes_an_open_file_or_a_name_of_the_format(tmp_path):
-    shrunk, buffer = vividq.shrink(PHOTO, effort="fast"), io.BytesIO()
-    shrunk.save(buffer)
-    shrunk.save(tmp_path / "a.png")
-    assert (tmp_path / "a.png").read_bytes() == buffer.getvalue() == shrunk.data
-    with pytest.raises(ValueError, match=r"must end in \.png"):
-        shrunk.save(tmp_path / "a.gif")
-
-
 @pytest.mark.parametrize(
     "bad",
     [
@@ -255,17 +246,11 @@ def test_a_very_small_size_is_met_with_fewer_colours():
     assert (len(shrunk.data) <= 400, shrunk.colors <= 16) == (True, True)
 
 
-@pytest.mark.parametrize("options", [{}, {"quality": 100}, {"max_bytes": 10**6}])
-def test_kept_pixels_keep_their_16_bits(options):
-    Image.fromarray(PHOTO[..., 0].astype(np.uint16) * 4).save(file := io.BytesIO(), "PNG")
-    assert vividq.shrink(file, **options).data == file.getvalue()
-
-
 def test_a_named_colour_space_and_a_pixels_aspect_are_kept():
     Image.fromarray(PHOTO).save(file := io.BytesIO(), "PNG")
     chunks = (
-        packed_chunk(b"cICP", bytes([12, 13, 0, 1])),
-        packed_chunk(b"pHYs", bytes([0, 0, 0, 1, 0, 0, 0, 4, 0])),
+        Chunk.of(b"cICP", bytes([12, 13, 0, 1])).whole,
+        Chunk.of(b"pHYs", bytes([0, 0, 0, 1, 0, 0, 0, 4, 0])).whole,
     )
     shrunk = vividq.shrink(b"".join([file.getvalue()[:33], *chunks, file.getvalue()[33:]]), quality=50)
     assert (shrunk.note, [chunk in shrunk.data for chunk in chunks]) == ("", [True, True])

@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 
 import vividq
-from vividq.commands.batch import workers
-from vividq.commands.batch.jobs import Task
+from vividq.batch import workers
+from vividq.batch.jobs import Task
 from vividq.io_utils import inputs
 
 ROOT = Path(__file__).parents[3]
@@ -114,7 +114,7 @@ def test_a_file_over_the_limit_is_refused(command, monkeypatch):
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has files without a name")
 def test_a_process_killed_while_writing_leaves_nothing():
     script = (
-        "import os, pathlib, sys; from vividq.io_utils.write.files import write_atomically;"
+        "import os, pathlib, sys; from vividq.io_utils.files import write_atomically;"
         "os.fsync = lambda _: os.kill(os.getpid(), 9); write_atomically(pathlib.Path(sys.argv[1]), b'new')"
     )
     run = subprocess.run([sys.executable, "-c", script, Path("new.png").resolve()], cwd=ROOT, check=False)

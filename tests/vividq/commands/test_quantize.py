@@ -14,7 +14,7 @@ from PIL import Image
 import vividq
 from vividq import pool
 from vividq.commands import main
-from vividq.io_utils.read.clips import decode_clip
+from vividq.io_utils.pictures.clips import decode_clip
 
 pytestmark = pytest.mark.usefixtures("photos")
 

@@ -8,7 +8,7 @@ from PIL import Image
 
 import vividq
 from vividq.io_utils.palettes.named import NAMED
-from vividq.io_utils.read.clips import decode_clip
+from vividq.io_utils.pictures.clips import decode_clip
 
 RANDOM = np.random.default_rng(2)
 PALETTE = np.vstack([RANDOM.integers(256, size=(11, 3)), [255, 255, 255]])

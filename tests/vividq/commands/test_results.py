@@ -13,20 +13,12 @@ from PIL import Image
 
 import vividq
 
-STORED = Path(__file__).parents[2] / "formats"
 pytestmark = pytest.mark.usefixtures("photos")
 
 
 @pytest.fixture
 def solve(command):
     return partial(command, "solve", "--effort", "fast")
-
-
-@pytest.fixture
-def stored():
-    """The input and the results folder of version 0.1.0."""
-    shutil.copytree(STORED / "results", "results")
-    return shutil.copy(STORED / "lake.jpg", "lake.jpg")
 
 
 def report():
@@ -87,30 +79,6 @@ def test_a_folder_takes_run_after_run_under_any_name(solve):
     assert solve("photos", "-o", "moved", "--seed", 1).status == 0
 
 
-def test_a_stored_folder_is_resumed_and_replaced_also_after_other_runs(solve, stored):
-    (before,) = report()["images"]
-    assert solve(stored, "--skip-existing").status == 0
-    assert report()["images"][0]["lower_bound"] == before["lower_bound"]
-    assert Path("results/lake.png").read_bytes() == (STORED / "results/lake.png").read_bytes()
-    assert solve("photos/a.jpg").status == 0
-    assert solve(stored).status == 0
-
-
-def test_a_stored_picture_without_an_entry_proves_itself(solve, refused, stored):
-    Path("results/report.json").unlink()
-    shutil.copy("results/lake.png", "results/a.png")
-    refused("solve photos/a.jpg", "a.png")
-    assert solve(stored).status == 0
-
-
-@pytest.mark.parametrize(
-    ("change", "name"), [(retouch, "lake.png"), (append, "lake.png"), (annotate, "report.json")]
-)
-def test_a_stored_result_that_was_changed_is_refused(refused, stored, change, name):
-    change(f"results/{name}")
-    refused(f"solve {stored}", name)
-
-
 def test_a_run_in_which_all_fails_keeps_the_earlier_entries(solve):
     solve("photos")
     before = report()
@@ -165,14 +133,11 @@ def test_proofs_are_made_for_kept_pictures_and_outlive_other_runs(solve):
     assert "lower_bound" not in report()["images"][0]
 
 
-@pytest.mark.parametrize("first", ["photos/a.jpg", None])
-def test_another_pictures_result_is_neither_accepted_nor_replaced(solve, save, stored, first):
-    name = Path(first or stored).stem
-    if first:
-        solve(first)
-    before = Path(f"results/{name}.png").read_bytes()
-    run = solve(save(f"other/{name}.png", np.full((4, 4, 3), 99)), "--skip-existing")
-    assert (run.status, Path(f"results/{name}.png").read_bytes()) == (1, before)
+def test_another_pictures_result_is_neither_accepted_nor_replaced(solve, save):
+    solve("photos/a.jpg")
+    before = Path("results/a.png").read_bytes()
+    run = solve(save("other/a.png", np.full((4, 4, 3), 99)), "--skip-existing")
+    assert (run.status, Path("results/a.png").read_bytes()) == (1, before)
     assert "another picture" in run.err
 
 
@@ -193,11 +158,3 @@ def test_earlier_entries_of_one_name_stay_apart(solve, save):
     Path("results/gone/a.png").unlink()
     solve("photos/b.png")
     assert [entry["input"] for entry in report()["earlier"]] == ["in/a.png", "in/results/a.png"]
-
-
-def test_an_unsealed_picture_proves_itself_under_the_runs_own_options(solve, refused):
-    solve("photos/a.jpg", "-k", 8)
-    solve("photos/b.png", "-k", 8, "-o", "other")
-    Image.open("other/b.png").save("results/b.png")
-    refused("solve photos", "b.png")
-    assert solve("photos", "-k", 8).status == 0

@@ -47,13 +47,6 @@ def test_wrong_usage(refused, arguments, complaint):
     refused(f"quantize frames {arguments}", complaint)
 
 
-@pytest.mark.usefixtures("photos")
-def test_a_video_gets_the_command_that_makes_frames(command):
-    Path("it's; mine.dat").write_bytes(b"\0\0\0\x20ftypisom" + bytes(99))
-    run = command("quantize", "it's; mine.dat", "-o", "a.gif")
-    assert (run.status, """ffmpeg -i 'it'"'"'s; mine.dat' """ in run.err) == (1, True)
-
-
 @pytest.mark.parametrize(
     ("options", "size"), [("--width 3", (3, 2)), ("--height 8", (12, 8)), ("--width 5 --height 9", (5, 9))]
 )

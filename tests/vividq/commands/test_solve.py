@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import vividq
-from vividq.commands.batch import jobs, solving
+from vividq.batch import jobs, solving
 from vividq.objective.kernels.library import ON_COMPILE
 
 pytestmark = pytest.mark.usefixtures("photos")
@@ -206,8 +206,7 @@ def test_ctrl_c_saves_the_best_so_far_and_the_report(solve, monkeypatch):
 @pytest.mark.filterwarnings("error:Glyph")
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows forbids such names")
 def test_a_file_name_stays_text_in_the_bar_the_table_and_the_plot(solve, photos, monkeypatch):
-    monkeypatch.setenv("FORCE_COLOR", "1")
-    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     monkeypatch.setenv("COLUMNS", "200")
     stem = "[red]色 $\\bad$ :cat:\x1b]0;title\x07"
     (photos / "a.jpg").rename(photos / f"{stem}.jpg")

@@ -4,31 +4,30 @@ import io
 import logging
 import os
 import sys
-import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
 from pathlib import Path
+from typing import TextIO
 
 import click
 
-import vividq
-from vividq.io_utils.errors import FileError, reason
+from vividq.batch.jobs import logging_to
+from vividq.io_utils.errors import FileError, printable, reason
+from vividq.objective.backends.protocol import BackendError
 from vividq.objective.kernels.library import announcing
+
+_BAR_WIDTH, _SECONDS_PER_DRAWING = 24, 0.1
 
 
 class Status(IntEnum):
-    """Exit statuses. Wrong usage is Click's 2."""
+    """Exit statuses."""
 
     DONE = 0
     FAILED = 1
+    WRONG_USAGE = 2
     INTERRUPTED = 130
-
-
-def printable(text: str, encoding: str = "utf-8") -> str:
-    """Escape what a file name may hold but a terminal would obey or choke on."""
-    shown = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
-    return shown.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def prepare_streams() -> None:
@@ -40,46 +39,63 @@ def prepare_streams() -> None:
         sys.stdout.reconfigure(errors="replace")
 
 
-def say(message: str) -> None:
-    """Write one line to standard error, above the progress bar if there is one."""
-    sys.stderr.write(f"{printable(message)}\n")
+def shows_color(stream: TextIO) -> bool:
+    """Tell whether to write colours to a stream."""
+    return not os.environ.get("NO_COLOR") and (stream.isatty() or bool(os.environ.get("FORCE_COLOR")))
 
 
-class _Listener(logging.Handler):
-    def __init__(self, hear: Callable[[str], object]) -> None:
-        super().__init__()
-        self.hear, self.thread = hear, threading.get_ident()
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if record.thread == self.thread:  # A Dask worker has a picture on each of its threads.
-            self.hear(record.getMessage())
+def is_quiet() -> bool:
+    """Tell whether the running command was given ``--quiet``."""
+    context = click.get_current_context(silent=True)
+    return bool(context and context.meta.get("quiet"))
 
 
-@contextmanager
-def _listening(hear: Callable[[str], object]) -> Iterator[None]:
-    logger, listener = logging.getLogger("vividq"), _Listener(hear)
-    logger.setLevel(logging.INFO)
-    logger.addHandler(listener)
-    try:
-        yield
-    finally:
-        logger.removeHandler(listener)
+def say(message: str, is_error: bool = False) -> None:
+    """Write one line to standard error, over the progress bar if there is one."""
+    if is_error or not is_quiet():
+        _draw("")
+        sys.stderr.write(f"{printable(message)}\n")
 
 
 @contextmanager
-def speaking() -> Iterator[None]:
-    """Say what the library logs, and explain the wait if it has to compile."""
+def showing_logs() -> Iterator[None]:
+    """Say what the library logs, and explain the wait if a checkout has to compile."""
     notice = "Compiling for this kind of job. No time limit or timing counts the wait."
-    with _listening(say), announcing(lambda: say(notice)):
+    with (
+        logging_to(
+            lambda record: say(record.getMessage(), record.levelno >= logging.ERROR), all_threads=True
+        ),
+        announcing(lambda: say(notice)),
+    ):
         yield
 
 
 @contextmanager
-def overheard() -> Iterator[list[str]]:
-    """Yield a list of what the library logs, for a worker to send back."""
-    notes: list[str] = []
-    with _listening(notes.append):
-        yield notes
+def progress_bar(total: int) -> Iterator[Callable[[float, str], None]]:
+    """Show a bar on a terminal, and yield a function that takes the pictures done so far and a caption."""
+    started, drawn, is_hidden = time.monotonic(), 0.0, is_quiet()
+
+    def show(done: float, caption: str) -> None:
+        nonlocal drawn
+        if not is_hidden and (now := time.monotonic()) - drawn > _SECONDS_PER_DRAWING:
+            drawn, share, (minutes, seconds) = now, done / total, divmod(int(now - started), 60)
+            bar = ("#" * int(share * _BAR_WIDTH)).ljust(_BAR_WIDTH)
+            _draw(f"[{bar}] {share:4.0%} {minutes}:{seconds:02} {printable(caption)}")
+
+    try:
+        yield show
+    finally:
+        _draw("")
+
+
+def _draw(line: str) -> None:
+    """Replace the last line of a terminal."""
+    if sys.stderr.isatty():
+        from shutil import get_terminal_size
+
+        width = get_terminal_size().columns - 1
+        sys.stderr.write(f"\r{line[:width]:{width}}\r")
+        sys.stderr.flush()
 
 
 @contextmanager
@@ -87,7 +103,7 @@ def usage_errors() -> Iterator[None]:
     """Treat a bad path or a missing back end as wrong usage, as they are before any work is done."""
     try:
         yield
-    except (FileError, vividq.BackendError) as error:
+    except (FileError, BackendError) as error:
         raise click.UsageError(str(error)) from error
 
 
@@ -96,5 +112,5 @@ def search_errors() -> Iterator[None]:
     """End the command if the search for a palette that all its pictures need cannot be done."""
     try:
         yield
-    except (ValueError, MemoryError, vividq.BackendError) as error:
+    except (ValueError, MemoryError, BackendError) as error:
         raise click.ClickException(f"Cannot find a palette: {reason(error)}.") from error

@@ -2,26 +2,28 @@
 
 import functools
 import math
+import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
 import vividq
-from vividq.api.animation import MOST_FPS, MOST_PLAYS
 from vividq.arguments import ArgumentError
-from vividq.commands.batch.planning import BatchOptions
-from vividq.commands.batch.shaping import Shaping
+from vividq.batch.planning import BatchOptions
 from vividq.commands.shared.messages import usage_errors
 from vividq.io_utils.errors import reading
+from vividq.io_utils.formats.catalog import FORMATS, FormatName
 from vividq.io_utils.palettes.colors import hex_color, parse_color
-from vividq.io_utils.read.masks import Mask, read_mask
-from vividq.io_utils.write.formats import FORMATS
+from vividq.io_utils.pictures.masks import read_mask
+from vividq.io_utils.pictures.shaping import MAX_FPS, MAX_PLAYS, RESIZES, Shaping
+from vividq.objective.arrays import Mask
 from vividq.settings import Count, Settings
 
+Group = TypeVar("Group", Settings, BatchOptions, Shaping)
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 PATH = click.Path(readable=False, path_type=Path)
@@ -34,24 +36,27 @@ class Command(click.Command):
     def invoke(self, context: click.Context) -> object:
         """Check the options, and run the command."""
         given = context.params
+        context.meta["quiet"] = given.pop("quiet", False)
+        for name in ("strength", "linear"):
+            if name in given and is_given(name) and not given["dither"]:
+                raise click.UsageError(f"--{name} needs --dither.")
+        if "scheduler" in given:
+            given["batch"] = _gathered(BatchOptions, given)
         try:
-            settings = Settings.of(given)
+            given["settings"] = _gathered(Settings, given)
+            if "fps" in given:
+                given["shaping"] = _gathered(Shaping, given)
         except ArgumentError as error:
             name, rule, value = error.args
             raise click.UsageError(f"--{name.replace('_', '-')} must be {rule}, not {value!r}.") from None
-        for name in ("strength", "linear"):
-            if name in given and is_given(name) and not settings.dither:
-                raise click.UsageError(f"--{name} needs --dither.")
-        for name, (group, sign) in {
-            "batch": (BatchOptions, "scheduler"),
-            "shaping": (Shaping, "fps"),
-        }.items():
-            if sign in given:
-                given[name] = group(**{field.name: given.pop(field.name) for field in fields(group)})
-        context.params = {name: given[name] for name in given.keys() - vars(settings)} | {
-            "settings": settings
-        }
+        except ValueError as error:
+            raise click.UsageError(f"--{error}.") from None
         return super().invoke(context)
+
+
+def _gathered(group: type[Group], given: dict[str, Any]) -> Group:
+    """Take the options that are fields of a class out of those given, and make one."""
+    return group(**{field.name: given.pop(field.name) for field in fields(group) if field.name in given})
 
 
 class Between(click.FloatRange):
@@ -79,12 +84,12 @@ def load_mask(path: Path | None) -> Mask | None:
             return read_mask(pixels)
 
 
-def check_fits(kind: str, colors: Count, given: Iterable[Sequence[int]]) -> None:
+def check_fits(kind: FormatName | None, colors: Count, given: Iterable[Sequence[int]]) -> None:
     """Refuse a palette of this size, with these colours in it, if the format cannot hold it."""
-    held = FORMATS[kind]
-    if colors != "auto" and colors > held.most_colors:
+    held = FORMATS[kind or "png"]
+    if colors != "auto" and colors > held.max_colors:
         raise click.UsageError(
-            f"A {held.name} holds {held.most_colors} colours, not {colors}; PNG and WebP hold more."
+            f"A {held.name} holds {held.max_colors} colours, not {colors}; PNG and WebP hold more."
         )
     for color in given:
         if len(color) == 4 and not held.holds_alpha(color[3]):
@@ -112,6 +117,28 @@ def _parse_fixed(_context: click.Context, _option: click.Parameter, texts: Seque
         return list(map(parse_color, words))
     except ValueError as error:
         raise click.BadParameter(f"{error}.") from None
+
+
+def _parse_crop(_context: click.Context, _option: click.Parameter, text: str | None) -> object:
+    if text is None:
+        return None
+    if not (
+        match := re.fullmatch(
+            r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})(?:\s*\+\s*(\d{1,9})\s*\+\s*(\d{1,9}))?\s*", text
+        )
+    ):
+        raise click.BadParameter(f"{text!r} is not a size and a corner such as 640x360+20+40.")
+    return tuple(map(int, match.groups("0")))
+
+
+def _parse_time(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    if not re.fullmatch(r"(\d{1,4}:){0,2}(\d{1,9}\.?\d*|\.\d+)s?", text.strip()):
+        raise click.BadParameter(f"{text!r} is not a time such as 2.5 or 1:30.")
+    return functools.reduce(
+        lambda total, part: 60 * total + float(part), text.strip().rstrip("s").split(":"), 0.0
+    )
 
 
 def _together(*decorators: Decorator) -> Decorator:
@@ -171,19 +198,30 @@ output_options = _together(
         "--format",
         "kind",
         type=click.Choice(list(FORMATS), case_sensitive=False),
-        help="For a folder or standard output; by default png.",
+        help="For a folder or standard output; by default png, or gif for a video.",
     ),
 )
 shaping_options = _together(
     click.option("--width", type=click.IntRange(1), help="Resize first. Alone, it keeps the proportions."),
     click.option("--height", type=click.IntRange(1), help="Likewise."),
     click.option(
+        "--resize",
+        type=click.Choice(RESIZES),
+        default="stretch",
+        help="With both sides: distort, cut off or add margins.",
+    ),
+    click.option("--crop", callback=_parse_crop, metavar="WxH+X+Y", help="Take this part, before resizing."),
+    click.option(
         "--fps",
-        type=Between(0, MOST_FPS, min_open=True),
-        help="Join the inputs into one animation, at this many frames a second.",
+        type=Between(0, MAX_FPS, min_open=True),
+        help="Frames a second: the most to take from a video, or the rate at which to join pictures.",
     ),
     click.option(
-        "--loop", type=click.IntRange(0, MOST_PLAYS), help="How often an animation plays; 0 is for ever."
+        "--start", default="0", callback=_parse_time, metavar="SECONDS", help="Of a video or an animation."
+    ),
+    click.option("--end", callback=_parse_time, metavar="SECONDS", help="Likewise."),
+    click.option(
+        "--loop", type=click.IntRange(0, MAX_PLAYS), help="How often an animation plays; 0 is for ever."
     ),
 )
 mask_option = click.option(
@@ -208,9 +246,18 @@ force_option = click.option("-f", "--force", is_flag=True, help="Replace existin
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the table.")
 batch_options = _together(
     recursive_option,
+    click.option(
+        "--exclude",
+        multiple=True,
+        metavar="GLOB",
+        help="Leave out what matches, below the input folder. May be repeated.",
+    ),
     force_option,
     click.option("--skip-existing", is_flag=True, help="Keep the outputs that are there, to resume a run."),
-    click.option("-j", "--jobs", default=1, help="Processes to use; -1 for one a core."),
+    click.option(
+        "-j", "--jobs", type=int, help="Processes to use; -1 for one a core. By default as many as help."
+    ),
     click.option("--scheduler", metavar="ADDRESS", help="Work on the Dask cluster at this address."),
     json_option,
+    click.option("--quiet", is_flag=True, help="Print only errors."),
 )

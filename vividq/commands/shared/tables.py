@@ -1,122 +1,120 @@
-"""Tables of results, on standard output."""
+"""Tables of results, on standard output. A row is always one line."""
 
+import math
 import sys
+import unicodedata
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import takewhile
-from pathlib import Path
-from statistics import fmean
+from typing import TYPE_CHECKING, Any
 
 import click
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 import vividq
 from vividq import contest
-from vividq.commands.shared.messages import printable
-from vividq.io_utils.palettes.colors import hex_color
-from vividq.io_utils.palettes.files import Swatches
-from vividq.io_utils.report import Certified, Entry, Reduced, Shrunken, Solved
+from vividq.commands.shared.messages import shows_color
+from vividq.io_utils.errors import printable
+from vividq.io_utils.report import Entry
+
+if TYPE_CHECKING:
+    from vividq.batch.runner import Batch
 
 Row = Mapping[str, float | str]
 
-_LONG_NAME = 24  # A longer one is folded on a terminal of 80 columns.
 _TERMS = {"score": "Score", "mse": "MSE", "max_color_cost": "Max cost", "mean_color_cost": "Mean cost"}
 
 
-def print_results(images: Sequence[Solved], *, with_points: bool) -> None:
+def print_results(batch: "Batch") -> None:
     """Print a row for each solved picture, one for their mean, and a sentence for each bound."""
-    columns = _TERMS | {"seconds": "Seconds"}
-    rows = [{heading: getattr(image, field) for field, heading in columns.items()} for image in images]
-    mean = {heading: fmean(row[heading] for row in rows) for heading in columns.values()}
-    if with_points:
-        for row in (*rows, mean):
-            row["Points"] = contest.points(row["Score"])
-    _print_table(_names(images), rows, footer=mean if len(rows) > 1 else None)
+    entries: list[Any] = batch.report.images
+    columns, names = _TERMS | {"seconds": "Seconds"}, _names(batch, entries)
+    rows = [{heading: entry[field] for field, heading in columns.items()} for entry in entries]
+    if len(rows) > 1:
+        rows.append({heading: math.fsum(row[heading] for row in rows) / len(rows) for heading in rows[0]})
+    with_points = contest.by_the_rules(batch.settings.size, batch.settings.objective_weights)
+    _print_table(
+        [*names, "Mean"],
+        [row | {"Points": contest.points(row["Score"])} for row in rows] if with_points else rows,
+    )
     if with_points:
         click.echo(
             f"Lower is better: a mean below {contest.FULL_MARKS_BELOW} earns full marks, and the organisers'"
             f" k-means scores {contest.BASELINE_SCORE:.0f} on valid_data."
         )
-    for image in images:
-        if isinstance(image, Certified):
+    for name, entry in zip(names, entries, strict=True):
+        if "lower_bound" in entry:
             proof = vividq.Certificate(
-                image.lower_bound, image.score, image.bound_stop_reason, image.bound_seconds
+                entry["lower_bound"], entry["score"], entry["bound_stop_reason"], entry["bound_seconds"]
             )
-            click.echo(f"{printable(Path(image.input).name, sys.stdout.encoding)}: {proof}")
+            click.echo(f"{printable(name, sys.stdout.encoding)}: {proof}")
 
 
 def print_score(name: str, fields: Mapping[str, float | None]) -> None:
     """Print one picture's score, its colour count and, if it has any, its points."""
     columns = _TERMS | {"colors": "Colours", "points": "Points"}
-    row = {heading: value for field, heading in columns.items() if (value := fields[field]) is not None}
-    _print_table([name], [row])
+    _print_table(
+        [name],
+        [{heading: value for field, heading in columns.items() if (value := fields[field]) is not None}],
+    )
 
 
-def print_sizes(images: Sequence[Reduced]) -> None:
+def print_sizes(batch: "Batch") -> None:
     """Print each picture's colour count, its error, and the size of its file before and after."""
+    entries = batch.report.images
     rows = [
-        {
-            "Colours": len(image.palette),
-            "MSE": image.mse,
-            "kB before": image.input_bytes / 1000,
-            "kB after": image.output_bytes / 1000,
-            "Seconds": image.seconds,
-        }
-        for image in images
+        {"Colours": len(e["palette"]), "MSE": e["mse"], **_sizes(e), "Seconds": e["seconds"]} for e in entries
     ]
-    _print_table(_names(images), rows)
+    _print_table(_names(batch, entries), rows)
 
 
-def print_savings(images: Sequence[Shrunken]) -> None:
-    """Print each picture's colours, quality and size before and after, and what was saved in all."""
+def print_savings(batch: "Batch", changed: Sequence[Entry]) -> None:
+    """Print the colours, quality and sizes of the pictures that changed."""
     rows: list[Row] = [
         {
-            "Colours": image.colors or "many",
-            "Quality": f"{image.quality // 0.1 / 10:.1f}" if image.quality < 100 else "100.0",
-            "kB before": image.input_bytes / 1000,
-            "kB after": image.output_bytes / 1000,
-            "Saved": f"{1 - image.output_bytes / image.input_bytes:.0%}",
-            "Seconds": image.seconds,
+            "Colours": entry["colors"] or "many",
+            "Quality": f"{entry['quality'] // 0.1 / 10:.1f}" if entry["quality"] < 100 else "exact",
+            **_sizes(entry),
+            "Saved": f"{1 - entry['output_bytes'] / entry['input_bytes']:.0%}",
+            "Seconds": entry["seconds"],
         }
-        for image in images
+        for entry in changed
     ]
-    _print_table(_names(images), rows)
-    before, after = sum(image.input_bytes for image in images), sum(image.output_bytes for image in images)
-    click.echo(f"Total: {before / 1000:,.1f} kB to {after / 1000:,.1f} kB, {1 - after / before:.0%} saved.")
+    if rows:
+        _print_table(_names(batch, changed), rows)
 
 
-def print_swatches(swatches: Swatches) -> None:
-    """Print each colour's hex value and share, after a patch of it where colour can be shown."""
-    console = Console(highlight=False)
-    for color, share in swatches:
-        patch = [(" " * 6, f"on {hex_color(color[:3])}"), (" ", "")] if console.color_system else []
-        console.print(Text.assemble(*patch, f"{hex_color(color)} {share:7.2%}"))
+def _sizes(entry: Entry) -> Row:
+    return {"kB before": entry["input_bytes"] / 1000, "kB after": entry["output_bytes"] / 1000}
 
 
-def _names(images: Sequence[Entry]) -> list[str]:
-    """Return the inputs' paths without the folders that all have in common, or any that only add length."""
-    paths = [Path(image.input) for image in images]
-    levels = zip(*(path.parent.parts for path in paths), strict=False)
-    common = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
-    names = [str(Path(*path.parts[common:])) for path in paths]
-    bare = [path.name for path in paths]
-    return bare if max(map(len, names)) > _LONG_NAME and len(set(bare)) == len(bare) else names
+def _names(batch: "Batch", entries: Sequence[Entry]) -> list[str]:
+    """Return each input's path below its folder, or as it was given where that would not tell which it is.
+
+    Frames that were joined go by the name of their animation.
+    """
+    names = {}
+    for job in batch.jobs:
+        path, place, is_named = job.source.path, job.source.place, job.source.is_named
+        shown = path if is_named and not path.is_absolute() and batch.mode in ("in place", "check") else place
+        names[job.source.name] = job.outputs[0].name if job.frames else str(shown)
+    counts = Counter(names.values())
+    return [
+        name if counts[name := names.get(entry["input"], "")] == 1 else entry["input"] for entry in entries
+    ]
 
 
-def _print_table(names: Sequence[str], rows: Sequence[Row], footer: Row | None = None) -> None:
-    console = Console()
-    table = Table(box=box.SIMPLE, show_edge=False, pad_edge=False, show_footer=footer is not None)
-    table.add_column("Picture", "Mean", overflow="fold")
-    for heading in rows[0]:
-        style = "bold cyan" if heading == "Score" else ""
-        mean = _number(footer[heading]) if footer else ""
-        table.add_column(heading, mean, justify="right", no_wrap=True, style=style)
-    for name, row in zip(names, rows, strict=True):
-        table.add_row(Text(printable(name, console.encoding)), *map(_number, row.values()))
-    console.print(table)
+def _print_table(names: Sequence[str], rows: Sequence[Row]) -> None:
+    lines = [["Picture", *rows[0]]]
+    for name, row in zip(names, rows, strict=False):
+        cells = (f"{value:.2f}" if isinstance(value, float) else str(value) for value in row.values())
+        lines.append([printable(name, sys.stdout.encoding), *cells])
+    first, *widths = (max(map(_width, column)) for column in zip(*lines, strict=True))
+    for number, (name, *texts) in enumerate(lines):
+        line = "  ".join([name + " " * (first - _width(name)), *map(str.rjust, texts, widths)])
+        click.secho(line, bold=not number, color=shows_color(sys.stdout))
 
 
-def _number(value: float | str) -> str:
-    return str(value) if isinstance(value, int | str) else f"{value:.2f}"
+def _width(text: str) -> int:
+    """Return the columns that text takes on a terminal."""
+    return sum(
+        2 if unicodedata.east_asian_width(char) in "WF" else not unicodedata.combining(char) for char in text
+    )

@@ -1,0 +1,104 @@
+"""What is done to an input as it is decoded: cropping, resizing, and choosing an animation's frames."""
+
+import math
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import Literal, get_args
+
+import numpy as np
+from PIL import Image
+
+from vividq.io_utils.pictures.limits import MAX_PIXELS, check_size
+from vividq.io_utils.pictures.pixels import without_hidden_data
+from vividq.objective.arrays import Mask, Pixels
+
+Resize = Literal["stretch", "cover", "pad"]
+RESIZES = get_args(Resize)
+MAX_FPS, MAX_PLAYS = 1000, 65_535
+_MAX_PIXEL_ART_COLORS = 64
+
+
+@dataclass(frozen=True)
+class Shaping:
+    """The options of `vividq.load_clip`, which documents them. A bad one raises `ValueError`."""
+
+    width: int | None = None
+    height: int | None = None
+    resize: Resize = "stretch"
+    crop: tuple[int, int, int, int] | None = None  # Width, height, left and top.
+    fps: float | None = None
+    start: float = 0
+    end: float | None = None
+    loop: int | None = None
+
+    def __post_init__(self) -> None:
+        for name, low, high in (("width", 1, MAX_PIXELS), ("height", 1, MAX_PIXELS), ("loop", 0, MAX_PLAYS)):
+            if (value := getattr(self, name)) is not None and not _is_within(value, Integral, low, high):
+                raise ValueError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}")
+        if self.resize not in RESIZES:
+            raise ValueError(f"resize must be one of {', '.join(RESIZES)}, not {self.resize!r}")
+        if self.resize != "stretch" and not (self.width and self.height):
+            raise ValueError(f"resize {self.resize} needs both a width and a height")
+        box = self.crop if isinstance(self.crop, tuple | list) else ()
+        is_box = len(box) == 4 and all(_is_within(n, Integral, 0, MAX_PIXELS) for n in box) and all(box[:2])
+        if self.crop is not None and not is_box:
+            raise ValueError(f"crop must be a width, a height, a left and a top in pixels, not {self.crop!r}")
+        if self.fps is not None and not (self.fps and _is_within(self.fps, Real, 0, MAX_FPS)):
+            raise ValueError(f"fps must be a number above 0, up to {MAX_FPS}, not {self.fps!r}")
+        if not _is_within(self.start, Real, 0, 10**9):
+            raise ValueError(f"start must be a number of seconds, not {self.start!r}")
+        if self.end is not None and not _is_within(self.end, Real, self.start + 1e-3, math.inf):
+            raise ValueError(f"end must be a number of seconds after the start, not {self.end!r}")
+
+    def size_for(self, width: int, height: int) -> tuple[int, int]:
+        """Return the width and height that a picture of this size will have."""
+        if self.crop:
+            wide, tall, left, top = self.crop
+            if left + wide > width or top + tall > height:
+                raise ValueError(
+                    f"the crop {wide}x{tall}+{left}+{top} reaches outside its {width}×{height} pixels"
+                )
+            width, height = wide, tall
+        return (
+            self.width or max(round(width * (self.height or height) / height), 1),
+            self.height or max(round(height * (self.width or width) / width), 1),
+        )
+
+    def apply(self, pixels: Pixels) -> Pixels:
+        """Crop and resize pixels. Padding is white, or transparent if the picture has transparency."""
+        if not self.crop and self.size_for(*pixels.shape[1::-1]) == pixels.shape[1::-1]:
+            return pixels
+        padding = "white" if pixels.shape[2] == 3 else 0
+        return without_hidden_data(
+            np.array(self._fitted(Image.fromarray(pixels), Image.Resampling.LANCZOS, padding))
+        )
+
+    def apply_to_mask(self, mask: Mask, size: tuple[int, int]) -> Mask:
+        """Crop and resize a mask as its picture was, which now has this width and height."""
+        sized = replace(self, width=size[0], height=size[1])
+        return np.asarray(sized._fitted(Image.fromarray(mask), Image.Resampling.BOX, 0))
+
+    def _fitted(self, image: Image.Image, method: Image.Resampling, padding: str | int) -> Image.Image:
+        from PIL import ImageOps
+
+        check_size(*(size := self.size_for(*image.size)))
+        if self.crop:
+            wide, tall, left, top = self.crop
+            image = image.crop((left, top, left + wide, top + tall))
+        scales = size[0] / image.width, size[1] / image.height
+        scales = {"stretch": scales, "cover": (max(scales),) * 2, "pad": (min(scales),) * 2}[self.resize]
+        if all(scale.is_integer() for scale in scales) and image.getcolors(_MAX_PIXEL_ART_COLORS):
+            method = Image.Resampling.NEAREST  # Pixel art keeps its edges.
+        if self.resize == "cover":
+            return ImageOps.fit(image, size, method)
+        inner = max(round(image.width * scales[0]), 1), max(round(image.height * scales[1]), 1)
+        padded = Image.new(image.mode, size, padding)
+        padded.paste(image.resize(inner, method), ((size[0] - inner[0]) // 2, (size[1] - inner[1]) // 2))
+        return padded
+
+
+def _is_within(value: object, kind: type, low: float, high: float) -> bool:
+    return isinstance(value, kind) and not isinstance(value, bool) and low <= value <= high  # type: ignore[operator]
+
+
+UNSHAPED = Shaping()

@@ -1,1 +1,0 @@
-"""Pictures and animations in. Start at `clips`."""

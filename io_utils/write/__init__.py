@@ -1,1 +1,0 @@
-"""Pictures and animations out. Start at `formats`."""

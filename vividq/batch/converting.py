@@ -1,0 +1,189 @@
+"""The work of ``quantize``, ``remap`` and ``shrink`` on one input: decode it, call the library, encode."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+import vividq
+from vividq.batch.jobs import Done, File, Task, timed
+from vividq.io_utils.errors import reading
+from vividq.io_utils.formats.catalog import FORMATS, FormatName, format_in, format_of
+from vividq.io_utils.inputs import STREAM
+from vividq.io_utils.pictures.clips import Clip, decode_clip
+from vividq.io_utils.pictures.decoding import is_video, open_image
+from vividq.io_utils.pictures.masks import fitting
+from vividq.io_utils.pictures.shaping import UNSHAPED, Shaping
+from vividq.io_utils.report import Entry
+from vividq.objective.arrays import Mask
+from vividq.settings import Settings, Watcher
+
+if TYPE_CHECKING:
+    from vividq.api.given_palettes import PaletteLike
+
+_SHRINKABLE_SUFFIXES = (".png", ".apng", ".gif", ".webp")
+NOT_SHRINKABLE = "left alone: only a PNG, GIF or WebP can be shrunk in place"
+
+
+class NamedFile(io.BytesIO):
+    """A file's content, with the name by which the library's errors are to call it."""
+
+    def __init__(self, name: str, content: bytes) -> None:
+        super().__init__(content)
+        self.name = name
+
+
+class Conversion(NamedTuple):
+    """What is asked of each input. `quantize`, `remap` and `shrink` are the three kinds of `Work`."""
+
+    kind: FormatName | None  # The format that was named, if any. Otherwise the output's suffix gives it.
+    shaping: Shaping = UNSHAPED
+    mask: Mask | None = None
+
+    def quantize(self, settings: Settings, task: Task, watcher: Watcher | None) -> Done:
+        """Give the input a palette of its own."""
+        clip, seconds = timed(lambda: FORMATS[self._format(task)].fitted(self.clip(task.files)))
+        result = vividq.quantize(
+            clip,
+            settings.colors,
+            mask=self.mask_for(clip),
+            on_progress=_counting_frames(watcher, clip),
+            **settings.palette_options,
+            **settings.dither_options,
+        )
+        return self._encoded(result, seconds, settings, task)
+
+    def remap(
+        self,
+        settings: Settings,
+        task: Task,
+        _watcher: Watcher | None,
+        *,
+        palette: "PaletteLike",
+        fit: bool = False,
+    ) -> Done:
+        """Give the input a palette that all share."""
+        clip, seconds = timed(lambda: FORMATS[self._format(task)].fitted(self.clip(task.files)))
+        result = vividq.remap(
+            clip, palette, fit=fit, space=settings.space, backend=settings.backend, **settings.dither_options
+        )
+        result = replace(result, stop_reason=getattr(palette, "stop_reason", result.stop_reason))
+        return self._encoded(result, seconds, settings, task)
+
+    def shrink(
+        self, settings: Settings, task: Task, watcher: Watcher | None, *, goal: dict[str, Any]
+    ) -> Done:
+        """Shrink the input, or leave it alone and say why. `goal` has the keywords of `vividq.shrink`."""
+        in_place, own = goal["replacing"], format_in(task.content)
+        if (
+            not own
+            and not is_video(task.content)
+            and (not in_place or Path(task.input).suffix.lower() in _SHRINKABLE_SUFFIXES)
+        ):
+            with reading(task.input):  # It is an error, unless it is a picture of another format.
+                foreign = str(open_image(task.input, task.content).format).replace("MPO", "JPEG")
+        if in_place and (not own or task.is_read_only):
+            return _left_alone(task, "left as it is: it is read-only" if own else NOT_SHRINKABLE)
+        is_shaped = self.shaping != UNSHAPED or is_video(task.content)
+        clip = self.clip(task.files) if is_shaped else None
+        kind: Any = own if in_place else self._format(task, own or "png")
+        shrunk = vividq.shrink(
+            clip or NamedFile(task.input, task.content),
+            colors=settings.size,
+            format=kind,
+            mask=self.mask_for(clip) if clip else self.mask,
+            on_progress=_counting_frames(watcher, clip) if clip else watcher,
+            **goal,
+            **settings.search,
+        )
+        if not (own or clip or self.kind) and len(shrunk.data) >= len(task.content):
+            kilobytes = len(shrunk.data) / 1000
+            return _left_alone(
+                task,
+                f"left alone: the {foreign} is smaller than the {kilobytes:,.1f} kB it would take",
+            )
+        entry = _entry(task, shrunk.data, shrunk.seconds, shrunk.stop_reason)
+        entry |= Entry(quality=shrunk.quality, colors=shrunk.colors, note=shrunk.note)
+        return Done(entry, [None if in_place and shrunk.data == task.content else shrunk.data])
+
+    def clip(self, files: Sequence[File]) -> Clip:
+        """Decode one file, or join several as the frames of an animation."""
+        shaping = self.shaping
+        if len(files) == 1 or not shaping.fps:
+            return decode_clip(*files[0], shaping)
+        frames = (NamedFile(*file) for file in files)
+        sizes: dict[str, Any] = {
+            name: getattr(shaping, name) for name in ("width", "height", "resize", "crop")
+        }
+        clip = vividq.animation(frames, shaping.fps, loop=shaping.loop or 0, **sizes)
+        return clip.shaped(Shaping(start=shaping.start, end=shaping.end))
+
+    def mask_for(self, clip: Clip) -> Mask | None:
+        """Return the mask, which has the size of the input, cropped and resized as the clip was."""
+        if self.mask is None or not clip.metadata.source_size:
+            return self.mask
+        height, width = clip.frames[0].shape[:2]
+        return self.shaping.apply_to_mask(
+            fitting(self.mask, clip.metadata.source_size[::-1]), (width, height)
+        )
+
+    def _format(self, task: Task, usual: FormatName = "png") -> FormatName:
+        if self.kind or task.output != str(STREAM):
+            return self.kind or format_of(Path(task.output))
+        return "gif" if is_video(task.content) else usual
+
+    def _encoded(
+        self, result: "vividq.Result", reading_seconds: float, settings: Settings, task: Task
+    ) -> Done:
+        content, seconds = timed(lambda: result.to_bytes(self._format(task)))
+        entry = _entry(task, content, reading_seconds + result.seconds + seconds, result.stop_reason)
+        total = float(np.dot(settings.objective_weights, result.score[1:]))
+        return Done(entry | scores_of(result) | Entry(score=total, frames=len(result.frames)), [content])
+
+
+def scores_of(result: "vividq.Result") -> Entry:
+    """Return the fields of the report that describe a result's palette and its score."""
+    total, mse, largest, mean = result.score
+    palette = result.indexed.palette.tolist()
+    return Entry(
+        score=total,
+        mse=mse,
+        max_color_cost=largest,
+        mean_color_cost=mean,
+        palette=palette,
+        backend=result.backend,
+    )
+
+
+def _entry(task: Task, content: bytes, seconds: float, stop_reason: str) -> Entry:
+    return Entry(
+        input=task.input,
+        output=task.output,
+        input_bytes=sum(len(file) for _, file in task.files),
+        output_bytes=len(content),
+        seconds=round(seconds, 3),
+        stop_reason=stop_reason,
+    )
+
+
+def _left_alone(task: Task, note: str) -> Done:
+    """Write nothing, unless a pipe waits for a picture."""
+    entry = _entry(task, task.content, 0.0, "finished") | Entry(
+        output=None, quality=100.0, colors=None, note=note
+    )
+    return Done(entry, [task.content if task.output == str(STREAM) else None])
+
+
+def _counting_frames(watcher: Watcher | None, clip: Clip) -> Watcher | None:
+    """Name the stage of an animation's progress by the number of frames that are done."""
+    if not (watcher and clip.timing):
+        return watcher
+    count = len(clip.frames)
+    return lambda at: watcher(
+        at._replace(stage=f"frame {int(at.fraction * count)} of {count}")
+        if at.stage in ("frames", "shrink")
+        else at
+    )

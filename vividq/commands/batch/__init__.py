@@ -1,1 +1,0 @@
-"""Commands on many pictures: `planning` makes jobs, and `runner` has each worked on and saved."""
