@@ -1,47 +1,47 @@
 """The search loop: simulated annealing over batches of moves, with a tabu list and aspiration."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from vividq.heuristics.budget import Budget
 from vividq.heuristics.tabu import TabuList
-from vividq.objective.terms import Array
+from vividq.objective.arrays import Floats
+
+State = TypeVar("State")
 
 
-class Problem(Protocol):
+class Problem(Protocol[State]):
     """A current solution that can score its neighbours and move to one of them."""
 
-    state: Array  # Replaced on each move, never changed in place.
+    state: State  # Replaced on each move, never changed in place.
     score: float
     unit: float  # The score that one part of a solution is typically worth. Temperatures are in these.
 
-    def try_moves(self, thresholds: Array, rng: np.random.Generator) -> Array:
+    def try_moves(self, thresholds: Floats, rng: np.random.Generator) -> Floats:
         """Draw a neighbour for each threshold and return their scores, which may be rough above it."""
 
     def accept(self, index: int) -> None:
         """Move to one of the neighbours last tried."""
 
 
-@dataclass(frozen=True)
-class Schedule:
-    """How much to search, and how boldly. It is counted in moves, so a seed fixes the result."""
+class Schedule(NamedTuple):
+    """The length and the temperatures of a run. It is counted in moves, so a seed fixes the result."""
 
     rounds: int
     batch: int  # Moves tried in one round.
-    hot: float
-    cold: float
+    hot: float  # The first round's temperature, in the problem's units.
+    cold: float  # The last round's.
     tenure: int = 8  # The number of recent solutions that are tabu.
 
-    def temperatures(self, unit: float) -> Array:
+    def temperatures(self, unit: float) -> Floats:
         """Return each round's temperature. They fall geometrically."""
         return unit * self.hot * (self.cold / self.hot) ** np.linspace(0, 1, self.rounds)
 
 
 def anneal(
-    problem: Problem, schedule: Schedule, rng: np.random.Generator, budget: Budget
-) -> tuple[Array, float]:
+    problem: Problem[State], schedule: Schedule, rng: np.random.Generator, budget: Budget
+) -> tuple[State, float]:
     """Search from the problem's current solution, and return the best state seen and its score."""
     best_state, best = problem.state, problem.score
     tabu = TabuList(schedule.tenure, problem.score)
@@ -49,7 +49,7 @@ def anneal(
     for temperature in schedule.temperatures(problem.unit):
         if budget.spent:
             break
-        # Metropolis' rule with the dice thrown first, so that a hopeless move can be given up early.
+        # The Metropolis rule as thresholds drawn in advance, so that a bad move can be abandoned early.
         thresholds = problem.score + temperature * rng.exponential(size=schedule.batch)
         scores = problem.try_moves(thresholds, rng)
         margins = np.where(tabu.forbids(scores, temperature), np.inf, scores - thresholds)

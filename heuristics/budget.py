@@ -19,7 +19,7 @@ class Progress(NamedTuple):
 
 
 class Budget:
-    """Cuts a search short when its time is up, or when its watcher asks."""
+    """Cuts a search short when its time is up, or when its progress callback asks."""
 
     def __init__(
         self, time_limit: float | None = None, on_progress: Callable[[Progress], object] | None = None
@@ -28,7 +28,7 @@ class Budget:
         self.time_limit = time_limit
         self.on_progress = on_progress  # It may raise StopIteration.
         self.reserve = 0.0  # Seconds kept back for the work that follows the search.
-        self.pace = 0.0  # The seconds that it takes to label one point.
+        self.seconds_per_point = 0.0  # To label it. Measured only under a time limit.
         self.planned_rounds = 0
         self.stop_reason = "finished"
         self.trace: list[Progress] = []

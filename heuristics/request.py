@@ -6,10 +6,11 @@ import numpy as np
 
 from vividq.heuristics.budget import Budget
 from vividq.heuristics.palette.efforts import Plan
+from vividq.objective.arrays import Colors
 from vividq.objective.backends.protocol import Backend
 from vividq.objective.histogram import Histogram
 from vividq.objective.spaces import RGB, Space
-from vividq.objective.terms import Array, Weights
+from vividq.objective.terms import Weights
 
 
 class Engine(NamedTuple):
@@ -27,7 +28,7 @@ class Request(NamedTuple):
     weights: Weights
     plan: Plan
     space: Space = RGB
-    fixed: Array = np.zeros((0, 0), np.uint8)  # Distinct colours, with as many channels as the pixels.
+    fixed: Colors = np.zeros((0, 0), np.uint8)  # Distinct colours, with as many channels as the pixels.
     exact: bool = False  # Whether even a picture that has fewer colours must get that many.
 
     @property
@@ -35,12 +36,12 @@ class Request(NamedTuple):
         """Whether only the squared error counts."""
         return not any(self.weights[1:])
 
-    def own_palette(self, histogram: Histogram) -> Array | None:
+    def own_palette(self, histogram: Histogram) -> Colors | None:
         """Return the fixed colours and then the picture's own, if there is room for them all."""
         if len(histogram.keys) > self.colors:
             return None
         colors = np.vstack([*self.fixed, histogram.colors()])
-        palette: Array = colors[np.sort(np.unique(colors, return_index=True, axis=0)[1])]
+        palette: Colors = colors[np.sort(np.unique(colors, return_index=True, axis=0)[1])]
         return palette if len(palette) <= self.colors else None
 
     def size_for(self, histogram: Histogram) -> int:

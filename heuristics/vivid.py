@@ -5,11 +5,11 @@ import numpy as np
 from vividq.heuristics.counting import count_colors
 from vividq.heuristics.reduction import reduce_colors
 from vividq.heuristics.request import Engine, Request
+from vividq.objective.arrays import Mask, Pixels, pack_colors
 from vividq.objective.spaces import RGB
-from vividq.objective.terms import Array
 
 
-def made_vivid(pixels: Array, request: Request, engine: Engine, weights: Array | None) -> Array:
+def reduce_rgb_first(pixels: Pixels, request: Request, engine: Engine, weights: Mask | None) -> Pixels:
     """Return flat RGBA pixels with their colours reduced, ready to be reduced again with their alpha."""
     shown, fixed, vivid = pixels[:, 3] > 0, request.fixed, pixels.copy()
     weights = None if weights is None else weights[shown]
@@ -24,15 +24,13 @@ def made_vivid(pixels: Array, request: Request, engine: Engine, weights: Array |
     return vivid
 
 
-def _restore_colors(vivid: Array, pixels: Array, size: int) -> None:
+def _restore_colors(vivid: Pixels, pixels: Pixels, size: int) -> None:
     """Give the least changed pixels their own colours again, until there are `size` or all are back."""
-    codes, own = vivid.view(np.uint32).ravel(), pixels.view(np.uint32).ravel()
-    while (missing := size - len(held := np.unique(codes))) > 0:
-        lost, firsts = np.unique(own, return_index=True)
-        firsts = firsts[~np.isin(lost, held)]
+    while (missing := size - len(held := np.unique(pack_colors(vivid)))) > 0:
+        own, firsts = np.unique(pack_colors(pixels), return_index=True)
+        firsts = firsts[~np.isin(own, held)]
         if not len(firsts):
             return
-        nearest = firsts[
-            np.abs(vivid[firsts] - pixels[firsts].astype(int)).sum(axis=1).argsort(kind="stable")
-        ]
-        codes[nearest[:missing]] = own[nearest[:missing]]
+        changes = np.abs(vivid[firsts] - pixels[firsts].astype(int)).sum(axis=1)
+        nearest = firsts[changes.argsort(kind="stable")[:missing]]
+        vivid[nearest] = pixels[nearest]

@@ -8,7 +8,10 @@ from numpy.typing import NDArray
 Pixels: TypeAlias = NDArray[np.uint8]  # H×W×C, or N×C when flat. C is 3 for RGB and 4 for RGBA.
 Colors: TypeAlias = NDArray[np.uint8]  # K×C: a palette, or any list of colours.
 Labels: TypeAlias = NDArray[np.uint16]  # Each pixel's index into a palette.
+AnyLabels: TypeAlias = Labels | NDArray[np.intp]  # As a kernel or as NumPy's argmin gives them.
 Centers: TypeAlias = NDArray[np.float64]  # K×D real-valued cluster centres, or a batch of such palettes.
+Points: TypeAlias = NDArray[np.uint8] | NDArray[np.uint16]  # N×D whole coordinates in a colour space.
+Coordinates: TypeAlias = NDArray[np.number]  # Points along the last axis, whole or real-valued.
 Sums: TypeAlias = NDArray[np.int64]  # A row for each cluster: its summed coordinates, then its pixel count.
 Mask: TypeAlias = NDArray[np.float32]  # Each pixel's weight, from 0 to 1.
 Packed: TypeAlias = NDArray[np.uint32]  # A colour in each integer; see `pack_colors`.

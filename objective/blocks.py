@@ -5,17 +5,17 @@ Cells of a bit an axis would be far too many, so the curve runs through the poin
 
 import numpy as np
 
+from vividq.objective.arrays import Bytes
 from vividq.objective.histogram import MORTON_DIMS, Histogram, morton_keys_of
-from vividq.objective.terms import Array
 
-MOST_POINTS = 400_000  # A larger picture's codebook is learnt from a sample: a hundred blocks a codeword.
+MAX_POINTS = 400_000  # A larger picture's codebook is learnt from a sample: a hundred blocks a codeword.
 RANK_BITS = 19  # Room to number all the points that share a place on the curve.
 
 
-def block_histogram(points: Array) -> Histogram:
+def block_histogram(points: Bytes) -> Histogram:
     """Count the distinct rows of a contiguous uint8 array of more than `MORTON_DIMS` columns."""
-    if len(points) > MOST_POINTS:
-        points = points[np.random.default_rng(0).choice(len(points), MOST_POINTS, replace=False)]
+    if len(points) > MAX_POINTS:
+        points = points[np.random.default_rng(0).choice(len(points), MAX_POINTS, replace=False)]
     _, firsts, counts = np.unique(
         points.view(f"V{points.shape[1]}").ravel(), return_index=True, return_counts=True
     )

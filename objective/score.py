@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vividq.objective.terms import Array, Weights, corner_costs
+from vividq.objective.arrays import Colors, Integers, Pixels
+from vividq.objective.terms import Weights, corner_costs
 
 SCORE_CHUNK = 1 << 16  # Pixels widened at once.
 
@@ -22,14 +23,14 @@ def _weighted(weights: Weights, *terms: float) -> Score:
     return Score(float(np.dot(weights, terms)), *map(float, terms))
 
 
-def palette_score(weights: Weights, palette: Array, counts: Array, squared_error: int) -> Score:
+def palette_score(weights: Weights, palette: Colors, counts: Integers, squared_error: int) -> Score:
     """Score a picture from its palette, each entry's pixel count and its summed squared error."""
     costs, pixels = corner_costs(palette), counts.sum()
     mse = squared_error / (pixels * palette.shape[1])
     return _weighted(weights, mse, costs[counts > 0].max(), costs @ counts / pixels)
 
 
-def pixel_score(weights: Weights, original: Array, quantized: Array) -> Score:
+def pixel_score(weights: Weights, original: Pixels, quantized: Pixels) -> Score:
     """Score one flat array of pixels against another."""
     error, largest, total = 0.0, 0.0, 0.0
     for start in range(0, len(original), SCORE_CHUNK):

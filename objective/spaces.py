@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vividq.objective.arrays import Bytes, Centers, Colors, Floats, Points, Singles
 from vividq.objective.histogram import Histogram
-from vividq.objective.terms import Array
 
 # Linear sRGB to cone responses and on to Oklab (Ottosson, 2020), and to CIE XYZ under D65.
 LMS = np.array(
@@ -39,29 +39,29 @@ ENCODE_CHUNK = 1 << 13  # Colours encoded at once, few enough for their floats t
 _TINY = np.float32(1e-30)  # Keeps a logarithm finite, and is too small to change any other value.
 
 
-def _srgb_of(linear: Array) -> Array:
+def _srgb_of(linear: Floats) -> Floats:
     return np.interp(linear, LINEAR, np.arange(256))
 
 
-def _light(colors: Array) -> Array:
+def _linear(colors: Colors) -> Singles:
     return LINEAR.astype(np.float32).take(colors)
 
 
-def _through(matrix: Array, rows: Array) -> Array:
+def _transform(matrix: Floats, rows: Singles) -> Singles:
     return np.asarray(rows @ matrix.T.astype(np.float32, order="C"))
 
 
-def _cube_roots(values: Array) -> Array:
+def _cube_roots(values: Singles) -> Singles:
     """NumPy has vector code for these two functions on most processors, and for `cbrt` on few."""
     return np.asarray(np.exp(np.log(values + _TINY) * np.float32(1 / 3)))
 
 
-def _to_lab(colors: Array) -> Array:
-    xyz = _through(XYZ_OF_WHITE, _light(colors))
-    return _through(LAB, np.where(xyz > KNEE**3, _cube_roots(xyz) - 4 / 29, xyz / (3 * KNEE**2)))
+def _to_lab(colors: Colors) -> Singles:
+    xyz = _transform(XYZ_OF_WHITE, _linear(colors))
+    return _transform(LAB, np.where(xyz > KNEE**3, _cube_roots(xyz) - 4 / 29, xyz / (3 * KNEE**2)))
 
 
-def _from_lab(points: Array) -> Array:
+def _from_lab(points: Centers) -> Floats:
     roots = points @ np.linalg.inv(LAB).T + 4 / 29
     xyz = np.where(roots > KNEE, roots**3, 3 * KNEE**2 * (roots - 4 / 29))
     return _srgb_of(xyz @ np.linalg.inv(XYZ_OF_WHITE).T)
@@ -70,8 +70,8 @@ def _from_lab(points: Array) -> Array:
 class Space(NamedTuple):
     """A way to turn 8-bit sRGB colours, with or without alpha, into points and back."""
 
-    forward: Callable[[Array], Array]  # To coordinates in which black is 0, and white is 1 away on an axis.
-    backward: Callable[[Array], Array]  # To real-valued sRGB.
+    forward: Callable[[Colors], Singles]  # To coordinates in which black is 0, and white is 1 on an axis.
+    backward: Callable[[Centers], Floats]  # To real-valued sRGB.
     scale: int
     offsets: tuple[int, int, int]  # They keep coordinates from being negative.
     alpha: bool = False  # Whether colours have a fourth channel, which is alpha.
@@ -81,11 +81,11 @@ class Space(NamedTuple):
         """Whether a colour is its own point. It may then have any number of channels."""
         return self.scale == 255 and not self.alpha
 
-    def alphas(self, colors: Array) -> Array:
+    def alphas(self, colors: Colors) -> Bytes:
         """Return each colour's alpha, which is 255 if it has none."""
         return colors[:, 3] if self.alpha else np.full(len(colors), 255, np.uint8)
 
-    def encode(self, colors: Array) -> Array:
+    def encode(self, colors: Colors) -> Points:
         """Return the points of a flat array of colours."""
         if self.is_raw:
             return colors
@@ -108,22 +108,22 @@ class Space(NamedTuple):
         shown = ~clear if clear.any() and not clear.all() else slice(None)
         return Histogram.of(histogram.keys[shown], self.encode(colors[shown]), histogram.counts()[shown])
 
-    def decode(self, points: Array) -> Array:
+    def decode(self, points: Centers) -> Colors:
         """Return about the nearest colours to real-valued points. None is wholly transparent."""
         if not self.is_raw:
             alpha = np.maximum(points[:, 3:] / self.scale, 1 / 255)
             values = self.backward((points[:, :3] - self.offsets) / self.scale / (alpha if self.alpha else 1))
             points = np.hstack([values, 255 * alpha])
-        colors: Array = np.rint(points).clip(0, 255).astype(np.uint8)
+        colors: Colors = np.rint(points).clip(0, 255).astype(np.uint8)
         return colors
 
 
 # A scale of 1,000 tells neighbouring greys apart, and keeps float32 products of points all but exact.
-RGB = Space(lambda colors: colors / np.float32(255), lambda points: points * 255, 255, (0, 0, 0))
+RGB = Space(lambda colors: np.asarray(colors / np.float32(255)), lambda points: points * 255, 255, (0, 0, 0))
 COLOR_SPACES = {
     "rgb": RGB,
     "oklab": Space(
-        lambda colors: _through(OKLAB, _cube_roots(_through(LMS, _light(colors)))),
+        lambda colors: _transform(OKLAB, _cube_roots(_transform(LMS, _linear(colors)))),
         lambda points: _srgb_of((points @ np.linalg.inv(OKLAB).T) ** 3 @ np.linalg.inv(LMS).T),
         1000,
         (0, 240, 320),

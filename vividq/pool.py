@@ -9,7 +9,7 @@ from vividq.io_utils.pictures.masks import fitting
 from vividq.io_utils.pictures.pixels import as_pixels
 from vividq.objective.arrays import Mask, Packed, Pixels, pack_colors, unpack_colors
 
-MOST_PIXELS = 2**23
+MAX_PIXELS = 2**23
 _BLOCK_PIXELS = 2**20
 _OPAQUE = 255 << 24  # The alpha of a packed colour.
 
@@ -62,15 +62,15 @@ class Pool:
             block = np.column_stack([block, weights.view(np.uint32)])
         if shown_only:
             block = block[block[:, 0] >> 24 > 0]
-        self._note(block[:, 0])
-        self._blocks.append(self._thinned(block, self._rate))
+        self._record_rare(block[:, 0])
+        self._blocks.append(self._sampled(block, self._rate))
         self.size += len(self._blocks[-1])
-        if self.size > MOST_PIXELS:
+        if self.size > MAX_PIXELS:
             self._rate /= 2
-            self._blocks = [self._thinned(block, 0.5) for block in self._blocks]
+            self._blocks = [self._sampled(block, 0.5) for block in self._blocks]
             self.size = sum(map(len, self._blocks))
 
-    def _note(self, block: Packed) -> None:
+    def _record_rare(self, block: Packed) -> None:
         block = np.concatenate([block[:1], block[1:][block[1:] != block[:-1]]])  # Sorting runs is slow.
         alphas, firsts = np.unique((block >> 24).astype(np.uint8), return_index=True)
         self._alphas.update(zip(alphas.tolist(), block[firsts].tolist(), strict=True))
@@ -78,7 +78,7 @@ class Pool:
             _, firsts = np.unique(block, return_index=True)
             self._colors.update(dict.fromkeys(block[np.sort(firsts)[: MOST_COLORS + 1]].tolist()))
 
-    def _thinned(self, block: Packed, rate: float) -> Packed:
-        return (
-            block if rate == 1 else block.compress(self._random.random(len(block), np.float32) < rate, axis=0)
-        )
+    def _sampled(self, block: Packed, rate: float) -> Packed:
+        if rate == 1:
+            return block
+        return block.compress(self._random.random(len(block), np.float32) < rate, axis=0)

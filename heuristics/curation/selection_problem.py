@@ -4,16 +4,16 @@ import numpy as np
 from numpy.random import Generator
 
 from vividq.heuristics.curation.classifier import Classifier
-from vividq.objective.terms import Array
+from vividq.objective.arrays import Floats, Indices
 
 TRANSFER_SHARE = 0.3  # Of the swaps, these bring in an item of any class. The rest stay within one.
 
 
 class SelectionProblem:
-    """A fixed number of distinct candidates. They are numbered class by class, as the audiences list them."""
+    """A fixed number of distinct candidates. They are numbered class by class."""
 
-    def __init__(self, empty: Classifier, start: Array) -> None:
-        sizes = [len(audience.vectors) for audience in empty.audiences]
+    def __init__(self, empty: Classifier, start: Indices) -> None:
+        sizes = [len(neighborhood.vectors) for neighborhood in empty.neighborhoods]
         self.labels = np.repeat(np.arange(len(sizes)), sizes)
         self.bounds = np.cumsum([0, *sizes])
         self.free = np.ones(len(self.labels), bool)
@@ -23,7 +23,7 @@ class SelectionProblem:
             self.classifier = self._changed(self.classifier, candidate, +1)
         self.state, self.score, self.unit = start, self.classifier.loss, 1 / len(start)
 
-    def try_moves(self, thresholds: Array, rng: Generator) -> Array:
+    def try_moves(self, thresholds: Floats, rng: Generator) -> Floats:
         """Take one item out, and return the scores with each of some items of one class in its place."""
         self.slot = rng.integers(len(self.state))
         leaving = self.state[self.slot]

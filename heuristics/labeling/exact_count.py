@@ -3,32 +3,33 @@
 import numpy as np
 
 from vividq.heuristics.labeling.labeler import Labeler, Labeling
-from vividq.heuristics.labeling.lattice_colors import cheapest_colors, seat_owners
+from vividq.heuristics.labeling.lattice_colors import assign_reserved, cheapest_colors
 from vividq.heuristics.request import Request
+from vividq.objective.arrays import Colors, Pixels
 from vividq.objective.histogram import Histogram
-from vividq.objective.terms import Array
 
 
 def use_every_entry(
-    pixels: Array, histogram: Histogram, request: Request, labeler: Labeler, labeling: Labeling
+    pixels: Pixels, histogram: Histogram, request: Request, labeler: Labeler, labeling: Labeling
 ) -> Labeling:
     """Return a labeling of the size requested, in which only fixed colours may go unused."""
     size, first = request.size_for(histogram), len(request.fixed)
     if np.count_nonzero(labeling.counts[first:]) == size - first:
         return labeling
-    owners = np.zeros(size, np.intp)  # A pixel that each entry takes if no other chooses it.
+    reserved = np.zeros(size, np.intp)  # A pixel that each entry takes if no other chooses it.
     if request.plain and size <= len(histogram.keys) + first:
-        palette = with_worst_served(histogram, labeler, size, first)
+        palette = refill_unused(histogram, labeler, size, first)
     else:
         terms = histogram.terms(request.weights, size)  # Its counts may be weights, or those of a sample.
         terms = terms._replace(cap_mass=terms.cap_mass * len(pixels) / histogram.totals[-1, -1])
-        palette, owners = cheapest_colors(pixels, labeling.palette, labeling.labels, terms, size, first)
+        palette, reserved = cheapest_colors(pixels, labeling.palette, labeling.labels, terms, size, first)
     labeler = Labeler(labeler.backend, palette, labeler.space, labeler.pull)
-    return labeler.paint(pixels, seat_owners(labeler.label(pixels), owners, first))
+    assign_reserved(labels := labeler.label(pixels), reserved, first)
+    return labeler.paint(pixels, labels)
 
 
-def with_worst_served(histogram: Histogram, labeler: Labeler, size: int, first: int = 0) -> Array:
-    """Return the palette with the picture's worst served colours for its idle entries, from `first` on."""
+def refill_unused(histogram: Histogram, labeler: Labeler, size: int, first: int = 0) -> Colors:
+    """Return the palette with its unused entries, from `first` on, moved to the colours of most error."""
     colors, counts, space = histogram.colors(), histogram.counts(), labeler.space
     palette = np.pad(labeler.palette, [(0, size - len(labeler.palette)), (0, 0)], "edge")
     points = space.encode(colors)

@@ -12,7 +12,7 @@ LUMA = np.array([0.299, 0.587, 0.114])  # Rec. 601's brightness of red, green an
 
 # A *ramp* is a few shades to go through from dark to light, such as the Game Boy's. None is further from
 # the line between its ends than this share of that line's length.
-MOST_SHADES, RAMP_WIDTH = 8, 1 / 3
+MAX_SHADES, RAMP_WIDTH = 8, 1 / 3
 TINTED = 0.25  # In any other palette, only this share of the tones at each end takes on that entry's hue.
 
 
@@ -47,7 +47,7 @@ def tone_mapping(frames: Sequence[Pixels], palette: Colors) -> Callable[[Pixels]
 def _is_ramp(colors: Floats) -> bool:
     line = colors[-1] - colors[0]
     near = lengths(np.cross(colors - colors[0], line)) <= RAMP_WIDTH * line @ line
-    return len(colors) <= MOST_SHADES and bool(near.all())
+    return len(colors) <= MAX_SHADES and bool(near.all())
 
 
 def _chunks(frame: Pixels) -> list[Pixels]:

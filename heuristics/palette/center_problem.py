@@ -7,22 +7,23 @@ from numpy.random import Generator
 
 from vividq.heuristics.palette.move_hints import MoveHints
 from vividq.heuristics.palette.moves import CENTER_MOVES, CORNER_MOVES, combine_moves
+from vividq.objective.arrays import Centers, Flags, Floats
 from vividq.objective.backends.protocol import Partition, Relaxation
 from vividq.objective.histogram import Level
-from vividq.objective.terms import Array, Terms, best_centers, partition_scores
+from vividq.objective.terms import Terms, best_centers, partition_scores
 
 PATIENCE = 8.0  # Lloyd's gains shrink by about an eighth a step, so they add up to eight of the last.
 MOMENTUM = 0.75  # Of Lloyd's steps. It about halves their number.
 TOLERANCE = 1e-4  # The least gain, in units, for which a centre moves. It keeps a move's effects local.
-SETTLED = 0.5  # The least gain, in squared distance, for which a centre moves when nothing else is tried.
-NOTICEABLE = 0.3  # Two moves clash if both shift one centre by this share of a cluster's radius.
+KMEANS_TOLERANCE = 0.5  # The same for plain k-means runs, in squared distance.
+MIN_SHIFT = 0.3  # Two moves conflict if both shift one centre by this share of a cluster's radius.
 
 
-def settle(partition: Partition, terms: Terms, palettes: Array, steps: int, halt: Array) -> Array:
+def run_kmeans(partition: Partition, terms: Terms, palettes: Centers, steps: int, halt: Flags) -> Centers:
     """Return the best of `palettes` after some of Lloyd's steps: weighted k-means, under the objective."""
-    relaxation = Relaxation(steps, terms.scale * SETTLED, PATIENCE, MOMENTUM)
+    relaxation = Relaxation(steps, terms.scale * KMEANS_TOLERANCE, PATIENCE, MOMENTUM)
     relaxed = partition.relax(palettes, np.full(len(palettes), np.inf), relaxation, halt)
-    best: Array = relaxed.centers[relaxed.scores.argmin()]
+    best: Centers = relaxed.centers[relaxed.scores.argmin()]
     return best
 
 
@@ -34,14 +35,14 @@ class CenterProblem:
         partition: Partition,
         level: Level,
         terms: Terms,
-        centers: Array,
+        centers: Centers,
         steps: int,
         rng: Generator,
-        halt: Array,
+        halt: Flags,
     ) -> None:
         self.partition, self.terms, self.halt = partition, terms, halt
         self.moves = CENTER_MOVES | (CORNER_MOVES if terms.cap_mass else {})
-        self.combined: Array | None = None
+        self.combined: Centers | None = None
         self.state, self.sums = centers, partition.adopt(centers)
         self.score = float(partition_scores(terms, self.sums, best_centers(terms, self.sums)))
         self.hints = MoveHints(level, terms, self.sums)
@@ -49,13 +50,13 @@ class CenterProblem:
         self.unit = terms.scale * self.hints.radius**2 * self.sums[:, -1].mean()
         self.relaxation = Relaxation(steps, TOLERANCE * self.unit, PATIENCE, MOMENTUM)
 
-    def propose(self, count: int, rng: Generator) -> Array:
+    def propose(self, count: int, rng: Generator) -> Centers:
         """Return palettes that are each one random move from the current one."""
         if self.hints.centers is not self.state:
             self.hints.refresh(self.state, self.sums, self.partition.labels(), rng)
         palettes = self.state[None].repeat(count, axis=0)
-        shares, luck = list(accumulate(self.moves.values())), rng.random()
-        ends = [int(share / shares[-1] * count + luck) for share in shares]
+        shares, offset = list(accumulate(self.moves.values())), rng.random()
+        ends = [int(share / shares[-1] * count + offset) for share in shares]
         for move, start, end in zip(self.moves, [0, *ends[:-1]], ends, strict=True):
             if start < end:
                 move(palettes[start:end], self.hints, rng)
@@ -64,7 +65,7 @@ class CenterProblem:
         palettes[:, : len(self.terms.fixed)] = self.terms.fixed
         return palettes
 
-    def try_moves(self, thresholds: Array, rng: Generator) -> Array:
+    def try_moves(self, thresholds: Floats, rng: Generator) -> Floats:
         """Make a move for each threshold, and return the scores that they relax to."""
         palettes = self.propose(len(thresholds), rng)
         self.tried = self.partition.relax(palettes, thresholds, self.relaxation, self.halt)
@@ -73,6 +74,6 @@ class CenterProblem:
     def accept(self, index: int) -> None:
         """Move to one of the palettes last tried."""
         palettes, changes = self.tried.centers, self.tried.scores - self.score
-        self.combined = combine_moves(self.state, palettes, changes, index, NOTICEABLE * self.hints.radius)
+        self.combined = combine_moves(self.state, palettes, changes, index, MIN_SHIFT * self.hints.radius)
         self.state, self.score = palettes[index], float(self.tried.scores[index])
         self.sums = self.partition.adopt(self.state)

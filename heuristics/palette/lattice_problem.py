@@ -7,8 +7,9 @@ from numpy.random import Generator
 
 from vividq.heuristics.palette.lattice import LatticeOptions
 from vividq.heuristics.palette.moves import combine_moves
+from vividq.objective.arrays import Centers, Flags, Floats, Indices
 from vividq.objective.backends.protocol import EVALUATION, Partition
-from vividq.objective.terms import Array, Terms, partition_scores
+from vividq.objective.terms import Terms, partition_scores
 
 ROUNDING_ERROR = 0.25  # The squared distance that rounding adds to a pixel, on average.
 REFIT_SHARE = 0.4  # Of a batch, at most, refits every colour under some cap. The rest nudges a few.
@@ -18,28 +19,28 @@ CAP_SPREAD = 15  # Refits come mostly from this many of the likeliest caps.
 class LatticeProblem:
     """Integer colours on one level. On the finest, its scores are those of the finished picture."""
 
-    def __init__(self, partition: Partition, terms: Terms, centers: Array, halt: Array) -> None:
+    def __init__(self, partition: Partition, terms: Terms, centers: Centers, halt: Flags) -> None:
         """Start from the best integers for the clusters of `centers`."""
         self.partition, self.terms, self.halt = partition, terms, halt
         sums = partition.adopt(centers)
         self.unit = terms.scale * ROUNDING_ERROR * sums[:, -1].sum() / len(sums)
-        self.combined: Array | None = None
+        self.combined: Centers | None = None
         options = LatticeOptions(terms, sums)
         self._adopt(options.palettes(options.ranked_caps()[:1])[0])
 
-    def _adopt(self, palette: Array) -> None:
+    def _adopt(self, palette: Centers) -> None:
         self.state, self.sums = palette, self.partition.adopt(palette)
         self.score = float(partition_scores(self.terms, self.sums, palette))
-        vars(self).pop("_neighbours", None)
+        vars(self).pop("_neighbors", None)
 
     @cached_property
-    def _neighbours(self) -> tuple[LatticeOptions, Array, tuple[Array, Array]]:
+    def _neighbors(self) -> tuple[LatticeOptions, Floats, tuple[Indices, Centers]]:
         options = LatticeOptions(self.terms, self.sums)
         return options, options.ranked_caps(), options.nudges(self.state)
 
-    def try_moves(self, thresholds: Array, rng: Generator) -> Array:
+    def try_moves(self, thresholds: Floats, rng: Generator) -> Floats:
         """Refit the palette under several caps, nudge single colours, and return the scores."""
-        options, caps, (clusters, colors) = self._neighbours
+        options, caps, (clusters, colors) = self._neighbors
         palettes = np.repeat(self.state[None], len(thresholds), axis=0)
         if len(clusters):
             rows = np.arange(len(palettes) * 3 // 2) % len(palettes)  # Half of the palettes get two nudges.

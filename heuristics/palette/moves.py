@@ -10,70 +10,70 @@ import numpy as np
 from numpy.random import Generator
 
 from vividq.heuristics.palette.move_hints import MoveHints
-from vividq.objective.terms import Array, lengths, nearest_corners
+from vividq.objective.arrays import Centers, Floats, Indices
+from vividq.objective.terms import lengths, nearest_corners
 
 RANK_BIAS = 5  # Half of all merges and splits come from the top 1/2**5 of their rankings.
-PASSED_OVER = 0.3  # The share of a ranking that a breath skips, so that no two are alike.
-SHAKEN = 6  # About the centres that touch one cluster: fewer would only spring back.
+SKIPPED = 0.3  # The share of a ranking that `breathe` skips, so that its palettes differ.
+SHAKEN = 6  # About the centres that touch one cluster: k-means would move fewer straight back.
 
 
-def _draw_ranks(ranking: Array, palettes: Array, rng: Generator) -> Array:
-    """Draw a place in a ranking for each palette, favouring the top."""
-    ranks: Array = (rng.random(len(palettes)) ** RANK_BIAS * palettes.shape[1]).astype(np.intp) % len(ranking)
-    return ranks
+def _draw_ranks(length: int, palettes: Centers, rng: Generator) -> Indices:
+    """Draw a place in a ranking of that length for each palette, favouring the top."""
+    return np.asarray(rng.random(len(palettes)) ** RANK_BIAS * palettes.shape[1], np.intp) % length
 
 
-def _passed_over(count: int, length: int, rng: Generator) -> Array:
+def _random_orders(count: int, length: int, rng: Generator) -> Indices:
     """Return `count` orders of a ranking, each with a random few of its places sent to the back."""
-    return (rng.random((count, length)) < PASSED_OVER).argsort(kind="stable")
+    return (rng.random((count, length)) < SKIPPED).argsort(kind="stable")
 
 
-def _put(palettes: Array, indices: Array, centers: Array) -> None:
+def _put(palettes: Centers, indices: Indices, centers: Centers) -> None:
     """Set one centre of each palette."""
     palettes[np.arange(len(palettes)), indices] = centers
 
 
-def _free_center(palettes: Array, hints: MoveHints, rng: Generator) -> Array:
+def _free_center(palettes: Centers, hints: MoveHints, rng: Generator) -> Indices:
     """Merge two cheap neighbours in each palette, and return the index that this frees."""
-    ranks = _draw_ranks(hints.pairs, palettes, rng)
+    ranks = _draw_ranks(len(hints.pairs), palettes, rng)
     _put(palettes, hints.pairs[ranks, 0], hints.merged[ranks])
-    freed: Array = hints.pairs[ranks, 1]
+    freed: Indices = hints.pairs[ranks, 1]
     return freed
 
 
-def shake(palettes: Array, hints: MoveHints, rng: Generator) -> None:
-    """Scatter the centres around one site, so that they can settle in another pattern."""
+def shake(palettes: Centers, hints: MoveHints, rng: Generator) -> None:
+    """Add noise to the centres around one site, so that k-means can find another local optimum."""
     distances = lengths(hints.centers - hints.draw_sites(len(palettes), rng)[:, None])
     near = distances.argsort(kind="stable")[:, :SHAKEN]
-    jolts = rng.normal(0, hints.radius, palettes[:, :SHAKEN].shape)
-    palettes[np.arange(len(palettes))[:, None], near] += jolts
+    noise = rng.normal(0, hints.radius, palettes[:, :SHAKEN].shape)
+    palettes[np.arange(len(palettes))[:, None], near] += noise
 
 
-def relocate(palettes: Array, hints: MoveHints, rng: Generator) -> None:
-    """Move any one centre to a badly served colour. It tries what the rankings would never suggest."""
+def relocate(palettes: Centers, hints: MoveHints, rng: Generator) -> None:
+    """Move any one centre to a colour of high error. It tries what the rankings would never suggest."""
     _put(palettes, rng.integers(palettes.shape[1], size=len(palettes)), hints.draw_sites(len(palettes), rng))
 
 
-def merge(palettes: Array, hints: MoveHints, rng: Generator) -> None:
-    """Merge two neighbours, and send the freed centre to a badly served colour."""
+def merge(palettes: Centers, hints: MoveHints, rng: Generator) -> None:
+    """Merge two neighbours, and send the freed centre to a colour of high error."""
     _put(palettes, _free_center(palettes, hints, rng), hints.draw_sites(len(palettes), rng))
 
 
-def split(palettes: Array, hints: MoveHints, rng: Generator) -> None:
+def split(palettes: Centers, hints: MoveHints, rng: Generator) -> None:
     """Split a wide cluster, with a centre freed by a merge."""
-    wide = hints.splits[_draw_ranks(hints.splits, palettes, rng)]
+    wide = hints.splits[_draw_ranks(len(hints.splits), palettes, rng)]
     _put(palettes, _free_center(palettes, hints, rng), hints.halves[wide, 0])
     _put(palettes, wide, hints.halves[wide, 1])
 
 
-def breathe(palettes: Array, hints: MoveHints, rng: Generator) -> None:
+def breathe(palettes: Centers, hints: MoveHints, rng: Generator) -> None:
     """Make at once all the merges and splits that look as if they pay, and at least two."""
     ranks = np.arange(len(hints.pairs))
     cheapest = np.full(palettes.shape[1], len(ranks))
     np.minimum.at(cheapest, hints.pairs.ravel(), ranks.repeat(2))
     disjoint = ranks[(cheapest[hints.pairs] == ranks[:, None]).all(axis=1)]
-    merges = disjoint[_passed_over(len(palettes), len(disjoint), rng)]
-    splits = _passed_over(len(palettes), len(hints.splits), rng)[:, : len(disjoint)]
+    merges = disjoint[_random_orders(len(palettes), len(disjoint), rng)]
+    splits = _random_orders(len(palettes), len(hints.splits), rng)[:, : len(disjoint)]
     # Lloyd's steps will win back up to half of what a merge seems to lose.
     paying = hints.gains[splits] * rng.uniform(1, 2, (len(palettes), 1)) > hints.losses[merges]
     paying[:, :2] = True
@@ -84,14 +84,14 @@ def breathe(palettes: Array, hints: MoveHints, rng: Generator) -> None:
     palettes[rows, wide] = hints.halves[wide, 1]
 
 
-def snap(palettes: Array, hints: MoveHints, rng: Generator) -> None:
+def snap(palettes: Centers, hints: MoveHints, rng: Generator) -> None:
     """Put a freed centre on a corner of the cube, where colour costs nothing."""
     _put(palettes, _free_center(palettes, hints, rng), nearest_corners(hints.draw_sites(len(palettes), rng)))
 
 
 def combine_moves(
-    base: Array, palettes: Array, changes: Array, winner: int, noticeable: float
-) -> Array | None:
+    base: Centers, palettes: Centers, changes: Floats, winner: int, min_shift: float
+) -> Centers | None:
     """Add to the winning palette the round's other gains, where they shifted other centres of `base`.
 
     A round accepts one move, but in a large palette many can gain at once, far apart. `changes` is what
@@ -99,7 +99,7 @@ def combine_moves(
     """
     gaining = changes.argsort(kind="stable")[: np.count_nonzero(changes < 0)]
     shifts = palettes[[winner, *gaining]] - base
-    touched = lengths(shifts) > noticeable
+    touched = lengths(shifts) > min_shift
     taken, added = touched[0], []
     while len(apart := np.flatnonzero(touched.any(axis=1) & ~(touched @ taken))):
         taken = taken | touched[apart[0]]
@@ -107,7 +107,7 @@ def combine_moves(
     return palettes[winner] + shifts[added].sum(axis=0) if added else None
 
 
-Move = Callable[[Array, MoveHints, Generator], None]
+Move = Callable[[Centers, MoveHints, Generator], None]
 
 # Each move's share of a batch. Plain k-means has no use for corners, and even the contest has little, as
 # Lloyd's steps snap centres anyway.

@@ -7,20 +7,21 @@ import numpy as np
 from numpy.random import Generator
 
 from vividq.heuristics.budget import Budget
-from vividq.heuristics.palette.alpha import settle_alpha, with_clear_entry
+from vividq.heuristics.palette.alpha import with_clear_entry, with_opaque_entries
 from vividq.heuristics.palette.efforts import Plan
 from vividq.heuristics.palette.start import Start, draw_palettes
 from vividq.heuristics.request import Engine, Request
+from vividq.objective.arrays import Centers, Colors
 from vividq.objective.backends.protocol import Backend
 from vividq.objective.histogram import Histogram
-from vividq.objective.terms import Array, Terms
+from vividq.objective.terms import Terms
 
 STAGE_SHARE = 0.85  # Of the time left. A stage that is cut short leaves the rest for finer ones.
 PASSES_TO_LEAVE = 3  # Ending a step and rounding to integers take as long as labelling a level this often.
 INTEGER_STAGE = "integer colours"  # The one stage whose scores a finished picture can have.
 
 
-def find_palette(histogram: Histogram, request: Request, engine: Engine) -> Array:
+def find_palette(histogram: Histogram, request: Request, engine: Engine) -> Colors:
     """Return the best palette that the plan finds, with the fixed colours first. Some may go unused."""
     if request.plain and (own := request.own_palette(histogram)) is not None:
         return own
@@ -35,7 +36,7 @@ def find_palette(histogram: Histogram, request: Request, engine: Engine) -> Arra
     search = PaletteSearch(points, terms, size - len(fixed), engine.backend, engine.budget)
     centers = search.run(request.plan, engine.seed)
     if space.alpha:
-        return settle_alpha(histogram, fixed, centers, space, engine.backend)
+        return with_opaque_entries(histogram, fixed, centers, space, engine.backend)
     return np.vstack([fixed, space.decode(centers[len(fixed) :])])
 
 
@@ -48,29 +49,29 @@ class PaletteSearch:
         self.histogram, self.terms, self.backend, self.budget = histogram, terms, backend, budget
         self.free = min(free, len(histogram.keys))
 
-    def run(self, plan: Plan, seed: int) -> Array:
+    def run(self, plan: Plan, seed: int) -> Centers:
         """Return the best integer palette of the plan's starts."""
-        plan, rng = plan.fitted(self.free, len(self.histogram.keys)), np.random.default_rng(seed)
+        plan, rng = plan.scaled_to(self.free, len(self.histogram.keys)), np.random.default_rng(seed)
         self.budget.planned_rounds = plan.rounds
         rngs = [rng, *rng.spawn(plan.starts - 1)]
         room = ceil(self.backend.capacity / max(plan.stages[0].schedule.batch, 1))
-        found: list[tuple[Array, float]] = []
+        found: list[tuple[Centers, float]] = []
         best = 0
-        # Only starts that are due whatever the others find run together, so no work is done in vain.
+        # Starts run together only if each would be run whatever the others find.
         while due := rngs[len(found) : best + 1 + plan.patience]:
             if found and not self.budget.affords(self.budget.seconds / len(found) / 2):
                 break
-            found += self._descend(plan, due[:room])
+            found += self._run_starts(plan, due[:room])
             best = int(np.argmin([score for _, score in found]))
         return found[best][0]
 
-    def _descend(self, plan: Plan, rngs: list[Generator]) -> list[tuple[Array, float]]:
+    def _run_starts(self, plan: Plan, rngs: list[Generator]) -> list[tuple[Centers, float]]:
         """Take some starts from the coarsest level to integer colours."""
         budget, backend, coarsest = self.budget, self.backend, self.histogram.level(plan.stages[0].cells)
         draw = partial(draw_palettes, coarsest, self.terms, self.free, plan.draws)
         starts = [Start(self.terms, draw(rng), rng, budget) for rng in rngs]
         for stage in plan.stages:
-            one_pass = budget.pace * min(stage.cells, len(self.histogram.keys))
+            one_pass = budget.seconds_per_point * min(stage.cells, len(self.histogram.keys))
             if stage is not plan.stages[0] and not budget.affords((1 + PASSES_TO_LEAVE) * one_pass):
                 break
             level = self.histogram.level(stage.cells)

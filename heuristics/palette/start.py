@@ -5,15 +5,16 @@ from numpy.random import Generator
 
 from vividq.heuristics.annealing import Schedule, anneal
 from vividq.heuristics.budget import Budget
-from vividq.heuristics.palette.center_problem import CenterProblem, settle
+from vividq.heuristics.palette.center_problem import CenterProblem, run_kmeans
 from vividq.heuristics.palette.lattice_problem import LatticeProblem
+from vividq.objective.arrays import Centers
 from vividq.objective.backends.protocol import Backend
 from vividq.objective.histogram import Level
-from vividq.objective.terms import Array, Terms, best_cap, cluster_means, pulled_centers
+from vividq.objective.terms import Terms, best_cap, cluster_means, pulled_centers
 
 
-def draw_palettes(level: Level, terms: Terms, free: int, count: int, rng: Generator) -> Array:
-    """Draw palettes with a cell from each stretch of the curve: even cells lie as centres should."""
+def draw_palettes(level: Level, terms: Terms, free: int, count: int, rng: Generator) -> Centers:
+    """Draw initial palettes by stratified sampling: one cell from each equal stretch of the curve."""
     bounds, cells = np.arange(free + 1) * len(level) // free, level.sums()
     palettes = cluster_means(cells[rng.integers(bounds[:-1], bounds[1:], (count, free))])
     if not terms.plain:
@@ -24,9 +25,9 @@ def draw_palettes(level: Level, terms: Terms, free: int, count: int, rng: Genera
 
 
 class Start:
-    """A descent from the best of some palettes."""
+    """One independent run, from the best of some initial palettes."""
 
-    def __init__(self, terms: Terms, palettes: Array, rng: Generator, budget: Budget) -> None:
+    def __init__(self, terms: Terms, palettes: Centers, rng: Generator, budget: Budget) -> None:
         self.terms, self.palettes, self.rng, self.budget = terms, palettes, rng, budget
 
     def enter(self, level: Level, backend: Backend) -> None:
@@ -36,13 +37,13 @@ class Start:
     def improve(self, steps: int, schedule: Schedule | None = None) -> None:
         """Take some steps of weighted k-means, and then anneal the real-valued centres."""
         halt = self.budget.halt
-        centers = settle(self.partition, self.terms, self.palettes, steps, halt)
+        centers = run_kmeans(self.partition, self.terms, self.palettes, steps, halt)
         if schedule and schedule.rounds and not self.budget.spent:
             problem = CenterProblem(self.partition, self.level, self.terms, centers, steps, self.rng, halt)
             centers, _ = anneal(problem, schedule, self.rng, self.budget)
         self.palettes = centers[None]
 
-    def polish(self, schedule: Schedule) -> tuple[Array, float]:
+    def polish(self, schedule: Schedule) -> tuple[Centers, float]:
         """Anneal among integer colours, and return the best palette and its score."""
         problem = LatticeProblem(self.partition, self.terms, self.palettes[0], self.budget.halt)
         return anneal(problem, schedule, self.rng, self.budget)

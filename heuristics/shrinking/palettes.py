@@ -5,11 +5,11 @@ from itertools import product
 
 import numpy as np
 
-from vividq.heuristics.labeling.labeler import color_codes
 from vividq.heuristics.palette.efforts import plan_for
 from vividq.heuristics.palette.search import find_palette
 from vividq.heuristics.request import Engine, Request
 from vividq.heuristics.shrinking.canvas import Canvas
+from vividq.objective.arrays import pack_colors
 from vividq.objective.perception.masking import Care
 from vividq.objective.perception.model import CHANNELS, DECAYS, points_of
 from vividq.objective.perception.planes import BLACK, CONES, DARK
@@ -38,7 +38,7 @@ def flat_colors(canvas: Canvas, colors: int) -> Array:
         even = (blocks == np.tile(corners, FLAT_SIDE)[:, None]).all(axis=1).all(axis=2)
         squares.append(corners[even & corners[..., 3:].all(axis=2)])
     found = np.concatenate(squares)
-    _, firsts, counts = np.unique(color_codes(found), return_index=True, return_counts=True)
+    _, firsts, counts = np.unique(pack_colors(found), return_index=True, return_counts=True)
     large = np.count_nonzero(counts * FLAT_SIDE**2 >= FLAT_SHARE * canvas.frames[0].size / channels)
     chosen = firsts[np.argsort(-counts, kind="stable")[: min(large, int(MOST_FLAT_SHARE * colors))]]
     return np.vstack([np.zeros((int(clear), channels), np.uint8), found[chosen]])

@@ -6,7 +6,18 @@ from functools import cache
 
 import numpy as np
 
-from vividq.objective.arrays import Centers, Colors, Flags, Floats, Integers, Labels, Pixels, Singles, Sums
+from vividq.objective.arrays import (
+    Centers,
+    Colors,
+    Flags,
+    Floats,
+    Integers,
+    Labels,
+    Pixels,
+    Points,
+    Singles,
+    Sums,
+)
 from vividq.objective.backends.protocol import EVALUATION, Outcome, Relaxation, Relaxed, unreached
 from vividq.objective.histogram import Histogram, Level, morton_table
 from vividq.objective.kernels.pixels import accumulate, label_pixels, morton_keys, paint_pixels
@@ -95,7 +106,7 @@ class NumbaBackend:
         """Load a histogram level and assign it to `centers`."""
         return NumbaPartition(self, level, terms, centers)
 
-    def label(self, pixels: Pixels, planes: Singles) -> Labels:
+    def label(self, pixels: Points, planes: Singles) -> Labels:
         """Return the index of each pixel's best column of `planes`."""
         labels = np.empty(-(-len(pixels) // TILE) * TILE, np.uint16)
         label_pixels(pixels.ravel(), _blank_tiles(1, pixels.shape[1]), whole_groups(planes), labels)

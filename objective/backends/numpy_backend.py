@@ -13,6 +13,7 @@ from vividq.objective.arrays import (
     Integers,
     Labels,
     Pixels,
+    Points,
     Singles,
     Sums,
 )
@@ -32,7 +33,7 @@ PRODUCT_SIZE = 1 << 17  # Point-centre pairs multiplied at once, few enough to s
 PIXEL_CHUNK = 1 << 16  # Pixels widened at once, which bounds the memory taken by large pictures.
 
 
-def homogeneous(points: Pixels | Centers) -> Singles:
+def homogeneous(points: Points | Centers) -> Singles:
     """Return points as the float32 rows ``(x - ORIGIN, 1)`` that multiply assignment planes."""
     rows = np.ones((len(points), points.shape[1] + 1), np.float32)
     rows[:, :-1] = points - np.float32(ORIGIN)
@@ -85,7 +86,7 @@ class NumpyPartition:
 
     def _descend(
         self, centers: Centers, threshold: float, how: Relaxation, halt: Flags
-    ) -> tuple[Centers, float]:
+    ) -> tuple[Sums, float]:
         """Move `centers` in place until they settle or fall behind, and return the last sums and score."""
         labels, sums, score, targets = self.base, self.sums, np.inf, centers
         for step in range(1, how.steps + 1):
@@ -122,7 +123,7 @@ class NumpyBackend:
         """Load a histogram level and assign it to `centers`."""
         return NumpyPartition(level, terms, centers)
 
-    def label(self, pixels: Pixels, planes: Singles) -> Labels:
+    def label(self, pixels: Points, planes: Singles) -> Labels:
         """Return the index of each pixel's best column of `planes`."""
         labels = np.empty(len(pixels), np.uint16)
         for start in range(0, len(pixels), PIXEL_CHUNK):

@@ -14,6 +14,7 @@ from vividq.objective.arrays import (
     Integers,
     Labels,
     Pixels,
+    Points,
     Rank1,
     Rank3,
     Singles,
@@ -86,7 +87,7 @@ class Backend(Protocol):
     def partition(self, level: Level, terms: Terms, centers: Centers) -> Partition:
         """Load a histogram level and assign it to `centers`."""
 
-    def label(self, pixels: Pixels, planes: Singles) -> Labels:
+    def label(self, pixels: Points, planes: Singles) -> Labels:
         """Return the uint16 index of each pixel's best column of `planes`, the first among equals."""
 
     def paint(self, pixels: Pixels, palette: Colors, labels: Labels) -> tuple[Pixels, Integers, int]:

@@ -7,7 +7,6 @@ Restarted k-means gets the CPU time of those moves instead, as its palettes take
 import sys
 import time
 from contextlib import ExitStack
-from dataclasses import replace
 from math import inf
 from pathlib import Path
 from unittest import mock
@@ -38,7 +37,7 @@ JOBS = {
 def measure(pictures, job, patches=(), polish=POLISH, **changes):
     """Return the mean gap to the best known scores as text, and the CPU seconds of one run."""
     weights, colors, cells, rounds, seeds, best = job
-    schedule = replace(Schedule(rounds, 16, hot=0.03, cold=0.002), **changes)
+    schedule = Schedule(rounds, 16, hot=0.03, cold=0.002)._replace(**changes)
     plan = Plan([Stage("coarse", cells, 20, schedule), Stage("all colours", inf, 20)], polish)
 
     def gap(name, seed):

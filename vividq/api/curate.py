@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from vividq.arguments import one_of, whole_number
-from vividq.heuristics.curation.selection import MOST_ITEMS, select
+from vividq.heuristics.curation.selection import MAX_ITEMS, select
 from vividq.heuristics.curation.targets import TARGETS
 from vividq.io_utils.selections import load_array
 
 ArrayOrPath: TypeAlias = ArrayLike | os.PathLike[str]
 
-MOST_BUDGET = MOST_ITEMS // 2  # So that a sampled pool still leaves a choice.
+MOST_BUDGET = MAX_ITEMS // 2  # So that a sampled pool still leaves a choice.
 MOST_SEEDS = 20_000
 MOST_CLASSES = 1000
 MOST_DIMENSIONS = 4096

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from vividq.arguments import MOST_COLORS, ArgumentError, whole_number
-from vividq.heuristics.labeling.exact_count import with_worst_served
+from vividq.heuristics.labeling.exact_count import refill_unused
 from vividq.heuristics.labeling.labeler import Labeler
 from vividq.heuristics.palette.efforts import elbow_plan
 from vividq.heuristics.palette.search import find_palette
@@ -116,7 +116,7 @@ def _solve(
     found = with_error(find_palette(histogram, Request(size, MSE_WEIGHTS, elbow_plan(size, pixels)), engine))
     if smaller is None or found[1] <= smaller[1]:
         return found
-    return with_error(with_worst_served(histogram, Labeler(engine.backend, smaller[0], RGB), size))
+    return with_error(refill_unused(histogram, Labeler(engine.backend, smaller[0], RGB), size))
 
 
 def _find_bend(sizes: Integers, errors: Floats) -> int | None:

@@ -10,7 +10,7 @@ from vividq.heuristics.labeling.labeler import Labeler, Labeling
 from vividq.heuristics.palette.efforts import Effort, plan_for
 from vividq.heuristics.reduction import reduce_colors
 from vividq.heuristics.request import Engine, Request
-from vividq.heuristics.vivid import made_vivid
+from vividq.heuristics.vivid import reduce_rgb_first
 from vividq.io_utils.pictures.clips import Clip, as_clip
 from vividq.io_utils.pictures.indexed import distinct_colors
 from vividq.io_utils.pictures.masks import as_weights
@@ -142,5 +142,6 @@ def _request(picture: Pixels, pixel_weights: Mask | None, settings: Settings) ->
 
 def _reduce(pixels: Pixels, weights: Mask | None, request: Request, engine: Engine) -> Labeling:
     if request.space.alpha and not request.plain:
-        pixels, request = made_vivid(pixels, request, engine, weights), request._replace(weights=MSE_WEIGHTS)
+        pixels = reduce_rgb_first(pixels, request, engine, weights)
+        request = request._replace(weights=MSE_WEIGHTS)
     return reduce_colors(pixels, count_colors(pixels, engine.backend, weights), request, engine)

@@ -13,7 +13,7 @@ from vividq.notebook.pruning import (
     only_needed,
     rewritten,
     without_annotations,
-    without_idle_options,
+    without_unused_options,
     without_uses,
 )
 
@@ -49,6 +49,7 @@ MODULES = [
     "heuristics.palette.lattice",
     "objective.terms",
     "objective.histogram",
+    "objective.arrays",
     "heuristics.labeling.lattice_colors",
     "objective.backends.protocol",
     "objective.backends.numpy_backend",
@@ -73,7 +74,7 @@ def cell_source() -> str:
     for rule in (without_annotations, partial(given, FACTS), partial(without_uses, NEVER_NEEDED)):
         sources = [rewritten(source, rule) for source in sources]
     names = names_reached(sources, "your_quantization_algorithm")
-    for rule in (partial(only_needed, names), without_idle_options):
+    for rule in (partial(only_needed, names), without_unused_options):
         sources = [rewritten(source, rule) for source in sources]
     trees = list(map(ast.parse, whole))
     sections = [

@@ -6,10 +6,11 @@ import numpy as np
 
 from vividq.heuristics.annealing import Schedule
 from vividq.heuristics.budget import Budget
-from vividq.heuristics.labeling.lattice_colors import cheapest_colors, seat_owners
+from vividq.heuristics.labeling.lattice_colors import assign_reserved, cheapest_colors
 from vividq.heuristics.palette.start import Start, draw_palettes
+from vividq.objective.arrays import Coordinates, Pixels
 from vividq.objective.backends.numpy_backend import NumpyBackend, homogeneous, least_planes
-from vividq.objective.terms import CONTEST_WEIGHTS, Array, assignment_planes
+from vividq.objective.terms import CONTEST_WEIGHTS, assignment_planes
 
 COLORS = 37
 STARTS = 2
@@ -17,13 +18,13 @@ CELLS = 6000
 DEADLINE = 25  # Seconds. The work is fixed and takes a few, so this matters only on a far slower machine.
 
 
-def your_quantization_algorithm(img: Array) -> Array:
+def your_quantization_algorithm(img: Pixels) -> Pixels:
     """Return an H x W x 3 uint8 picture in exactly 37 colours."""
     pixels, backend, budget = np.asarray(img, np.uint8).reshape(-1, 3), NumpyBackend(), Budget()
     (timer := threading.Timer(DEADLINE, budget.halt.fill, [True])).start()
     histogram, rng = backend.histogram(pixels), np.random.default_rng(0)
     terms, coarse = histogram.terms(CONTEST_WEIGHTS, COLORS), histogram.level(CELLS)
-    found: list[tuple[Array, float]] = []
+    found: list[tuple[Coordinates, float]] = []
     while len(found) < (1 if budget.spent else STARTS):
         start = Start(terms, draw_palettes(coarse, terms, min(COLORS, len(coarse)), 1, rng), rng, budget)
         start.enter(coarse, backend)
@@ -36,6 +37,6 @@ def your_quantization_algorithm(img: Array) -> Array:
     palette, _ = min(found, key=lambda palette_and_score: palette_and_score[1])
     labels = least_planes(rows := homogeneous(pixels), assignment_planes(palette, terms.pull))
     if len(np.unique(labels)) < COLORS:
-        palette, owners = cheapest_colors(pixels, palette, labels, terms, COLORS)
-        labels = seat_owners(least_planes(rows, assignment_planes(palette, terms.pull)), owners)
+        palette, reserved = cheapest_colors(pixels, palette, labels, terms, COLORS)
+        assign_reserved(labels := least_planes(rows, assignment_planes(palette, terms.pull)), reserved)
     return palette.astype(np.uint8).take(labels, axis=0).reshape(img.shape)

@@ -36,11 +36,11 @@ def without_annotations(node: ast.stmt, text: str) -> str:
     if isinstance(node, ast.AnnAssign) and not node.col_offset:
         return text.replace(f": {ast.unparse(node.annotation)}", "", 1)
     if not isinstance(node, ast.FunctionDef):
-        return re.sub(r": Rank\d\[\w+\]", ": np.ndarray", text)
+        return re.sub(r": (Rank\d\[\w+\]|Floats\b)", ": np.ndarray", text)
     for argument in node.args.args:
         argument.annotation = None
     text = re.sub(r"(?s)def .*? -> .*?:\n", f"def {node.name}({ast.unparse(node.args)}):\n", text, count=1)
-    text = re.sub(r"(\w+): Array = (.*)\n +return \1$", r"return \2", text)  # Named only to be annotated.
+    text = re.sub(r"(\w+): \w+ = (.*)\n +return \1$", r"return \2", text)  # Named only to be annotated.
     return re.sub(r"(?m)^( +[\w.]+): [^=\n]+ = ", r"\1 = ", text)
 
 
@@ -59,7 +59,7 @@ def without_uses(attributes: set[str], node: ast.stmt, text: str) -> str:
     return "" if any(getattr(part, "attr", None) in attributes for part in _expressions(node)) else text
 
 
-def without_idle_options(node: ast.stmt, text: str) -> str:
+def without_unused_options(node: ast.stmt, text: str) -> str:
     """Drop a function's last parameters while they default to None and nothing is left that reads them."""
     for argument in reversed(node.args.args) if isinstance(node, ast.FunctionDef) else ():
         if not any(getattr(part, "id", None) == argument.arg for part in ast.walk(node)):

@@ -11,7 +11,7 @@ from vividq.plots.sheet import draw_picture, figure_png
 from vividq.settings import BackendName
 
 COLUMNS = 5
-MOST_PICTURES = 19  # With the original, four rows.
+MAX_PICTURES = 19  # With the original, four rows.
 THUMBNAIL_SIDE = 400
 
 
@@ -19,7 +19,7 @@ def elbow_png(title: str, pixels: Pixels, found: Elbow, backend: BackendName) ->
     """Return the sheet as a PNG file's content. `title` is shown as it is."""
     step = -(-max(pixels.shape[:2]) // THUMBNAIL_SIDE)
     small, marked = pixels[::step, ::step], found.colors.index(found.suggestion)
-    shown = np.unique(np.linspace(0, len(found.colors) - 1, MOST_PICTURES).round().astype(int))
+    shown = np.unique(np.linspace(0, len(found.colors) - 1, MAX_PICTURES).round().astype(int))
     shown[np.abs(shown - marked).argmin()] = marked
     rows = len(shown) // COLUMNS + 1
     height = rows * (0.3 + 2.1 * min(small.shape[0] / small.shape[1], 1.5))

@@ -5,7 +5,18 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from vividq.objective.arrays import Centers, Colors, Flags, Floats, Integers, Labels, Pixels, Singles, Sums
+from vividq.objective.arrays import (
+    Centers,
+    Colors,
+    Flags,
+    Floats,
+    Integers,
+    Labels,
+    Pixels,
+    Points,
+    Singles,
+    Sums,
+)
 from vividq.objective.backends.cuda.device import Device, device_errors
 from vividq.objective.backends.cuda.in_step import InStep
 from vividq.objective.backends.cuda.launches import (
@@ -74,7 +85,7 @@ class CupyBackend:
         self.host, self.device, self.in_step = host, Device(), InStep()
         self.capacity = WAVES * self.device.multiprocessors * MOST_THREADS // LEAST_THREADS
         self.levels: WeakKeyDictionary[Level, DeviceLevel] = WeakKeyDictionary()
-        histogram = Histogram.of(np.zeros(1), np.zeros((1, dims), np.uint8), np.ones(1, np.int64))
+        histogram = Histogram.of(np.zeros(1, int), np.zeros((1, dims), np.uint8), np.ones(1, np.int64))
         center = np.zeros((1, dims))
         self.partition(histogram.finest, histogram.terms(MSE_WEIGHTS, 1), center).adopt(center)
 
@@ -92,7 +103,7 @@ class CupyBackend:
             self.levels[level] = DeviceLevel(self.device, level)
         return CupyPartition(self.in_step, self.levels[level], terms, centers)
 
-    def label(self, pixels: Pixels, planes: Singles) -> Labels:
+    def label(self, pixels: Points, planes: Singles) -> Labels:
         """Return the index of each pixel's best column of `planes`, on the host."""
         return self.host.label(pixels, planes)
 

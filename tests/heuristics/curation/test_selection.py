@@ -9,30 +9,34 @@ from vividq.heuristics.curation import inference, selection, targets
 from vividq.heuristics.curation.selection_problem import SelectionProblem
 
 
-def slow_loss(audiences, vectors, labels, judges, chosen):
-    """Recompute the loss judge by judge, from the chosen embeddings and the sharpened judges themselves."""
-    ballots, loss = [[] for _ in judges], 1.0
-    for label, audience in enumerate(audiences):
+def slow_loss(neighborhoods, vectors, labels, queries, chosen):
+    """Recompute the loss query by query, from the chosen embeddings and the sharpened queries themselves."""
+    predictions, loss = [[] for _ in queries], 1.0
+    for label, neighborhood in enumerate(neighborhoods):
         total = vectors[chosen[labels[chosen] == label]].sum(axis=0)
-        loss += prototypes.FRAGILITY * audience.stakes.sum() / (1 + total @ total)
-        for judge, stake, ideal in zip(audience.judges, audience.stakes, audience.ideals, strict=True):
-            log_odds = judges[judge] @ total / np.sqrt(total @ total + prototypes.TINY) - ideal
-            ballots[judge].append((np.exp(min(log_odds, prototypes.MOST_LOG_ODDS)), stake))
-    for ballot in ballots:
-        odds, stakes = np.array(ballot).T
-        loss -= odds @ stakes / (odds.sum() + prototypes.ABSTENTION)
+        loss += prototypes.NOISE_PENALTY * neighborhood.weights.sum() / (1 + total @ total)
+        for query, weight, ideal in zip(
+            neighborhood.queries, neighborhood.weights, neighborhood.ideals, strict=True
+        ):
+            log_odds = queries[query] @ total / np.sqrt(total @ total + prototypes.TINY) - ideal
+            predictions[query].append((np.exp(min(log_odds, prototypes.MAX_LOG_ODDS)), weight))
+    for prediction in predictions:
+        odds, weights = np.array(prediction).T
+        loss -= odds @ weights / (odds.sum() + prototypes.OTHER_ODDS)
     return loss
 
 
 @given(seed=st.integers(0, 999), classes=st.integers(2, 6), count=st.integers(1, 24))
 def test_the_running_loss_equals_a_recomputed_one(seed, classes, count):
     rng = np.random.default_rng(seed)
-    vectors, chances = rng.normal(size=(24, 5)), rng.dirichlet(np.full(classes, 0.3), 24)
-    labels = chances.argmax(axis=1)
+    vectors, probabilities = rng.normal(size=(24, 5)), rng.dirichlet(np.full(classes, 0.3), 24)
+    labels = probabilities.argmax(axis=1)
     candidates = labels.argsort(kind="stable")
-    empty = selection.empty_classifier(vectors, chances, chances, candidates, rng)
+    empty = selection.empty_classifier(vectors, probabilities, probabilities, candidates, rng)
     directions = inference.unit(vectors)
-    sharpness = selection.SHARPNESS / inference.contrast(directions @ inference.unit(chances.T @ vectors).T)
+    sharpness = selection.SHARPNESS / inference.contrast(
+        directions @ inference.unit(probabilities.T @ vectors).T
+    )
     problem = SelectionProblem(empty, rng.permutation(24)[:count])
     for _ in range(12):
         before, copy = problem.state, problem.state.copy()
@@ -44,18 +48,20 @@ def test_the_running_loss_equals_a_recomputed_one(seed, classes, count):
         assert np.array_equal(before, copy)
         assert len(set(problem.state)) == count
         expected = slow_loss(
-            empty.audiences, vectors, labels, sharpness * directions, candidates[problem.state]
+            empty.neighborhoods, vectors, labels, sharpness * directions, candidates[problem.state]
         )
         assert problem.score == pytest.approx(expected, abs=1e-6)
 
 
-def test_a_thinned_class_keeps_its_stakes(monkeypatch):
-    monkeypatch.setattr(selection, "JUDGES_PER_CLASS", 10)
+def test_a_thinned_class_keeps_its_weight(monkeypatch):
+    monkeypatch.setattr(selection, "QUERIES_PER_CLASS", 10)
     rng, labels = np.random.default_rng(0), np.repeat([0, 1], [90, 5])
-    chances = np.eye(2)[labels]
-    empty = selection.empty_classifier(chances, chances, chances / [90, 5], np.arange(95), rng)
+    probabilities = np.eye(2)[labels]
+    empty = selection.empty_classifier(
+        probabilities, probabilities, probabilities / [90, 5], np.arange(95), rng
+    )
     assert len(empty.odds) == 15
-    assert [audience.stakes.sum() for audience in empty.audiences] == pytest.approx([0.5, 0.5])
+    assert [neighborhood.weights.sum() for neighborhood in empty.neighborhoods] == pytest.approx([0.5, 0.5])
 
 
 def test_neighbours_match_a_full_sort_across_blocks(monkeypatch):
@@ -83,11 +89,11 @@ def test_ranks_count_the_lesser_keys_of_a_class(pairs):
     assert targets.ranks(labels, keys).tolist() == expected
 
 
-def test_borderline_stakes_lie_on_the_fifth_of_least_margin():
+def test_borderline_weights_lie_on_the_fifth_of_least_margin():
     labels, similarities = np.tile(np.arange(3), 16), np.random.default_rng(0).random((48, 3))
-    stakes = targets.stakes("borderline", np.eye(3)[labels], similarities)
+    weights = targets.query_weights("borderline", np.eye(3)[labels], similarities)
     for label in range(3):
         own = similarities[labels == label]
         margins = own[:, label] - np.delete(own, label, axis=1).max(axis=1)
         expected = [1] * 4 + [targets.BACKGROUND] * 12
-        assert 16 * stakes[labels == label, label][margins.argsort()] == pytest.approx(expected)
+        assert 16 * weights[labels == label, label][margins.argsort()] == pytest.approx(expected)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests import reference
 from vividq.heuristics.palette import moves
-from vividq.heuristics.palette.center_problem import CenterProblem, settle
+from vividq.heuristics.palette.center_problem import CenterProblem, run_kmeans
 from vividq.heuristics.palette.lattice import LatticeOptions
 from vividq.heuristics.palette.lattice_problem import LatticeProblem
 from vividq.objective.backends.choice import open_backend
@@ -76,7 +76,7 @@ def test_every_move_changes_the_palette(move):
 def test_only_gains_on_other_centres_are_combined():
     base = np.zeros((4, 1))
     palettes = np.array([[5, 0, 0, 0], [7, 7, 0, 0], [0, 0, 3, 0], [0, 0, 0, 9]], float)[..., None]
-    combined = moves.combine_moves(base, palettes, np.array([-4, -3, -2, 1]), 0, noticeable=1)
+    combined = moves.combine_moves(base, palettes, np.array([-4, -3, -2, 1]), 0, min_shift=1)
     assert combined.ravel().tolist() == [5, 0, 3, 0]
 
 
@@ -102,7 +102,7 @@ def test_caps_and_their_palettes_are_ranked_as_trying_every_point_would(seed, fi
 def test_integer_colors_and_cap_match_a_much_wider_search(seed):
     setting = Setting(seed, colors=4)
     sums = setting.partition.adopt(
-        settle(setting.partition, setting.terms, setting.centers[None], 30, RUNNING)
+        run_kmeans(setting.partition, setting.terms, setting.centers[None], 30, RUNNING)
     )
     sums = sums[sums[:, -1] > 0]
     options = LatticeOptions(setting.terms, sums)

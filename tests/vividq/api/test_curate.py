@@ -24,7 +24,7 @@ def recalls(data, chosen):
 def test_annealing_improves_on_its_start(monkeypatch):
     draws = [clusters(seed, spread=0.3) for seed in range(3)]
     annealed = [recalls(data, vividq.curate(*data.inputs, budget=20)) for data in draws]
-    monkeypatch.setattr(selection, "MOST_ROUNDS", 0)
+    monkeypatch.setattr(selection, "MAX_ROUNDS", 0)
     started = [recalls(data, vividq.curate(*data.inputs, budget=20)) for data in draws]
     assert np.mean(annealed) > np.mean(started) + 0.02
 
@@ -84,7 +84,7 @@ def test_labels_are_only_names(names):
 
 
 def test_a_sampled_pool_gives_indices_into_the_whole(monkeypatch):
-    monkeypatch.setattr(selection, "MOST_ITEMS", 150)
+    monkeypatch.setattr(selection, "MAX_ITEMS", 150)
     chosen = vividq.curate(POOL, SEEDS, LABELS, budget=20)
     assert chosen.max() >= 150
     assert recalls(clusters(0), chosen).min() > 0.9

@@ -81,7 +81,7 @@ def test_a_sample_of_soft_alpha_keeps_the_extremes_and_nearly_the_error(monkeypa
     soft = np.dstack([PHOTO, np.random.default_rng(0).integers(1, 255, LEFT.shape, np.uint8)])
     soft[0, :2, 3] = 0, 255
     whole = vividq.quantize(soft, 16)
-    monkeypatch.setattr(counting, "MOST_RGBA_COLORS", 4000)
+    monkeypatch.setattr(counting, "MAX_RGBA_COLORS", 4000)
     sampled = vividq.quantize(soft, 16)
     assert sampled.image[0, :2, 3].tolist() == [0, 255]
     assert sampled.score.mse == pytest.approx(whole.score.mse, rel=0.05)
