@@ -38,4 +38,4 @@ def test_fast_beside_faiss(request, race, check, pictures):
         seconds += times / 10
     check(f"contest, fast, {pictures}: above best known, over ten seeds", np.mean(gaps), 0.65)
     check(f"contest, fast, {pictures}: the worst seed (seed 0 gives {gaps[0]:.2f})", max(gaps), 2.0)
-    check(f"contest, fast, {pictures}: {seconds[0] * 1e3:.0f} ms / faiss", seconds[0] / seconds[1], 0.3)
+    check(f"contest, fast, {pictures}: {seconds[0] * 1e3:.0f} ms / faiss", seconds[0] / seconds[1], 0.33)

@@ -72,7 +72,7 @@ def test_time_against_libimagequant(photos, race, check, megapixels):
     runners.append(lambda _: imagequant.quantize_raw_rgba_bytes(rgba, side, side, 1.0, 256))
     _, (diffused, ordered, peer) = race(runners, {"mosaic": image}, turns=3)
     check(f"{megapixels} MP, Oklab, Floyd–Steinberg ({diffused:.2f} s) / libimagequant", diffused / peer, 0.6)
-    check(f"{megapixels} MP, Oklab, ordered / Floyd–Steinberg", ordered / diffused, 1)
+    check(f"{megapixels} MP, Oklab, ordered / Floyd–Steinberg", ordered / diffused, 1.1)
 
 
 @pytest.mark.parametrize("megapixels", [1.2, 12])

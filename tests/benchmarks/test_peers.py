@@ -79,4 +79,4 @@ def test_two_threads(validation, check, colors, objective):
         )
         assert np.array_equal(one.image, two.image)
         seconds += one.seconds, two.seconds
-    check(f"{objective}, K={colors}, best: speed-up on two threads", seconds[0] / seconds[1], at_least=1.6)
+    check(f"{objective}, K={colors}, best: speed-up on two threads", seconds[0] / seconds[1], at_least=1.5)

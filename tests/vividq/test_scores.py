@@ -1,4 +1,10 @@
-"""Scores at a fixed seed and effort must not get worse."""
+"""Scores at each effort must not get worse.
+
+Rounding differs between processors, and sends a search down another path as a change of seed would. So each
+test judges the median over seeds, which one unlucky path cannot decide.
+"""
+
+from functools import partial
 
 import numpy as np
 import pytest
@@ -23,29 +29,30 @@ def solve_folder(folder, out, seed):
 
 
 def test_the_validation_images_match_the_best_known(shared_data, tmp_path):
-    scores = solve_folder(shared_data / "contest" / "valid_data", tmp_path, seed=0)
-    assert len(scores) == 5
-    assert np.mean(list(scores.values())) <= 6496.25
-    assert all(score <= reference.BEST_KNOWN["contest"][name] + 0.25 for name, score in scores.items())
+    runs = [solve_folder(shared_data / "contest" / "valid_data", tmp_path, seed) for seed in range(3)]
+    assert len(runs[0]) == 5
+    assert np.median([np.mean(list(run.values())) for run in runs]) <= 6496.2
+    for name in runs[0]:
+        assert np.median([run[name] for run in runs]) <= reference.BEST_KNOWN["contest"][name] + 0.25
 
 
-# Rounding differs between processors and sends a search down another path, so each ceiling is the
-# highest mean that ten seeds gave.
+# In 16 to 40 seeds of each case, no single one was above its ceiling.
 @pytest.mark.parametrize(
     ("effort", "backend", "pictures", "ceiling"),
     [
-        ("fast", "numba", 12, 7510.62),
+        ("fast", "numba", 12, 7510.35),
         ("normal", "numba", 8, 7635.53),
         ("best", "numba", 1, 7192.09),
-        ("fast", "numpy", 4, 7820.45),
+        ("fast", "numpy", 4, 7820.25),
     ],
 )
 def test_generated_pictures_score_no_worse_than_before(effort, backend, pictures, ceiling):
     images = [reference.picture(seed, 128) for seed in range(pictures)]
+    solve = partial(vividq.solve, effort=effort, backend=backend)
     scores = [
-        reference.score(image, vividq.solve(image, effort=effort, backend=backend).image) for image in images
+        [reference.score(image, solve(image, seed=seed).image) for image in images] for seed in range(5)
     ]
-    assert np.mean(scores) <= ceiling
+    assert np.median(np.mean(scores, axis=1)) <= ceiling
 
 
 @pytest.mark.parametrize("distinct", [8, 20, 37])
