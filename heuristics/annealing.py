@@ -17,6 +17,7 @@ class Problem(Protocol[State]):
     state: State  # Replaced on each move, never changed in place.
     score: float
     unit: float  # The score that one part of a solution is typically worth. Temperatures are in these.
+    move_names: list[str]  # The move that made each of the neighbours last tried.
 
     def try_moves(self, thresholds: Floats, rng: np.random.Generator) -> Floats:
         """Draw a neighbour for each threshold and return their scores, which may be rough above it."""
@@ -52,11 +53,14 @@ def anneal(
         # The Metropolis rule as thresholds drawn in advance, so that a bad move can be abandoned early.
         thresholds = problem.score + temperature * rng.exponential(size=schedule.batch)
         scores = problem.try_moves(thresholds, rng)
-        margins = np.where(tabu.forbids(scores, temperature), np.inf, scores - thresholds)
-        aspiring = scores.min() < best  # A new best is taken even if it is tabu.
-        if aspiring or margins.min() < 0:
-            problem.accept(int(scores.argmin() if aspiring else margins.argmin()))
+        aspiring = scores < best  # A new best is taken even if it is tabu.
+        refused = (scores < thresholds) & tabu.forbids(scores, temperature) & ~aspiring
+        margins, chosen = np.where(refused, np.inf, scores - thresholds), None
+        if margins.min() < 0:
+            chosen = int(scores.argmin() if aspiring.any() else margins.argmin())
+            problem.accept(chosen)
             tabu.add(problem.score)
+        budget.statistics.log(problem.score, best, temperature, problem.move_names, refused, chosen)
         if problem.score < best:
             best_state, best = problem.state, problem.score
         budget.report(best)

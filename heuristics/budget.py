@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vividq.heuristics.statistics import Statistics
+
 
 class Progress(NamedTuple):
     """Where a search stands."""
@@ -32,6 +34,7 @@ class Budget:
         self.planned_rounds = 0
         self.stop_reason = "finished"
         self.trace: list[Progress] = []
+        self.statistics = Statistics()
         self.halt = np.zeros(1, bool)  # Set by a timer, and watched by the kernels.
         self._stage = ""
         self._rounds = 0
@@ -56,7 +59,7 @@ class Budget:
     @contextmanager
     def stage(self, name: str, share: float, spare: float = 0.0) -> Iterator[None]:
         """Run a part of the search, halted after `share` of the time left, less `spare` seconds."""
-        self._stage = name
+        self._stage = self.statistics.stage = name
         self.halt[0] = not self.affords(0)
         if self.time_limit is None:
             yield

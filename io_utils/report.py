@@ -26,6 +26,7 @@ class Entry(TypedDict, total=False):
     mean_color_cost: float
     palette: list[list[int]]
     backend: str
+    statistics: dict[str, dict[str, dict[str, int]]]
 
     lower_bound: float
     bound_stop_reason: str

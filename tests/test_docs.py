@@ -17,6 +17,14 @@ def test_the_python_examples_run(page, tmp_path, monkeypatch):
     assert Image.open("small.png").mode == "P"
 
 
+def test_the_page_on_moves_adds_one_and_measures_it(monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    code = "\n".join(re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/moves.md").read_text("utf-8")))
+    exec(code, names := {})
+    assert names["result"].statistics.moves["recycle"].tried > 0
+    assert len(re.findall(r"\d+\.\d+ ± \d\.\d+", capsys.readouterr().out)) == 3
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_source_paths_lead_somewhere(page):
     text = page.read_text("utf-8")

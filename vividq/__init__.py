@@ -16,6 +16,8 @@ _NAMES = {
     "api.certify": "Certificate certify",
     "api.curate": "curate",
     "api.elbow": "Elbow elbow",
+    "api.kmeans": "ColorKMeans",
+    "api.moves": "MOVES",
     "api.palette": "Palette palette shared_palette",
     "api.quantize": "quantize",
     "api.remap": "remap",
@@ -27,6 +29,8 @@ _NAMES = {
     "heuristics.budget": "Progress",
     "heuristics.labeling.frames": "DITHERS",
     "heuristics.palette.efforts": "EFFORTS",
+    "heuristics.palette.move_hints": "MoveHints",
+    "heuristics.statistics": "Statistics",
     "io_utils.pictures.clips": "Clip",
     "io_utils.pictures.pixels": "load",
     "objective.backends.choice": "BACKENDS",
@@ -47,6 +51,8 @@ if TYPE_CHECKING:
     from vividq.api.curate import curate as curate
     from vividq.api.elbow import Elbow as Elbow
     from vividq.api.elbow import elbow as elbow
+    from vividq.api.kmeans import ColorKMeans as ColorKMeans
+    from vividq.api.moves import MOVES as MOVES
     from vividq.api.palette import Palette as Palette
     from vividq.api.palette import palette as palette
     from vividq.api.palette import shared_palette as shared_palette
@@ -62,6 +68,8 @@ if TYPE_CHECKING:
     from vividq.heuristics.budget import Progress as Progress
     from vividq.heuristics.labeling.frames import DITHERS as DITHERS
     from vividq.heuristics.palette.efforts import EFFORTS as EFFORTS
+    from vividq.heuristics.palette.move_hints import MoveHints as MoveHints
+    from vividq.heuristics.statistics import Statistics as Statistics
     from vividq.io_utils.pictures.clips import Clip as Clip
     from vividq.io_utils.pictures.pixels import load as load
     from vividq.objective.backends.choice import BACKENDS as BACKENDS

@@ -45,6 +45,7 @@ def make_result(
         seconds=budget.seconds,
         trace=budget.trace,
         timing=clip.timing,
+        statistics=budget.statistics,
         _metadata=clip.metadata,
         _ordered=ordered or bool(clip.timing),
         _pixels=None if clip.timing else pixels,

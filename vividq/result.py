@@ -14,6 +14,7 @@ from PIL import Image
 
 from vividq.arguments import ArgumentError, one_of, path_of
 from vividq.heuristics.budget import Progress
+from vividq.heuristics.statistics import Statistics
 from vividq.io_utils.errors import FileError
 from vividq.io_utils.files import replace_in_place, write_atomically
 from vividq.io_utils.formats.catalog import FORMATS, FormatName, format_in, format_of
@@ -93,6 +94,8 @@ class Result(Output):
         The start of each annealing run, and each round that improved on it.
     timing : Timing or None
         An animation's ``durations`` in milliseconds, and its ``plays``, where 0 is for ever.
+    statistics : Statistics
+        The annealing's ``rounds``, and for each of its ``moves`` how often it was tried and accepted.
     """
 
     palette: Colors = field(repr=False)
@@ -103,6 +106,7 @@ class Result(Output):
     seconds: float
     trace: list[Progress] = field(repr=False)
     timing: Timing | None = field(default=None, repr=False)
+    statistics: Statistics = field(default_factory=Statistics, repr=False)
     _metadata: Metadata = field(default_factory=Metadata, repr=False)
     _ordered: bool = field(default=True, repr=False)  # Whether files must keep the palette's order.
     _pixels: Pixels | None = field(default=None, repr=False)

@@ -31,6 +31,7 @@ class SelectionProblem:
         rows = np.flatnonzero(self.free[self.bounds[label] : self.bounds[label + 1]])
         rows = rng.permutation(rows)[: len(thresholds)]
         self.remainder, self.arrivals = self._changed(self.classifier, leaving, -1), self.bounds[label] + rows
+        self.move_names = ["swap"] * len(thresholds)
         scores = np.full(len(thresholds), np.inf)
         scores[: len(rows)] = self.remainder.losses(int(label), rows)
         return scores

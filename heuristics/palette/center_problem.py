@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from vividq.heuristics.palette.move_hints import MoveHints
-from vividq.heuristics.palette.moves import CENTER_MOVES, CORNER_MOVES, combine_moves
+from vividq.heuristics.palette.moves import Moves, combine_moves, snap
 from vividq.objective.arrays import Centers, Flags, Floats
 from vividq.objective.backends.protocol import Partition, Relaxation
 from vividq.objective.histogram import Level
@@ -37,11 +37,13 @@ class CenterProblem:
         terms: Terms,
         centers: Centers,
         steps: int,
+        moves: Moves,
         rng: Generator,
         halt: Flags,
     ) -> None:
-        self.partition, self.terms, self.halt = partition, terms, halt
-        self.moves = CENTER_MOVES | (CORNER_MOVES if terms.cap_mass else {})
+        self.partition, self.terms, self.moves, self.halt = partition, terms, moves, halt
+        if not terms.cap_mass:  # A corner is then no better than any other colour.
+            self.moves = {move: share for move, share in moves.items() if share and move is not snap} or moves
         self.combined: Centers | None = None
         self.state, self.sums = centers, partition.adopt(centers)
         self.score = float(partition_scores(terms, self.sums, best_centers(terms, self.sums)))
@@ -57,11 +59,14 @@ class CenterProblem:
         palettes = self.state[None].repeat(count, axis=0)
         shares, offset = list(accumulate(self.moves.values())), rng.random()
         ends = [int(share / shares[-1] * count + offset) for share in shares]
+        self.move_names: list[str] = []
         for move, start, end in zip(self.moves, [0, *ends[:-1]], ends, strict=True):
             if start < end:
                 move(palettes[start:end], self.hints, rng)
+                self.move_names += [move.__name__] * (end - start)
         if self.combined is not None:
             palettes[0], self.combined = self.combined, None
+            self.move_names[0] = "combine"
         palettes[:, : len(self.terms.fixed)] = self.terms.fixed
         return palettes
 

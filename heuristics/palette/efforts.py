@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from vividq.heuristics.annealing import Schedule
+from vividq.heuristics.palette.moves import DEFAULT_MOVES, Moves
 from vividq.objective.arrays import Pixels
 
 Effort = Literal["fast", "normal", "best"]
@@ -18,6 +19,10 @@ EFFORTS: tuple[Effort, ...] = get_args(Effort)
 MIN_CELLS = 8  # For each colour, on any level.
 MAX_EXTRA = 2.5  # The factor on rounds, and then on their batches, for a picture of few colours.
 SMALL_PALETTE = 64  # A larger one has many places to improve, so it needs more rounds and narrower batches.
+# Below this many pixels times colours, `normal` plain k-means does only a share of its search. On a thumbnail
+# a fifth comes within about 0.1% of the whole's error. Under 16 colours, rounds get no cheaper.
+FULL_SEARCH, MIN_SHARE, MIN_COUNTED_COLORS = 2**20, 0.2, 16
+FEW_COLORS = 4  # For each centre. With so few, k-means alone is poor, so any picture gets the whole search.
 SAMPLE_STRIDE = (5 + 5**0.5) / 2  # Like the golden ratio, it spreads a sample evenly.
 NO_MOVES = Schedule(rounds=0, batch=0, hot=1.0, cold=1.0)
 
@@ -40,6 +45,8 @@ class Plan(NamedTuple):
     patience: int = 5  # The search has stalled when this many starts in a row bring nothing better.
     draws: int = 1  # Independent runs of k-means, of which a start takes the best.
     min_sample: float = inf  # A search may see only a sample of the pixels, if that is this large.
+    moves: Moves = DEFAULT_MOVES
+    share: float = 1.0  # Of the first stage's cells and rounds, and of the polish, that a small picture gets.
 
     @property
     def rounds(self) -> int:
@@ -53,14 +60,17 @@ class Plan(NamedTuple):
         return pixels.take(np.arange(0, len(pixels) - 1, SAMPLE_STRIDE).astype(np.intp), axis=0)
 
     def scaled_to(self, colors: int, distinct: int) -> "Plan":
-        """Adapt the plan to a picture of few distinct colours, whose rounds are cheap and optima many."""
+        """Apply `share`, and do more for few distinct colours, where rounds are cheap and optima many."""
         if distinct <= colors:  # Each colour has a centre to itself.
             return Plan([all_colors(steps=2)])
-        first, schedule = self.stages[0], self.stages[0].schedule
-        longer = min(max(first.cells / distinct, 1), MAX_EXTRA)
-        wider = min(max(first.cells / distinct / longer, 1), MAX_EXTRA)
-        schedule = schedule._replace(rounds=int(schedule.rounds * longer), batch=int(schedule.batch * wider))
-        return self._replace(stages=[first._replace(schedule=schedule), *self.stages[1:]])
+        (first, *rest), share = self.stages, min(max(self.share, FEW_COLORS * colors / distinct), 1)
+        cells, schedule = max(int(share * first.cells), MIN_CELLS * colors), first.schedule
+        longer = min(max(cells / distinct, 1), MAX_EXTRA)
+        wider = min(max(cells / distinct / longer, 1), MAX_EXTRA)
+        rounds, batch = int(ceil(share * schedule.rounds) * longer), int(schedule.batch * wider)
+        first = first._replace(cells=cells, schedule=schedule._replace(rounds=rounds, batch=batch))
+        polish = self.polish._replace(rounds=int(share * self.polish.rounds))
+        return self._replace(stages=[first, *rest], polish=polish)
 
 
 def _cells(count: int, colors: int) -> int:
@@ -81,7 +91,7 @@ def elbow_plan(colors: int, pixels: int) -> Plan:
     return Plan(stages, polish=Schedule(rounds=1, batch=6, hot=0.03, cold=0.03), draws=8)
 
 
-def plan_for(effort: str, colors: int, plain: bool) -> Plan:
+def plan_for(effort: str, colors: int, plain: bool, pixels: float = inf) -> Plan:
     """Return the plan for a palette size. `plain` k-means loses little to rounding, so it polishes less."""
     size, cells = (colors / 37) ** 0.5, partial(_cells, colors=colors)
     if effort == "fast" and plain:
@@ -92,12 +102,16 @@ def plan_for(effort: str, colors: int, plain: bool) -> Plan:
         moves = Schedule(rounds=5, batch=18, hot=0.005, cold=0.001)
         stages = [Stage("coarse", cells(1300), steps=8, schedule=moves), all_colors(steps=6)]
         return Plan(stages, min_sample=1000 * colors)
+    rounds = ceil(20 / max(size, 1))
+    if effort == "normal" and plain:
+        share = max(pixels * max(colors, MIN_COUNTED_COLORS) / FULL_SEARCH, MIN_SHARE)
+        moves = Schedule(rounds=rounds, batch=16, hot=0.02, cold=0.001)
+        stages = [Stage("coarse", cells(6000), steps=20, schedule=moves), all_colors(steps=rounds)]
+        return Plan(stages, polish=Schedule(rounds=2, batch=4, hot=0.03, cold=0.03), share=share)
     if effort == "normal":
-        moves = Schedule(rounds=ceil(20 / max(size, 1)), batch=16 if plain else 18, hot=0.02, cold=0.001)
-        stages = [Stage("coarse", cells(6000 if plain else 5000), steps=20, schedule=moves)]
-        polish = Schedule(rounds=2, batch=4, hot=0.03, cold=0.03)
-        polish = polish if plain else Schedule(rounds=8, batch=20, hot=0.3, cold=0.03)
-        return Plan([*stages, all_colors(steps=moves.rounds)], polish)
+        moves = Schedule(rounds=rounds, batch=18, hot=0.02, cold=0.001)
+        stages = [Stage("coarse", cells(5000), steps=20, schedule=moves), all_colors(steps=rounds)]
+        return Plan(stages, polish=Schedule(rounds=8, batch=20, hot=0.3, cold=0.03))
     # Wide batches keep threads, or a GPU, busy between the rounds' serial steps.
     small, longer = colors <= SMALL_PALETTE, max(size, 1)
     batch = 100 if small else 56

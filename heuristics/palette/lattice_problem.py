@@ -49,8 +49,10 @@ class LatticeProblem:
         ranks = rng.exponential(CAP_SPREAD, int(REFIT_SHARE * len(palettes))).astype(np.intp)
         ranks = np.unique(np.append(0, ranks % len(caps)))
         palettes[: len(ranks)] = options.palettes(caps[ranks])
+        self.move_names = ["refit"] * len(ranks) + ["nudge"] * (len(palettes) - len(ranks))
         if self.combined is not None:
             palettes[-1], self.combined = self.combined, None
+            self.move_names[-1] = "combine_integers"
         _, sums, relaxed = self.partition.relax(palettes, thresholds, EVALUATION, self.halt)
         scores = partition_scores(self.terms, sums, palettes)
         self.palettes, self.scores = palettes, np.where(np.isinf(relaxed), np.inf, scores)

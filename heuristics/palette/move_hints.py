@@ -25,6 +25,7 @@ class MoveHints:
         """Update the estimates for a palette, given its clusters' sums and each cell's label."""
         labels = labels[:: self.stride].astype(np.intp)
         self.centers, self.means, self.cap = centers, cluster_means(sums), best_cap(self.terms, sums)
+        self.sizes = sums[:, -1]
         self._rank_merges(sums, labels)
         self._rank_splits(labels, rng)
         offsets = self.sites - centers.take(labels, axis=0)

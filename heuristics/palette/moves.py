@@ -1,10 +1,10 @@
 """The moves on real-valued centres. Lloyd's steps follow each, so a move need only be roughly right.
 
-A move is a function that changes, in place, each of a stack of copies of the current palette. To add
-one, write it here and give it a share in `CENTER_MOVES`.
+A move is a function that changes, in place, each of a stack of copies of the current palette. Its
+share in `DEFAULT_MOVES` says how much of each batch it gets.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 from numpy.random import Generator
@@ -107,9 +107,8 @@ def combine_moves(
     return palettes[winner] + shifts[added].sum(axis=0) if added else None
 
 
-Move = Callable[[Centers, MoveHints, Generator], None]
+Move = Callable[[Centers, MoveHints, Generator], object]
+Moves = Mapping[Move, float]
 
-# Each move's share of a batch. Plain k-means has no use for corners, and even the contest has little, as
-# Lloyd's steps snap centres anyway.
-CENTER_MOVES: dict[Move, float] = {shake: 4, relocate: 2, merge: 4, split: 3, breathe: 3}
-CORNER_MOVES: dict[Move, float] = {snap: 0.5}
+# `snap` has a small share, as Lloyd's steps take centres to corners anyway.
+DEFAULT_MOVES: dict[Move, float] = {shake: 4, relocate: 2, merge: 4, split: 3, breathe: 3, snap: 0.5}

@@ -23,6 +23,7 @@ INTEGER_STAGE = "integer colours"  # The one stage whose scores a finished pictu
 
 def find_palette(histogram: Histogram, request: Request, engine: Engine) -> Colors:
     """Return the best palette that the plan finds, with the fixed colours first. Some may go unused."""
+    engine.budget.statistics.offered = [move.__name__ for move in request.plan.moves]
     if request.plain and (own := request.own_palette(histogram)) is not None:
         return own
     space, size = request.space, request.size_for(histogram)
@@ -69,7 +70,7 @@ class PaletteSearch:
         """Take some starts from the coarsest level to integer colours."""
         budget, backend, coarsest = self.budget, self.backend, self.histogram.level(plan.stages[0].cells)
         draw = partial(draw_palettes, coarsest, self.terms, self.free, plan.draws)
-        starts = [Start(self.terms, draw(rng), rng, budget) for rng in rngs]
+        starts = [Start(self.terms, draw(rng), plan.moves, rng, budget) for rng in rngs]
         for stage in plan.stages:
             one_pass = budget.seconds_per_point * min(stage.cells, len(self.histogram.keys))
             if stage is not plan.stages[0] and not budget.affords((1 + PASSES_TO_LEAVE) * one_pass):

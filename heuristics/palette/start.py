@@ -7,6 +7,7 @@ from vividq.heuristics.annealing import Schedule, anneal
 from vividq.heuristics.budget import Budget
 from vividq.heuristics.palette.center_problem import CenterProblem, run_kmeans
 from vividq.heuristics.palette.lattice_problem import LatticeProblem
+from vividq.heuristics.palette.moves import Moves
 from vividq.objective.arrays import Centers
 from vividq.objective.backends.protocol import Backend
 from vividq.objective.histogram import Level
@@ -27,8 +28,8 @@ def draw_palettes(level: Level, terms: Terms, free: int, count: int, rng: Genera
 class Start:
     """One independent run, from the best of some initial palettes."""
 
-    def __init__(self, terms: Terms, palettes: Centers, rng: Generator, budget: Budget) -> None:
-        self.terms, self.palettes, self.rng, self.budget = terms, palettes, rng, budget
+    def __init__(self, terms: Terms, palettes: Centers, moves: Moves, rng: Generator, budget: Budget) -> None:
+        self.terms, self.palettes, self.moves, self.rng, self.budget = terms, palettes, moves, rng, budget
 
     def enter(self, level: Level, backend: Backend) -> None:
         """Go on to a finer level of the histogram."""
@@ -36,11 +37,11 @@ class Start:
 
     def improve(self, steps: int, schedule: Schedule | None = None) -> None:
         """Take some steps of weighted k-means, and then anneal the real-valued centres."""
-        halt = self.budget.halt
-        centers = run_kmeans(self.partition, self.terms, self.palettes, steps, halt)
+        terms, rng, halt = self.terms, self.rng, self.budget.halt
+        centers = run_kmeans(self.partition, terms, self.palettes, steps, halt)
         if schedule and schedule.rounds and not self.budget.spent:
-            problem = CenterProblem(self.partition, self.level, self.terms, centers, steps, self.rng, halt)
-            centers, _ = anneal(problem, schedule, self.rng, self.budget)
+            problem = CenterProblem(self.partition, self.level, terms, centers, steps, self.moves, rng, halt)
+            centers, _ = anneal(problem, schedule, rng, self.budget)
         self.palettes = centers[None]
 
     def polish(self, schedule: Schedule) -> tuple[Centers, float]:

@@ -14,6 +14,7 @@ from unittest import mock
 import numpy as np
 
 from tests import reference
+from vividq import MOVES
 from vividq.heuristics.annealing import Schedule
 from vividq.heuristics.budget import Budget
 from vividq.heuristics.palette import center_problem, moves, search
@@ -24,7 +25,6 @@ from vividq.objective.backends.choice import open_backend
 from vividq.objective.backends.protocol import Relaxation
 from vividq.objective.score import palette_score
 
-ALL_MOVES = moves.CENTER_MOVES | moves.CORNER_MOVES
 POLISH = Schedule(rounds=8, batch=16, hot=0.3, cold=0.03)
 # Weights, colours, cells, rounds of 16 moves, seeds and the best known scores.
 JOBS = {
@@ -34,11 +34,11 @@ JOBS = {
 }
 
 
-def measure(pictures, job, patches=(), polish=POLISH, **changes):
+def measure(pictures, job, patches=(), polish=POLISH, shares=MOVES, **changes):
     """Return the mean gap to the best known scores as text, and the CPU seconds of one run."""
     weights, colors, cells, rounds, seeds, best = job
-    schedule = Schedule(rounds, 16, hot=0.03, cold=0.002)._replace(**changes)
-    plan = Plan([Stage("coarse", cells, 20, schedule), Stage("all colours", inf, 20)], polish)
+    schedule = Schedule(rounds=rounds, batch=16, hot=0.03, cold=0.002)._replace(**changes)
+    plan = Plan([Stage("coarse", cells, 20, schedule), Stage("all colours", inf, 20)], polish, moves=shares)
 
     def gap(name, seed):
         engine, pixels = Engine(open_backend("numba", 1), Budget(), seed), pictures[name]
@@ -55,11 +55,6 @@ def measure(pictures, job, patches=(), polish=POLISH, **changes):
     return f"{gaps.mean():.3f} ± {error:.3f}", (time.process_time() - started) / gaps.size
 
 
-def without(*dropped):
-    tables = moves.CENTER_MOVES, moves.CORNER_MOVES
-    return [mock.patch.dict(table, {move: 0 for move in dropped if move in table}) for table in tables]
-
-
 def restarts(seconds):
     """Replace the seeding by the best of as many k-means runs as fit in the time."""
     draw = search.draw_palettes
@@ -67,9 +62,13 @@ def restarts(seconds):
     def best_run(level, terms, free, _count, rng):
         deadline, runs = time.process_time() + seconds, []
         partition = open_backend("numba", 1).partition(level, terms, draw(level, terms, free, 1, rng)[0])
-        how = Relaxation(100, terms.scale * 50, 1.0, center_problem.MOMENTUM), np.zeros(1, bool)
+        how = Relaxation(
+            steps=100, tolerance=terms.scale * 50, patience=1.0, momentum=center_problem.MOMENTUM
+        )
         while not runs or time.process_time() < deadline:
-            runs.append(partition.relax(draw(level, terms, free, 1, rng), np.full(1, inf), *how))
+            runs.append(
+                partition.relax(draw(level, terms, free, 1, rng), np.full(1, inf), how, np.zeros(1, bool))
+            )
         return min(runs, key=lambda run: run.scores[0]).centers
 
     return [mock.patch.object(search, "draw_palettes", best_run)]
@@ -88,9 +87,9 @@ def main(folders):
 
     print(f"| Search | {' | '.join(JOBS)} |\n|---|---|---|---|")
     full = row("Everything")
-    for move in ALL_MOVES:
-        row(f"No `{move.__name__}`", without(move))
-    row("`relocate` alone", without(*(move for move in ALL_MOVES if move is not moves.relocate)))
+    for move in MOVES:
+        row(f"No `{move.__name__}`", shares={**MOVES, move: 0})
+    row("`relocate` alone", shares={moves.relocate: 1})
     row("No combining of moves", [mock.patch.object(center_problem, "combine_moves", return_value=None)])
     row("No tabu list", tenure=0)
     row("No annealing: downhill only", hot=1e-9, cold=1e-9)

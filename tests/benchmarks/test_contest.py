@@ -1,5 +1,6 @@
 """The contest's targets for score and time."""
 
+import time
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,7 @@ import vividq
 from tests import reference
 from tests.benchmarks import peers
 from tests.vividq.test_scores import solve_folder
+from vividq.heuristics.statistics import Statistics
 
 BEST = reference.BEST_KNOWN["contest"]
 
@@ -39,3 +41,21 @@ def test_fast_beside_faiss(request, race, check, pictures):
     check(f"contest, fast, {pictures}: above best known, over ten seeds", np.mean(gaps), 0.65)
     check(f"contest, fast, {pictures}: the worst seed (seed 0 gives {gaps[0]:.2f})", max(gaps), 2.0)
     check(f"contest, fast, {pictures}: {seconds[0] * 1e3:.0f} ms / faiss", seconds[0] / seconds[1], 0.33)
+
+
+@pytest.mark.parametrize("effort", vividq.EFFORTS)
+def test_the_cost_of_statistics(validation, check, monkeypatch, effort):
+    """The log and its sums are timed directly, as their cost is far below the noise between two runs."""
+    log, spent = Statistics.log, []
+
+    def timed(function, *arguments):
+        started = time.perf_counter()
+        function(*arguments)
+        spent.append(time.perf_counter() - started)
+
+    monkeypatch.setattr(Statistics, "log", lambda *arguments: timed(log, *arguments))
+    results = [vividq.solve(image, effort=effort, threads=1) for image in validation.values()]
+    for result in results:
+        timed(getattr, result.statistics, "moves")
+    share = sum(spent) / sum(result.seconds for result in results)
+    check(f"contest, {effort}: statistics, in % of the time", 100 * share, 2)

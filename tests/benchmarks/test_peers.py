@@ -4,6 +4,8 @@ from functools import partial
 
 import numpy as np
 import pytest
+from PIL import Image
+from sklearn.cluster import KMeans
 
 import vividq
 from tests import reference
@@ -60,6 +62,25 @@ def test_normal_beside_kmeans_on_photographs(photographs, measure, check, colors
         max(errors["normal"] / errors["scikit-learn"]),
         1,
     )
+
+
+def test_thumbnails_beside_kmeans(validation, photographs, measure, race, check):
+    small = {
+        name: np.array(Image.fromarray(image).resize((96, 96)))
+        for name, image in (validation | photographs).items()
+    }
+    errors, seconds = measure(small, 16, ["normal", "scikit-learn"], 9, plot=False)
+    ratios = errors["normal"] / errors["scikit-learn"]
+    check(f"96×96, K=16, normal: mean error / KMeans (worst {max(ratios):.3f})", ratios.mean(), 1)
+    check("96×96, K=16, normal: time / KMeans", seconds["normal"] / seconds["scikit-learn"], 0.5)
+    kinds = vividq.ColorKMeans, KMeans
+    fits = [
+        lambda image, kind=kind: kind(16, random_state=0).fit(image.reshape(-1, 3) / 255).inertia_
+        for kind in kinds
+    ]
+    inertias, seconds = race(fits, small, 9)
+    check("96×96, K=16, ColorKMeans: mean inertia / KMeans", np.divide(*inertias).mean(), 1)
+    check("96×96, K=16, ColorKMeans: time / KMeans", seconds[0] / seconds[1], 1)
 
 
 @pytest.mark.parametrize("colors", [16, 37, 256])

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from vividq.heuristics.annealing import Schedule, anneal
 from vividq.heuristics.budget import Budget
@@ -15,6 +16,7 @@ class Walk:
 
     def try_moves(self, thresholds, rng):
         self.places = (self.state + rng.choice(self.steps, len(thresholds))).clip(0, len(self.heights) - 1)
+        self.move_names = ["right" if place > self.state else "other" for place in self.places]
         return self.heights[self.places]
 
     def accept(self, index):
@@ -49,6 +51,20 @@ def test_recent_solutions_are_not_revisited():
 
 def test_a_tabu_move_is_taken_if_it_is_a_new_best():
     assert search(Walk([1, 0.999, 0.998], steps=[1]), 1) == 2
+
+
+def test_the_statistics_count_each_outcome():
+    # Two steps down to new bests and one uphill. After that the walk stays at its end, which is tabu.
+    search(Walk([30, 20, 10, 10.9], steps=[1]), 2, budget=(budget := Budget()))
+    rounds, moves = budget.statistics.rounds, budget.statistics.moves
+    assert [each.score for each in rounds] == [20, 10] + [10.9] * 58
+    assert {each.temperature for each in rounds} == {2}
+    assert moves == {"right": (3 * 8, 3, 2, 0), "other": (57 * 8, 0, 0, 57 * 8)}
+
+
+def test_a_tabu_move_that_fails_the_metropolis_rule_is_not_counted_as_refused():
+    search(Walk([0, 0.2], steps=[1]), 1, budget=(budget := Budget()))
+    assert budget.statistics.moves["right"].tabu / (60 * 8) == pytest.approx(np.exp(-0.2), abs=0.06)
 
 
 def test_stop_iteration_from_the_callback_ends_the_search():

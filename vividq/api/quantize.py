@@ -3,11 +3,13 @@
 import logging
 from collections.abc import Sequence
 
+from vividq.api.moves import checked_moves
 from vividq.arguments import ColorsLike, rgba_colors
 from vividq.heuristics.counting import count_colors
 from vividq.heuristics.labeling.frames import DitherMethod, label_frames
 from vividq.heuristics.labeling.labeler import Labeler, Labeling
 from vividq.heuristics.palette.efforts import Effort, plan_for
+from vividq.heuristics.palette.moves import Moves
 from vividq.heuristics.reduction import reduce_colors
 from vividq.heuristics.request import Engine, Request
 from vividq.heuristics.vivid import reduce_rgb_first
@@ -35,6 +37,7 @@ def quantize(
     dither: DitherMethod | None = None,
     strength: float = 1.0,
     linear: bool = False,
+    moves: Moves | None = None,
     time_limit: float | None = None,
     seed: int = 0,
     backend: BackendName = "auto",
@@ -66,7 +69,7 @@ def quantize(
         Of the dithering, from 0 to 1.
     linear : bool
         Whether dithering mixes light, so that grey 128 becomes 22% white and not 50%.
-    effort, time_limit, seed, backend, threads, on_progress
+    effort, moves, time_limit, seed, backend, threads, on_progress
         As for `solve`.
 
     Examples
@@ -95,7 +98,7 @@ def quantize(
     if clip.timing:
         picture, pixel_weights = _pooled(clip, pixel_weights, settings)
     pixel_weights = None if pixel_weights is None else pixel_weights.ravel()
-    request = _request(picture, pixel_weights, settings)
+    request = _request(picture, pixel_weights, settings, checked_moves(moves))
     channels = request.fixed.shape[1]
     picture = with_channels(picture, channels)
     engine = settings.engine(on_progress, channels)
@@ -121,7 +124,7 @@ def _pooled(clip: Clip, mask: Mask | None, settings: Settings) -> tuple[Pixels, 
     return pool.picture(), pool.weights()
 
 
-def _request(picture: Pixels, pixel_weights: Mask | None, settings: Settings) -> Request:
+def _request(picture: Pixels, pixel_weights: Mask | None, settings: Settings, moves: Moves) -> Request:
     """Say what is asked of a picture's palette, which has alpha if the picture or a fixed colour has."""
     fixed, weights = rgba_colors("fixed", settings.fixed), settings.objective_weights
     if settings.colors == "auto":  # Fixed colours and transparency come on top of the elbow.
@@ -136,8 +139,11 @@ def _request(picture: Pixels, pixel_weights: Mask | None, settings: Settings) ->
     else:
         size = settings.size
     channels = picture.shape[2] if (fixed[:, 3] == 255).all() else 4
-    plan = plan_for(settings.effort, size, plain=not any(weights[1:]))
-    return Request(size, weights, plan, settings.space_for(channels), fixed[:, :channels])
+    pixels = picture[..., 0].size if pixel_weights is None else (pixel_weights > 0).sum()
+    plan = plan_for(settings.effort, size, plain=not any(weights[1:]), pixels=pixels)
+    return Request(
+        size, weights, plan._replace(moves=moves), settings.space_for(channels), fixed[:, :channels]
+    )
 
 
 def _reduce(pixels: Pixels, weights: Mask | None, request: Request, engine: Engine) -> Labeling:

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
+from vividq.api.moves import checked_moves
 from vividq.heuristics.palette.efforts import Effort, plan_for
+from vividq.heuristics.palette.moves import Moves
 from vividq.heuristics.reduction import reduce_colors
 from vividq.heuristics.request import Request
 from vividq.io_utils.pictures.clips import Clip
@@ -19,6 +21,7 @@ def solve(
     colors: int = 37,
     weights: Sequence[float] = CONTEST_WEIGHTS,
     effort: Effort = "best",
+    moves: Moves | None = None,
     time_limit: float | None = None,
     seed: int = 0,
     backend: BackendName = "auto",
@@ -37,6 +40,9 @@ def solve(
         Of the mean squared error, the largest colour cost and the mean colour cost.
     effort : {"fast", "normal", "best"}
         Counted in work, so `seed` fixes the result whatever the load or the number of threads.
+    moves : dict, optional
+        The annealing's moves and their shares, by default `MOVES`. A move is a function of ``(palettes,
+        hints, rng)`` that changes a stack of copies of the current centres in place.
     time_limit : float, optional
         Seconds after which the search is cut short.
     seed : int
@@ -72,7 +78,8 @@ def solve(
     pixels, size, weights = picture.reshape(-1, 3), settings.size, settings.objective_weights
     if len(pixels) < size:
         raise ValueError(f"a picture of {len(pixels)} pixels cannot hold {size} colours")
-    request = Request(size, weights, plan_for(effort, size, plain=not any(weights[1:])), exact=True)
+    plan = plan_for(effort, size, plain=not any(weights[1:]), pixels=len(pixels))
+    request = Request(size, weights, plan._replace(moves=checked_moves(moves)), exact=True)
     engine = settings.engine(on_progress)
     labeling = reduce_colors(pixels, engine.backend.histogram(request.plan.sample(pixels)), request, engine)
     return make_result(Clip([picture]), [labeling], request.weights, engine)

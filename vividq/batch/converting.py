@@ -155,6 +155,7 @@ def scores_of(result: "vividq.Result") -> Entry:
         mean_color_cost=mean,
         palette=palette,
         backend=result.backend,
+        statistics={"moves": {name: counts._asdict() for name, counts in result.statistics.moves.items()}},
     )
 
 

@@ -55,8 +55,8 @@ MODULES = [
     "objective.backends.numpy_backend",
     "heuristics.budget",
 ]
-# The contest has no fixed colours and shows no progress. A statement that uses these must do nothing else.
-NEVER_NEEDED = {"fixed", "report"}
+# The contest has no fixed colours and keeps no records. A statement that uses these must do nothing else.
+NEVER_NEEDED = {"fixed", "report", "statistics", "move_names"}
 # Its colours have costs, and so a cap.
 FACTS = {
     f"{negation}{owner}terms.{name}": holds != bool(negation)

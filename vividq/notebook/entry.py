@@ -7,6 +7,7 @@ import numpy as np
 from vividq.heuristics.annealing import Schedule
 from vividq.heuristics.budget import Budget
 from vividq.heuristics.labeling.lattice_colors import assign_reserved, cheapest_colors
+from vividq.heuristics.palette.moves import DEFAULT_MOVES
 from vividq.heuristics.palette.start import Start, draw_palettes
 from vividq.objective.arrays import Coordinates, Pixels
 from vividq.objective.backends.numpy_backend import NumpyBackend, homogeneous, least_planes
@@ -26,7 +27,8 @@ def your_quantization_algorithm(img: Pixels) -> Pixels:
     terms, coarse = histogram.terms(CONTEST_WEIGHTS, COLORS), histogram.level(CELLS)
     found: list[tuple[Coordinates, float]] = []
     while len(found) < (1 if budget.spent else STARTS):
-        start = Start(terms, draw_palettes(coarse, terms, min(COLORS, len(coarse)), 1, rng), rng, budget)
+        palettes = draw_palettes(coarse, terms, min(COLORS, len(coarse)), 1, rng)
+        start = Start(terms, palettes, DEFAULT_MOVES, rng, budget)
         start.enter(coarse, backend)
         start.improve(steps=20, schedule=Schedule(rounds=20, batch=16, hot=0.02, cold=0.001))
         start.enter(histogram.finest, backend)

@@ -1,13 +1,16 @@
 """One sheet that shows a result: the original, the quantised picture, the palette and the search."""
 
 import warnings
+from itertools import groupby
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 from vividq.heuristics.palette.search import INTEGER_STAGE
+from vividq.heuristics.statistics import Statistics
 from vividq.io_utils.formats.png.writer import png_of
 from vividq.objective.arrays import Pixels
 from vividq.result import Result
@@ -22,12 +25,14 @@ _ENDINGS = {
 
 def draw_sheet(title: str, original: Pixels, result: Result, bound: float | None = None) -> Figure:
     """Draw `result` beside its `original`. `title` is shown as it is, dollar signs included."""
-    figure = Figure(figsize=(11, 9), layout="constrained")
-    before, after, palette, search = figure.subplots(2, 2, height_ratios=(2, 1)).flat
+    figure = Figure(figsize=(11, 12), layout="constrained")
+    before, after, palette, moves, annealing, search = figure.subplots(3, 2, height_ratios=(2, 1, 1)).flat
     figure.suptitle(title, parse_math=False, size="x-large", weight="bold")
     draw_picture(before, original, "Original")
     draw_picture(after, result.image, f"{len(result.palette)} colours, score {result.score.total:.2f}")
     _draw_palette(palette, result)
+    _draw_moves(moves, result.statistics)
+    _draw_annealing(annealing, result.statistics)
     _draw_convergence(search, result, bound)
     for chart in (palette, search):
         chart.spines[["top", "right"]].set_visible(False)
@@ -67,6 +72,31 @@ def _draw_palette(axes: Axes, result: Result) -> None:
     axes.set_yticks([tick for tick in axes.get_yticks() if 0 <= tick <= shares.max()])
     axes.set(title="Palette", ylabel="Share of pixels (%)", xticks=[], xmargin=0.01)
     axes.spines["bottom"].set_visible(False)
+
+
+def _draw_moves(axes: Axes, statistics: Statistics) -> None:
+    """Draw a table with a row for each move that was tried."""
+    axes.set_axis_off()
+    if rows := [[name, *map(str, counts)] for name, counts in statistics.moves.items() if counts.tried]:
+        header, widths = ["Move", "Tried", "Accepted", "New best", "Tabu"], [3, 2, 2, 2, 2]
+        table = axes.table([header, *rows], colWidths=widths, edges="open", bbox=Bbox.unit())
+        for column in range(len(header)):
+            table[0, column].get_text().set_fontweight("bold")
+        axes.set_title("Moves")
+
+
+def _draw_annealing(axes: Axes, statistics: Statistics) -> None:
+    """Draw the current score and the temperature after each round, with a line for each start and stage."""
+    axes.set(title="Annealing", xlabel="Round")
+    axes.set_ylabel("Current score", color="C0")
+    axes.ticklabel_format(axis="y", useOffset=False)
+    axes.locator_params(axis="x", integer=True)
+    right = axes.twinx()
+    right.set_ylabel("Temperature", color="C1")
+    for _, run in groupby(enumerate(statistics.rounds, 1), lambda numbered: numbered[1].stage):
+        numbers, rounds = zip(*run, strict=True)
+        axes.plot(numbers, [each.score for each in rounds], ".-", color="C0", markersize=3, linewidth=1)
+        right.semilogy(numbers, [each.temperature or np.nan for each in rounds], color="C1", alpha=0.4)
 
 
 def _draw_convergence(axes: Axes, result: Result, bound: float | None) -> None:

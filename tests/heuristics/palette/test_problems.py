@@ -14,7 +14,7 @@ from vividq.objective.backends.choice import open_backend
 from vividq.objective.terms import best_centers, partition_scores
 
 RUNNING = np.zeros(1, bool)
-ALL_MOVES = [*moves.CENTER_MOVES, *moves.CORNER_MOVES]
+ALL_MOVES = list(moves.DEFAULT_MOVES)
 seeds = st.integers(0, 2**32)
 
 
@@ -30,7 +30,9 @@ class Setting:
         self.counts, self.colors = cells[:, -1], cells[:, :-1] // cells[:, -1:]
 
     def center_problem(self):
-        return CenterProblem(self.partition, self.level, self.terms, self.centers, 30, self.rng, RUNNING)
+        return CenterProblem(
+            self.partition, self.level, self.terms, self.centers, 30, moves.DEFAULT_MOVES, self.rng, RUNNING
+        )
 
     def score(self, palette, weights=reference.CONTEST):
         """Paint the pixels by the partition's own labels, and score them."""
