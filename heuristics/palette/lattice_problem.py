@@ -47,7 +47,7 @@ class LatticeProblem:
             picks = rng.exponential(len(self.state), len(rows)).astype(np.intp) % len(clusters)
             palettes[rows, clusters[picks]] = colors[picks]
         ranks = rng.exponential(CAP_SPREAD, int(REFIT_SHARE * len(palettes))).astype(np.intp)
-        ranks = np.unique(np.append(0, ranks % len(caps)))
+        ranks = np.flatnonzero(np.bincount(np.append(0, ranks % len(caps))))  # `unique` is slow to import.
         palettes[: len(ranks)] = options.palettes(caps[ranks])
         self.move_names = ["refit"] * len(ranks) + ["nudge"] * (len(palettes) - len(ranks))
         if self.combined is not None:
