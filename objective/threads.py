@@ -12,6 +12,10 @@ Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
 
 
+class CutShortError(Exception):
+    """Raised by a pulse, to unwind the work."""
+
+
 class ThreadPool:
     """A pool that calls `pulse` while it works. An exception from there ends the work."""
 

@@ -1,110 +1,129 @@
-"""The palette's side of the search: its exact colours, its start, and its refit to the labels."""
+"""The palette's side of the search: its start, and its refit to the labels."""
 
-from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
 
-from vividq.heuristics.palette.efforts import plan_for
+from vividq.heuristics.palette.efforts import Effort, plan_for
 from vividq.heuristics.palette.search import find_palette
 from vividq.heuristics.request import Engine, Request
-from vividq.heuristics.shrinking.canvas import Canvas
-from vividq.objective.arrays import pack_colors
-from vividq.objective.perception.masking import Care
-from vividq.objective.perception.model import CHANNELS, DECAYS, points_of
-from vividq.objective.perception.planes import BLACK, CONES, DARK
-from vividq.objective.perception.row import FREE
+from vividq.heuristics.shrinking.scenes import ColorSample, drawn_colors
+from vividq.objective.arrays import Colors, Floats, Packed, Singles, pack_colors, unpack_colors
+from vividq.objective.kernels.perception.distortion import CHANNELS, UNIT, points_of
+from vividq.objective.kernels.perception.xyb import ABSORBANCE, B_OFFSET, BIAS, X_OFFSET, X_SCALE, Y_OFFSET
+from vividq.objective.perception.labeling import nearest
+from vividq.objective.perception.meter import OPAQUE, packed_rgba
+from vividq.objective.perception.model import CHANNEL_SCALES, DistortionModel
 from vividq.objective.spaces import LINEAR, Space
-from vividq.objective.terms import MSE_WEIGHTS, Array
+from vividq.objective.terms import MSE_WEIGHTS
 
-FLAT_SIDE, FLAT_SHARE = 8, 0.002  # A colour is flat if squares of this side, all of it, cover this share.
-MOST_FLAT_SHARE = 0.25  # Of the palette.
-SAMPLE_PIXELS = 50_000
-SOFT_SHARE = 8  # Translucent pixels are drawn this much more often, so that a shadow gets enough levels.
-STEPS = (3, 1, 1)  # In levels, of the walk from an entry to the whole colour that is nearest its aim.
-
-
-def flat_colors(canvas: Canvas, colors: int) -> Array:
-    """Return the colours that must stay exact: clear, and those of the largest flat areas."""
-    channels, squares, clear = canvas.frames[0].shape[2], [], False
-    for patch in canvas.patches:
-        pixels = canvas.pixels(patch)
-        clear |= channels == 4 and not pixels[..., 3].all()
-        rows, columns = (side // FLAT_SIDE for side in pixels.shape[:2])
-        blocks = pixels[: rows * FLAT_SIDE, : columns * FLAT_SIDE].reshape(
-            rows, FLAT_SIDE, columns, FLAT_SIDE * channels
-        )
-        corners = blocks[:, 0, :, :channels]
-        even = (blocks == np.tile(corners, FLAT_SIDE)[:, None]).all(axis=1).all(axis=2)
-        squares.append(corners[even & corners[..., 3:].all(axis=2)])
-    found = np.concatenate(squares)
-    _, firsts, counts = np.unique(pack_colors(found), return_index=True, return_counts=True)
-    large = np.count_nonzero(counts * FLAT_SIDE**2 >= FLAT_SHARE * canvas.frames[0].size / channels)
-    chosen = firsts[np.argsort(-counts, kind="stable")[: min(large, int(MOST_FLAT_SHARE * colors))]]
-    return np.vstack([np.zeros((int(clear), channels), np.uint8), found[chosen]])
+SAMPLE_PIXELS = 30_000
+WEIGHT_POWER = 0.85  # Under 1, so that common colours do not take all the entries.
+NEARLY_OPAQUE = 252  # Such pixels share opaque entries, or they would need twins of them all.
+# A colour gets an entry of its own if the nearest is this far off, in units of the error limits.
+OUTLIER = np.array([0.9, 1.35, 1.35, 0.9], np.float32)
+OUTLIER_SHARE = 1 / 8  # Of the palette, at most.
+REFIT_STEP = 0.45  # Of Jacobi's method. Neighbouring entries move too, so a whole step would overshoot.
+REFIT_SLACK = 1.1  # On the error limits. With none, one pixel at the limit would pin its entry.
+WALK_LEVELS = (3, 1, 1)  # The steps from an entry to the whole colour that is nearest its aim.
 
 
-def _sample(canvas: Canvas, rng: np.random.Generator) -> Array:
-    """Return free pixels for the first palette, each as often as it matters."""
-    shares = [(patch.kinds == FREE) * canvas.importance(patch, 0, SOFT_SHARE) for patch in canvas.patches]
-    rate = SAMPLE_PIXELS / max(sum(share.sum(dtype=float) for share in shares), 1e-30)
-    drawn, solid = [], []
-    for patch, share in zip(canvas.patches, shares, strict=True):
-        pixels = canvas.pixels(patch).reshape(share.size, -1)
-        ends = np.cumsum(share, dtype=float) * rate
-        marks = np.arange(int(ends[-1]))
-        drawn.append(pixels[ends.searchsorted(marks + 1 - rng.random(len(marks)))])
-        solid.append(pixels[pixels[:, -1].argmax()])
-    # A sample can miss the few opaque pixels, which need an entry.
-    return np.vstack([*drawn, max(solid, key=lambda pixel: pixel[-1])])
+def first_palette(
+    sample: ColorSample, size: int, model: DistortionModel, effort: Effort, engine: Engine
+) -> tuple[Packed, Floats]:
+    """Return a palette with the flat colours first, and each entry's share of the other pixels.
+
+    The score is led by the worst places. So a second search weighs each colour by its error in the first,
+    which comes near to the least sum of fourth powers.
+    """
+    most_opaque = sample.colors.max(initial=sample.flat.max(initial=0))  # A draw may miss it.
+    is_shown = sample.weights > 0
+    colors = np.append(sample.colors[is_shown], most_opaque)
+    weights = np.append(sample.weights[is_shown] ** WEIGHT_POWER, np.float32(1e-9))
+    points, channels = points_of(colors), 3 + (colors.min(initial=sample.flat.min(initial=OPAQUE)) < OPAQUE)
+    plan, flat = plan_for(effort, size, plain=True), unpack_colors(sample.flat, channels)
+    request = Request(size, MSE_WEIGHTS, plan, _xyb()._replace(alpha=channels == 4), flat)
+    factors, offset = np.ones_like(weights), np.random.default_rng(engine.seed).random()
+    for _ in range(2):
+        drawn = drawn_colors(colors, weights * factors, min(SAMPLE_PIXELS, 8 * len(colors)), offset)
+        pixels = unpack_colors(np.append(drawn, most_opaque), channels)
+        pixels[:, 3:][(pixels[:, 3:] >= NEARLY_OPAQUE) & (most_opaque >= OPAQUE)] = 255
+        palette = packed_rgba(find_palette(engine.backend.histogram(pixels), request, engine))
+        labels = nearest(points, palette)
+        errors = points[:, :CHANNELS] - points_of(palette)[:, :CHANNELS].astype(np.float32)[labels]
+        squares = errors**2 @ CHANNEL_SCALES**2
+        factors = 1 + squares / (np.sqrt(np.average(squares**2, weights=weights)) + 1)
+    shares, reach = np.bincount(labels, weights, size) / weights.sum(), model.limits * OUTLIER
+    excess = np.abs(errors / reach).T.copy().max(axis=0)
+    return _with_outliers(palette, len(flat), shares, colors[excess > 1], excess[excess > 1], reach), shares
 
 
-def first_palette(canvas: Canvas, flat: Array, size: int, effort: str, engine: Engine) -> Array:
-    """Return the palette of least squared error in XYB, with the `flat` colours first."""
-    sample = _sample(canvas, np.random.default_rng(engine.seed))
-    space = _xyb(canvas.emphasis.nearness)._replace(alpha=sample.shape[1] == 4)
-    request = Request(size, MSE_WEIGHTS, plan_for(effort, size, plain=True), space, flat)
-    return find_palette(engine.backend.histogram(sample), request, engine)
+def _with_outliers(
+    palette: Packed, flat: int, shares: Floats, colors: Packed, excess: Singles, reach: Singles
+) -> Packed:
+    """Give the worst of these `colors` entries of their own, in place of some that have a near neighbour."""
+    if not len(colors):
+        return palette
+    size, entries, points = len(shares), list(palette), points_of(colors)[:, :CHANNELS] / reach
+    places = points_of(palette)[:, :CHANNELS] / reach
+    gaps = np.square(places[:, None] - places).sum(axis=2)
+    gaps[((palette[:, None] >= OPAQUE) & (palette < OPAQUE)) | np.eye(len(palette), dtype=bool)] = np.inf
+    least, losses = gaps.min(axis=1), np.zeros(size)
+    losses[: len(palette)] = np.where(least < 0.25, (shares[: len(palette)] + 1e-9) * least, np.inf)
+    losses[:flat] = np.inf
+    for _ in range(int(size * OUTLIER_SHARE) + size - len(palette)):
+        worst, spare = excess.argmax(), int(losses.argmin())
+        if excess[worst] <= 1 or losses[spare] == np.inf:
+            break
+        entries[spare : spare + 1], losses[spare] = [colors[worst]], np.inf
+        if spare < len(palette):
+            losses[gaps[spare].argmin()] = np.inf
+        may_take = (colors < OPAQUE) | (colors[worst] >= OPAQUE)
+        excess = np.where(may_take, np.minimum(excess, np.abs(points - points[worst]).max(axis=1)), excess)
+    return np.array(entries, np.uint32)
 
 
-def _xyb(nearness: Array) -> Space:
-    axes = np.sqrt(nearness[:3, None]) * [[0.5, 0.5, 0], [7, -7, 0], [-0.5, -0.5, 1]]
+def _xyb() -> Space:
+    """Return XYB, scaled so that a distance is about as visible in any direction."""
+    scales = np.append(1, CHANNEL_SCALES[1:3])
+    black = np.array([np.cbrt(BIAS) - Y_OFFSET, X_OFFSET, B_OFFSET])
 
-    def forward(colors: Array) -> Array:
-        return np.asarray((np.cbrt(LINEAR[colors] @ CONES.T + DARK) - BLACK) @ axes.T)
+    def forward(colors: Colors) -> Singles:
+        return np.asarray((points_of(packed_rgba(colors))[:, :3] / UNIT - black) * scales, np.float32)
 
-    def backward(points: Array) -> Array:
-        light = ((points @ np.linalg.inv(axes).T + BLACK) ** 3 - DARK) @ np.linalg.inv(CONES).T
-        return np.asarray(np.interp(light, LINEAR, np.arange(256)))
+    def backward(points: Floats) -> Floats:
+        y, x, b = (points / scales).T
+        roots = np.stack([y + x / (2 * X_SCALE), y - x / (2 * X_SCALE), y + b], axis=1) + np.cbrt(BIAS)
+        return np.asarray(np.interp((roots**3 - BIAS) @ np.linalg.inv(ABSORBANCE).T, LINEAR, np.arange(256)))
 
-    return Space(forward, backward, 1000, (0, 400, int(400 * axes[2, 2])))
-
-
-def refitted(
-    canvas: Canvas, palette: Array, labels: Sequence[Array], flat: int, steps: int, care: Care
-) -> Array:
-    """Move the entries after the `flat` ones to where these labels look best, by conjugate gradients."""
-    aims, to_channels = points_of(palette[None])[0, :, :4].astype(float), np.eye(4)[CHANNELS]
-    slopes, masses = canvas.slopes(labels, aims[:, CHANNELS], 1, care)
-    masses = masses * (1 + DECAYS[0]) / (1 - DECAYS[0]) @ to_channels  # As if labels came in runs.
-    ease = (masses > 1) / np.maximum(masses, 1)
-    ease[:flat] = 0
-    residual, direction, last = -slopes @ to_channels, np.zeros_like(aims), np.ones(4)
-    for _ in range(steps):
-        energy = (ease * residual**2).sum(axis=0) + 1e-9
-        direction, last = ease * residual + direction * energy / last, energy
-        bend = canvas.slopes(labels, direction[:, CHANNELS], 0, care)[0] @ to_channels
-        length = energy / ((direction * bend).sum(axis=0) + 1e-9)
-        aims, residual = aims + length * direction, residual - length * bend
-    return np.vstack([palette[:flat], _walked(palette[flat:], aims[flat:], masses[flat:])])
+    return Space(forward, backward, 1000, (0, 400, 400))
 
 
-def _walked(palette: Array, aims: Array, masses: Array) -> Array:
+def refitted(palette: Packed, flat: int, sums: Floats, model: DistortionModel) -> Packed:
+    """Move the entries after the `flat` ones to where their pixels look better, given `entry_sums`."""
+    colors, (slopes, masses, lows, highs) = palette[flat:], sums[flat : len(palette)].swapaxes(0, 1)
+    start, across = points_of(colors)[:, :CHANNELS], model.decays[0]
+
+    def by_channel(lanes: Floats) -> Floats:
+        channels = lanes[:, :CHANNELS] + lanes[:, CHANNELS:]
+        return np.where(colors[:, None] >= OPAQUE, channels + channels[:, [3, 1, 2, 0]], 2 * channels)
+
+    masses = by_channel(masses * (1 + across) / (1 - across))  # As if labels came in runs.
+    aims, limits = start - REFIT_STEP * by_channel(slopes) / np.maximum(masses, 1), model.limits * REFIT_SLACK
+    aims = aims.clip(
+        np.minimum(highs[:, :CHANNELS] - limits, start), np.maximum(lows[:, :CHANNELS] + limits, start)
+    )
+    return np.append(palette[:flat], _walked(colors, aims, masses))
+
+
+def _walked(palette: Packed, aims: Floats, masses: Floats) -> Packed:
     """Walk each colour towards its aim. An opaque one stays so, and a translucent one too."""
-    moves = np.array(list(product((0, -1, 1), repeat=palette.shape[1])), np.int16)
-    for step in STEPS:
-        tried = (palette[:, None] + step * moves).clip(0, 255).astype(np.uint8)
-        tried[..., 3:] = np.where(palette[:, None, 3:] == 255, 255, tried[..., 3:].clip(1, 254))
-        errors = (points_of(tried)[..., :4] - aims[:, None]) ** 2 @ masses[..., None]
-        palette = tried[np.arange(len(palette)), errors[..., 0].argmin(axis=1)]
-    return palette
+    colors, alphas = unpack_colors(palette, 4), (0, -1, 1) if (palette < OPAQUE).any() else (0,)
+    moves = np.array(list(product(*[(0, -1, 1)] * 3, alphas)), np.int16)
+    for step in WALK_LEVELS:
+        tried = (colors[:, None] + step * moves).clip(0, 255).astype(np.uint8)
+        tried[..., 3] = np.where(colors[:, None, 3] == 255, 255, tried[..., 3].clip(1, 254))
+        points = points_of(pack_colors(tried).ravel())[:, :CHANNELS].reshape(tried.shape)
+        errors = (points - aims[:, None]) ** 2 @ masses[..., None]
+        colors = tried[np.arange(len(colors)), errors[..., 0].argmin(axis=1)]
+    return pack_colors(colors)

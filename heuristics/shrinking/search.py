@@ -1,132 +1,203 @@
-"""Sweep the labels, refit the palette, and steer the price of a bit until the goal is just met.
+"""Rate-distortion optimisation: the labels and the palette with the least distortion plus λ times bits.
 
-The first rounds shape the palette and the tokens' prices. These then stay as they are, so that quality and
-size follow the price of a bit alone. Prices that went on learning would starve rare colours, which shows.
-Under a ceiling on bytes the first price may be far off, so the tokens learn once and the palette throughout.
+Each pass labels every pixel, refits the palette and measures the result. Rate control then moves λ, until
+the goal is just met. The first passes also learn what each token costs. They seek fewer matches, and of a
+long clip they take only an excerpt.
 """
 
+from collections.abc import Sequence
 from contextlib import closing, suppress
-from math import exp
+from math import exp, prod
 from typing import NamedTuple
 
+import numpy as np
+
 from vividq.heuristics.budget import Budget
-from vividq.heuristics.labeling.labeler import Labeler
+from vividq.heuristics.palette.efforts import Effort
 from vividq.heuristics.request import Engine
-from vividq.heuristics.shrinking.canvas import Canvas
+from vividq.heuristics.shrinking.frames import Frames
 from vividq.heuristics.shrinking.goal import Candidate, Goal
-from vividq.heuristics.shrinking.palettes import first_palette, flat_colors, refitted
-from vividq.heuristics.shrinking.steering import CHEAPEST, Steering
-from vividq.objective.perception.model import LEVEL, Inks
-from vividq.objective.perception.prices import Tariff, Tokens
-from vividq.objective.perception.sweep import Sources
-from vividq.objective.spaces import RGB
-from vividq.objective.terms import Array
-from vividq.objective.threads import ThreadPool
+from vividq.heuristics.shrinking.palettes import first_palette
+from vividq.heuristics.shrinking.passes import NewStore, Passes, PassSettings, Scene
+from vividq.heuristics.shrinking.rate_control import RateControl, distance_of
+from vividq.heuristics.shrinking.scenes import find_scenes, sample_colors
+from vividq.objective.arrays import Labels, Mask, Pixels, unpack_colors
+from vividq.objective.kernels.perception.parse import MatchDepth
+from vividq.objective.perception.meter import SCALES, scale_count
+from vividq.objective.perception.model import LEVEL, DistortionModel
+from vividq.objective.threads import CutShortError, ThreadPool
 
-LEARNING_ROUNDS = 2  # At most. After them the tokens' prices stay.
-SPARSE = 3.0  # Pixels for each free one. Above it, a picture is mostly flat.
-MOST_ROUNDS = 20
+LEARNING_PASSES = 2
+LITERAL_SHARE = 1 / 8  # Of the pixels that are not flat: a guess, for the first pass.
+MOST_PASSES = 16
+WIDENING = 1.5  # Of the tolerance, in each pass beyond the plan, so that one soon lands in it.
+FLAT_ENTRY_SHARE = 0.25  # Of a palette, at most.
+LONG_CLIP, EXCERPT_RUN, EXCERPT_STRIDE = 48, 6, 24  # In frames.
 POOR = 30  # A size that allows no better quality is also tried with fewer colours.
-WIDENING = 1.5  # Of the tolerance, in each round past the plan, so that one soon lands in it.
+NEAREST_SECONDS = 1e-7  # To label a pixel with its nearest entry and to score it, if time runs out.
 
 
-class Effort(NamedTuple):
+class Plan(NamedTuple):
     """The work of a search."""
 
-    palette: str  # The effort of the first palette's own search.
-    shaping: int  # The rounds that end in a refit,
-    steps: int  # of this many conjugate gradients.
-    rough: Sources  # For those rounds,
-    fine: Sources  # and for the rest.
-    neighbors: int  # The entries that a literal is chosen from.
-    rounds: int
+    palette: Effort  # Of the first palette's own search.
+    rough_passes: int
+    rough: MatchDepth  # For those,
+    fine: MatchDepth  # and for the rest.
+    neighbors: int
+    passes: int  # About how many there are in all.
     tolerance: float  # A candidate whose margin is under this ends the search.
 
-    def for_text(self) -> "Effort":
-        """Suit a picture that is mostly flat: refits take longer and gain less, and so do far copies."""
-        shaping, steps = (self.shaping + 1) // 2, (self.steps + 1) // 2
-        fine = self.fine._replace(hashed=tuple(-(-ways // 2) for ways in self.fine.hashed))
-        return self._replace(
-            shaping=shaping, steps=steps, fine=fine, neighbors=2 * self.neighbors, rounds=self.rounds * 2 // 3
-        )
 
-
-EFFORTS = {
-    "fast": Effort("fast", 1, 1, Sources((0, 0, 1), 3), Sources((0, 0, 1), 3), 8, 1, 0.15),
-    "normal": Effort("fast", 2, 2, Sources((0, 1, 1), 3), Sources((0, 8, 8), 3), 16, 4, 0.025),
-    "best": Effort("normal", 6, 6, Sources((0, 4, 4), 3), Sources((0, 16, 16), 12), 32, 10, 0.005),
+PLANS = {
+    "fast": Plan(
+        palette="fast",
+        rough_passes=0,
+        rough=MatchDepth(hashed=(0, 0, 1, 1), above=3),
+        fine=MatchDepth(hashed=(0, 0, 1, 1), above=3),
+        neighbors=8,
+        passes=1,
+        tolerance=0.15,
+    ),
+    "normal": Plan(
+        palette="fast",
+        rough_passes=1,
+        rough=MatchDepth(hashed=(0, 1, 1, 1), above=3),
+        fine=MatchDepth(hashed=(0, 4, 8, 4), above=3),
+        neighbors=16,
+        passes=3,
+        tolerance=0.025,
+    ),
+    "best": Plan(
+        palette="normal",
+        rough_passes=5,
+        rough=MatchDepth(hashed=(0, 4, 4, 2), above=3),
+        fine=MatchDepth(hashed=(0, 16, 16, 8), above=12),
+        neighbors=32,
+        passes=9,
+        tolerance=0.005,
+    ),
 }
 
 
 def find_smallest(
-    frames: list[Array],
-    mask: Array | None,
+    frames: Sequence[Pixels],
+    mask: Mask | None,
     goal: Goal,
     colors: int,
-    effort: str,
+    effort: Effort,
     threads: int,
     engine: Engine,
+    new_store: NewStore = list,
 ) -> Candidate | None:
-    """Return the best candidate, which may miss the goal, or None if there was no time for one."""
-    search = Search(goal, effort, engine)
-    best = search.run(frames, mask, colors, threads)
-    # In a very small file, the table and the width of an index cost more than any price on bits can save.
-    while goal.max_bytes and best and colors > 2 and (goal.margin(best) < 0 or best.quality < POOR):
-        best = search.run(frames, mask, colors := max(colors // 4, 2), threads)
+    """Return the best candidate, which may miss the goal, or None if there was no time for one.
+
+    Each frame's labels go into a `new_store()`. A GIF may get a palette for each scene, joined into one.
+    """
+    search = Search(Frames(frames, mask, goal.lzw), goal, PLANS[effort], engine, new_store)
+    best = search.run(colors, threads)
+    # In a very small file, the table and the width of an index cost more than any λ can save.
+    while goal.max_bytes and best and colors > 2 and (not goal.is_met(best) or best.quality < POOR):
+        best = search.run(colors := max(colors // 4, 2), threads)
     return best
-
-
-class _CutShortError(Exception):
-    """Unwinds a search."""
 
 
 class Search:
     """Keeps its best candidate, so that it can be cut short at any moment."""
 
-    def __init__(self, goal: Goal, effort: str, engine: Engine) -> None:
-        self.goal, self.effort, self.engine = goal, EFFORTS[effort], engine
+    def __init__(self, frames: Frames, goal: Goal, plan: Plan, engine: Engine, new_store: NewStore) -> None:
+        self.frames, self.goal, self.plan, self.engine, self.new_store = frames, goal, plan, engine, new_store
+        self.model = DistortionModel(
+            distance_of(80 if goal.max_bytes else goal.quality),
+            scale_count(frames.shape) < SCALES,
+            goal.dither,
+        )
         self.best: Candidate | None = None
+        self._done, self._must_go_on = 0.0, False
 
-    def run(self, frames: list[Array], weights: Array | None, colors: int, threads: int) -> Candidate | None:
-        """Return the best candidate, which may miss the goal, or None if there was no time for one."""
-        pool = ThreadPool(threads, self._pulse)
-        with self.engine.budget.stage("shrink", 1.0), closing(pool), suppress(_CutShortError):
-            self._descend(Canvas(frames, weights, pool, self.goal.lzw), colors)
+    def run(self, colors: int, threads: int) -> Candidate | None:
+        """Search with at most so many colours in a palette, and return the best candidate so far."""
+        pool, needs_one = ThreadPool(threads, self._pulse), self.goal.best_effort and not self.best
+        with self.engine.budget.stage("shrink", 1.0), closing(pool), suppress(CutShortError):
+            self._must_go_on = needs_one
+            passes, control = self._start(colors, pool)
+            self._must_go_on = False
+            with suppress(CutShortError):
+                self._descend(passes, control)
+            if needs_one and not self.best:
+                self._must_go_on, labels = True, passes.label_nearest()
+                self.best = self._measured(passes, range(self.frames.count), labels, 1)
         return self.best
 
     def _pulse(self) -> None:
-        if not self.engine.budget.affords(0):
-            raise _CutShortError
+        pixels = self.frames.count * prod(self.frames.shape) * (self.goal.best_effort and not self.best)
+        if not self.engine.budget.affords(pixels * NEAREST_SECONDS) and not self._must_go_on:
+            raise CutShortError
 
-    def _descend(self, canvas: Canvas, colors: int) -> None:
-        goal = self.goal
-        palette, flat, uses = self._start(canvas, colors)
-        learnt, steering = Tokens.typical(uses), Steering(goal, canvas, uses.sum())
-        effort = self.effort if steering.sparseness < SPARSE else self.effort.for_text()
-        shaping, nearness = effort.shaping, canvas.emphasis.nearness
-        for n in range(MOST_ROUNDS):
-            tariff, care = Tariff.of(learnt, exp(steering.price) * LEVEL, goal.lzw), steering.care
-            inks = Inks.of(palette, tariff.bits.literals * tariff.bit_price, effort.neighbors, nearness)
-            sources = effort.rough if n < shaping else effort.fine
-            labels, counts = canvas.sweep(inks, tariff, sources.for_lzw() if goal.lzw else sources, care)
-            if n < shaping or steering.price == CHEAPEST or goal.max_bytes:
-                palette = refitted(canvas, palette, labels, flat, effort.steps, care)
-            if n < min(shaping, 1 if goal.max_bytes else LEARNING_ROUNDS):
-                learnt = counts
-            size = goal.size(palette, labels, counts.size())
-            candidate = Candidate(palette, labels, *canvas.scores(palette, labels), size)
+    def _start(self, colors: int, pool: ThreadPool) -> tuple[Passes, RateControl]:
+        frames, engine = self.frames, self.engine._replace(budget=Budget())  # Too short to report or to cut.
+        may_split = self.goal.lzw and colors == 256 and frames.channels == 3 and frames.count > 1
+        colors = min(colors, 256 - (frames.count > 1))  # An encoder needs an index for what is held.
+        scenes, sizes = [], np.zeros(3)
+        for numbers in find_scenes(frames) if may_split else [range(frames.count)]:
+            sample = sample_colors(frames, numbers, self.model, int(FLAT_ENTRY_SHARE * colors), pool)
+            palette, shares = first_palette(sample, colors, self.model, self.plan.palette, engine)
+            usage = np.outer([LITERAL_SHARE, 1], shares * sample.sizes[1])
+            scenes.append(Scene(numbers, palette, len(sample.flat), usage))
+            sizes += sample.sizes
+        return Passes(frames, scenes, pool, self.new_store), RateControl(self.goal, sizes, prod(frames.shape))
+
+    def _descend(self, passes: Passes, control: RateControl) -> None:
+        plan, goal, is_long = self.plan, self.goal, self.frames.count >= LONG_CLIP
+        for n in range(MOST_PASSES):
+            is_excerpt = is_long and n < max(plan.rough_passes, LEARNING_PASSES)
+            is_rough = n < plan.rough_passes and not is_long
+            candidate = self._pass(passes, control, n, plan.rough if is_rough else plan.fine, is_excerpt)
+            control.update(candidate, plan.tolerance * WIDENING ** max(n + 2 - plan.passes, 0))
+            if is_excerpt:
+                continue
             self.best = max(self.best or candidate, candidate, key=goal.merit)
-            self.engine.budget.report(candidate.quality, 0, (n + 1) / (effort.rounds + 1))
-            tolerance = effort.tolerance * WIDENING ** max(n + 2 - effort.rounds, 0)
-            if steering.turn(candidate, self.best, tolerance, shaping) and sources == effort.fine:
-                break
+            if goal.is_met(self.best):
+                if not is_rough and control.is_settled(candidate, self.best):
+                    return
+            elif control.is_out_of_reach:
+                return
 
-    def _start(self, canvas: Canvas, colors: int) -> tuple[Array, int, Array]:
-        """Return the first palette, the number of its exact entries, and each entry's free pixels."""
-        engine = self.engine._replace(budget=Budget())  # Its own rounds are too short to report or to cut.
-        colors = min(colors, 256 - (len(canvas.frames) > 1))  # An encoder needs an index for what is held.
-        flat = flat_colors(canvas, colors)
-        canvas.pin(flat)
-        palette = first_palette(canvas, flat, colors, self.effort.palette, engine)
-        labeler = Labeler(engine.backend, palette, RGB._replace(alpha=palette.shape[1] == 4))
-        return palette, len(flat), canvas.guide(labeler)
+    def _pass(
+        self, passes: Passes, control: RateControl, n: int, depth: MatchDepth, is_excerpt: bool
+    ) -> Candidate:
+        chosen = [
+            [
+                number
+                for number in scene.numbers
+                if not is_excerpt or (number - scene.numbers[0]) % EXCERPT_STRIDE < EXCERPT_RUN
+            ]
+            for scene in passes.scenes
+        ]
+        numbers, ways = [number for each in chosen for number in each], max(depth.hashed)
+        settings = PassSettings(
+            model=self.model._replace(distance=control.distance),
+            multiplier=exp(control.log_lambda) * LEVEL,
+            lzw=self.goal.lzw,
+            depth=MatchDepth(hashed=(ways, 2 * ways, ways, 0), above=0) if self.goal.lzw else depth,
+            neighbors=self.plan.neighbors,
+            learns=n < LEARNING_PASSES,
+        )
+        # How many passes are left is not known, so each takes a share of what remains.
+        step = (1 - self._done) / max(self.plan.passes + 1 - n, 2) / len(numbers)
+        labels, size = passes.label(chosen, settings, lambda: self._report(step))
+        return self._measured(passes, numbers, labels, size)
+
+    def _report(self, step: float) -> None:
+        self._done += step
+        self.engine.budget.report(self.best.quality if self.best else 0.0, 0, self._done)
+
+    def _measured(
+        self, passes: Passes, numbers: Sequence[int], labels: Sequence[Labels], size: float
+    ) -> Candidate:
+        palette = unpack_colors(passes.palette, self.frames.channels)
+        if self.goal.max_bytes and self.goal.file_size and len(numbers) == self.frames.count:
+            size = self.goal.file_size(palette, labels)
+        return Candidate(
+            palette, labels, passes.score(numbers, labels), size * self.frames.count / len(numbers)
+        )

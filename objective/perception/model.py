@@ -1,142 +1,143 @@
-"""The visible error of a picture, as a quadratic form that a sweep can update pixel by pixel.
+"""The weights of the distortion model: how visible an error is in each lane, and at each place.
 
-A colour is eight lanes, which repeat the channels Y, X, B and alpha. In each lane, errors that lie near each
-other add up or cancel, which is why dithering appears where it pays:
-
-    error = Σ over lanes, and over pairs of pixels p and q, of  v[p] · v[q] · across^|Δx| · down^|Δy|
-
-Here v is a pixel's error times its gain. An exponential falls off as a running sum does, so all that earlier
-pixels add to the cost of the next is a single vector, their *echo*.
+The figures were tuned for the fewest bytes at one SSIMULACRA 2 score, with Butteraugli as a guard.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from vividq.objective.backends.cpu.jit import kernel
-from vividq.objective.backends.cpu.simd import load, splat, store
-from vividq.objective.perception.planes import F, cones, opponents
-from vividq.objective.terms import Array
-
-
-class Lane(NamedTuple):
-    """One way in which an error shows."""
-
-    channel: int
-    across: float
-    down: float
-    keen: float  # The weight of an error that is even over a wide area, while bits are cheap,
-    weight: float  # and when they are dear.
-    smooth: float  # More weight, where there is no grain.
-    scale: int  # The halvings, after the first, at which it feels contrast.
-    contrast: float  # The variance of Y that starts to hide it,
-    grain: float  # and the fine texture that does.
-
-
-# Tuned for the fewest bytes at one SSIMULACRA 2 score, with Butteraugli as a guard. `across` and `smooth` of
-# the first lanes were set by eye: they cost bytes, and stop streaks in skies and skin.
-LANE_TABLE = (
-    Lane(0, 0.40, 0.00, 4.0, 3.0, 9.0, 0, 17e-3, 1e-4),
-    Lane(1, 0.50, 0.00, 0.7, 1.3, 8.7, 0, 20e-3, 3e-4),
-    Lane(2, 0.50, 0.00, 0.7, 1.2, 8.8, 0, 20e-3, 3e-4),
-    Lane(3, 0.00, 0.00, 4.0, 3.0, 9.0, 0, 17e-3, 1e-4),
-    Lane(0, 0.44, 0.45, 8.0, 7.0, 0.0, 1, 40e-3, 2e-3),
-    Lane(1, 0.86, 0.86, 10.0, 8.0, 0.0, 1, 2.2e-3, 4e-4),
-    Lane(2, 0.84, 0.84, 16.0, 12.0, 0.0, 1, 2.2e-3, 4e-4),
-    Lane(0, 0.74, 0.74, 4.0, 2.6, 0.0, 2, 3e-3, 1e-3),
+from vividq.objective.arrays import Flags, Mask, Packed, Singles
+from vividq.objective.kernels.perception.beam import WINDOW
+from vividq.objective.kernels.perception.distortion import (
+    CHANNELS,
+    LANES,
+    UNIT,
+    Band,
+    block_statistics,
+    blurred,
+    count_repeats,
+    index_colors,
+    pixel_gains,
+    points_of,
 )
-LANES = len(LANE_TABLE)
-CHANNELS = np.array([lane.channel for lane in LANE_TABLE])
-DECAYS = np.array([[lane.across for lane in LANE_TABLE], [lane.down for lane in LANE_TABLE]], F)
-UNIT, FULL_GAIN = 20_000, 800  # A channel's range and a gain of 1, in the whole numbers that are stored.
-LEVEL = (UNIT * FULL_GAIN / 255) ** 2  # The error of one pixel that is off by 1/255 in Y.
-TINY = F(1e-9)  # Keeps fading sums from becoming denormal, which is slow.
+from vividq.objective.kernels.perception.xyb import Y_OFFSET
+from vividq.objective.perception.meter import OPAQUE
+
+FULL_GAIN = 800  # A gain of 1, in the whole numbers that are stored.
+LEVEL = (UNIT * FULL_GAIN / 255) ** 2  # The distortion of one pixel that is off by 1/255 in Y.
+
+# For each lane: the weight of an error that is even over a wide area, and its decay across and down.
+LANE_TABLE = np.array(
+    [
+        [7.0, 0.28, 0.00],  # Fine: Y over black,
+        [2.4, 0.44, 0.00],  # X,
+        [2.6, 0.44, 0.00],  # B,
+        [8.0, 0.44, 0.45],  # and Y over white.
+        [2.7, 0.80, 0.80],  # Coarse, likewise.
+        [10.0, 0.87, 0.87],
+        [20.0, 0.85, 0.85],
+        [1.0, 0.91, 0.91],
+    ],
+    np.float32,
+)
+COARSE_POWER = -0.4  # At a high quality the score is mostly about errors of wide areas.
+SMALL_BLUE_WEIGHT = (
+    49  # With fewer than six scales, the score deals its heaviest weights to fine errors in B.
+)
+CHANNEL_SCALES = np.sqrt(np.array([0.5, 0.55, 0.45, 0.5], np.float32))  # Where one distance must do.
+
+# No pixel is further off than this in Y, X and B at quality 80, if an entry is that near. In Y it is 10 L*.
+ERROR_LIMITS = np.array([0.075, 0.09, 0.07, 0.075], np.float32)
+LEAST_WEIGHT = 0.01  # What a mask leaves out is still painted with about the right colours.
+
+# Masking. Each power is on the weight at quality 80, and grows as quality falls.
+GRAIN_FLOOR, TYPICAL_GRAIN = 8e-6, 1e-4  # Squared differences of neighbours. The first is 8-bit rounding.
+GRAIN_POWER = 0.5
+COARSE_GRAIN_SHARE = 0.25  # Of that power. Grain hides less of a wide error.
+FINE_CONTRAST, COARSE_CONTRAST = 1e-3, 3e-3  # The variances of Y that start to hide each kind of error.
+FINE_CONTRAST_POWER, COARSE_CONTRAST_POWER = 0.2, 0.33
+BRIGHTNESS_POWER = 0.13  # On the gain.
+REPEAT_POWER, MOST_REPEATS = 0.35, 16  # A pixel that recurs hands its error on to those that copy it.
+# The score hardly minds rings in a shadow, but people do. And nobody sees a little noise in its alpha. From
+# this distance up, a shadow weighs so much more at quality 80, and noise of so many levels is dropped.
+SHADOWS_FROM, SHADOW_WEIGHT, ALPHA_NOISE = 0.45, 24.0, 1.5
+ROUNDING_VARIANCE = 0.15  # A shadow with no more noise is smooth already, and a blur would only bend it.
 
 
-class Emphasis(NamedTuple):
-    """What counts for more in one picture than in another."""
+class DistortionModel(NamedTuple):
+    """The model at one quality."""
 
-    lanes: Array  # Factors on their gains.
-    nearness: Array  # The channels' weights where one distance must do.
+    distance: float  # From a perfect score, over that of quality 80.
+    is_small: bool = False  # Whether the picture has too few scales for the metric.
+    dither: float = 1.0  # From 0 to 1: how far errors cancel between neighbours.
+
+    @property
+    def limits(self) -> Singles:
+        """The greatest error in each channel, in the units of points."""
+        return ERROR_LIMITS * np.float32(UNIT * self.distance**0.5)
+
+    @property
+    def decays(self) -> Singles:
+        """Those of each lane, across and then down."""
+        return np.ascontiguousarray(LANE_TABLE[:, 1:].T * self.dither, np.float32)
+
+    def band(
+        self, pixels: Packed, importance: Singles | None = None, mask: Mask | None = None
+    ) -> tuple[Band, Singles]:
+        """Model some rows. Also return how much each of their colours matters."""
+        if self.distance > SHADOWS_FROM and pixels.min() < OPAQUE:
+            pixels, is_shadow = _smoothed_shadows(pixels)
+            boost = 1 + is_shadow * np.float32(SHADOW_WEIGHT * self.distance**2)
+            importance = boost if importance is None else importance * boost
+        colors, indices = index_colors(pixels)
+        points, repeats = points_of(colors), count_repeats(pixels, WINDOW).reshape(pixels.shape)
+        by_repeats = np.minimum(np.arange(1, 257, dtype=np.float32), MOST_REPEATS) ** (REPEAT_POWER / 2)
+        scales, slack = by_repeats.astype(np.float32).take(repeats), np.ones((1, pixels.shape[1]), np.float32)
+        if importance is not None:
+            scales *= np.sqrt(importance)
+        if mask is not None:
+            weights = np.maximum(mask, np.float32(LEAST_WEIGHT))
+            scales *= np.sqrt(weights)
+            slack = np.power(weights, -0.5, dtype=np.float32)
+        maps = self._masking_maps(*block_statistics(points, indices))
+        gains, color_weights = pixel_gains(points, indices, maps, self._lane_gains(), scales)
+        if mask is not None:
+            color_weights *= np.bincount(indices.ravel(), mask.ravel()) > 0
+        return Band(colors, points, indices, gains, slack, self.decays), color_weights
+
+    def _masking_maps(self, luma: Singles, grain: Singles) -> Singles:
+        """Return the maps of `pixel_gains`. Grain and contrast hide errors, and smooth areas show them."""
+        strength, response = min(self.distance, 2) ** 0.7 / 2, luma + Y_OFFSET
+        # A mean of negative powers is led by the smoothest blocks, so a lone edge does not pass for grain.
+        smoothness = np.log(blurred(np.exp(np.log((grain + GRAIN_FLOOR) / TYPICAL_GRAIN) * -GRAIN_POWER)))
+        near, near_square = blurred(response), blurred(response * response)
+        wide = blurred(near)
+        fine = np.log1p((np.abs(near_square - near * near) + blurred(grain)) / FINE_CONTRAST)
+        coarse = np.log1p(np.abs(blurred(near_square) - wide * wide) / COARSE_CONTRAST)
+        brightness = BRIGHTNESS_POWER * np.log(wide / 0.6)
+        fine = brightness + strength * (smoothness - FINE_CONTRAST_POWER * fine)
+        coarse = brightness + strength * (COARSE_GRAIN_SHARE * smoothness - COARSE_CONTRAST_POWER * coarse)
+        light = blurred(blurred(response * response * response))
+        return np.exp([fine, coarse, coarse - np.log(light) * (2 / 3)])
+
+    def _lane_gains(self) -> Singles:
+        weights, decays = LANE_TABLE[:, 0].copy(), LANE_TABLE[:, 1:]
+        weights[CHANNELS:] *= self.distance**COARSE_POWER
+        weights[2] *= SMALL_BLUE_WEIGHT if self.is_small else 1
+        gains = np.zeros((3, LANES), np.float32)
+        areas = ((1 + decays) / (1 - decays)).prod(axis=1)
+        gains[[0, 0, 0, 1, 2, 2, 2, 2], range(LANES)] = FULL_GAIN * np.sqrt(weights / areas)
+        return gains
 
 
-USUAL_EMPHASIS = Emphasis(np.ones(LANES, F), np.array([1, 0.65, 0.55, 1], F))
-# With fewer than its six scales, SSIMULACRA 2 deals its heaviest weights to the finest errors in B.
-SMALL_EMPHASIS = Emphasis(np.array([1, 1, 7, 1, 1, 1, 1, 1], F), np.array([1, 0.65, 5, 1], F))
-
-
-class Band(NamedTuple):
-    """The colours and the gains of some rows, in two H×W×8 arrays of uint16."""
-
-    points: Array
-    gains: Array
-
-
-class Inks(NamedTuple):
-    """A palette, laid out for a sweep."""
-
-    points: Array  # 257×8. Those of no entry are far off.
-    neighbors: Array  # Each entry's nearest, itself first.
-    steps: Array  # K×5×neighbours: the way to each in four channels, and its price as a literal.
-
-    @classmethod
-    def of(cls, palette: Array, literal_prices: Array, count: int, nearness: Array) -> "Inks":
-        """Lay out a K×3 or K×4 palette, with `count` neighbours for each entry: a multiple of 8."""
-        size, points = len(palette), np.full((257, LANES), 1e7, F)
-        points[:size] = points_of(palette[None])[0]
-        ways = points[None, :size, :4] - points[:size, None, :4]
-        places = np.arange(min(count, size + -size % 8)) % size
-        near = np.argsort(ways**2 @ nearness, kind="stable")[:, places]
-        steps = np.dstack([ways[np.arange(size)[:, None], near], literal_prices[near]]).swapaxes(1, 2)
-        return cls(points, np.ascontiguousarray(near, np.uint8), np.ascontiguousarray(steps, F))
-
-
-def points_of(pixels: Array) -> Array:
-    """Return H×W×8 lanes. With alpha, a colour is halfway between its looks over black and over white."""
-    dark = opponents(cones(pixels, 0.0), 3)
-    return _interleaved(dark, opponents(cones(pixels, 255.0), 3) if pixels.shape[2] == 4 else dark)
-
-
-@kernel
-def _interleaved(dark: Array, light: Array) -> Array:
-    points, half = np.empty((dark.shape[1], dark.shape[2], LANES), np.uint16), F(UNIT / 2)
-    for y in range(dark.shape[1]):
-        for x in range(dark.shape[2]):
-            luma, alpha = light[0, y, x] + dark[0, y, x], light[0, y, x] - dark[0, y, x]
-            channels = luma, light[1, y, x] + dark[1, y, x], light[2, y, x] + dark[2, y, x], alpha
-            for lane in range(LANES):
-                points[y, x, lane] = np.int32(channels[CHANNELS[lane]] * half)
-    return points
-
-
-@kernel
-def slopes(band: Band, labels: Array, entries: Array, aim: float) -> Array:
-    """Return, for each entry's lanes, half the error's gradient and then the summed squares of the gains.
-
-    With an `aim` of 0 and not 1 the picture counts as zero, which gives the Hessian times `entries`.
-    """
-    (height, width), (points, gains) = labels.shape, band
-    across, down = load(DECAYS, (0, 0), LANES), load(DECAYS, (1, 0), LANES)
-    sums, felt = np.zeros((2, len(entries), LANES), F), np.empty((height, width, LANES), F)
-    left = np.empty((width, LANES), F)
-    for upwards in range(2):
-        columns = np.zeros((width, LANES), F)
-        for step in range(height):
-            y, echo = height - 1 - step if upwards else step, splat(0, LANES)
-            for x in range(width):
-                error = load(entries, (labels[y, x], 0), LANES) - load(points, (y, x, 0), LANES) * aim
-                column = load(columns, (x, 0), LANES)
-                total = error * load(gains, (y, x, 0), LANES) + column + TINY
-                store(columns, (x, 0), total * down)
-                if upwards:
-                    column = total + load(felt, (y, x, 0), LANES)
-                    store(left, (x, 0), echo)
-                    echo = echo * across + column * across
-                store(felt, (y, x, 0), column)
-            echo = splat(0, LANES)
-            for x in range(width - 1 if upwards else -1, -1, -1):
-                echo = echo * across + load(felt, (y, x, 0), LANES)
-                gain, slope, mass = load(gains, (y, x, 0), LANES), (0, labels[y, x], 0), (1, labels[y, x], 0)
-                store(sums, slope, load(sums, slope, LANES) + (echo + load(left, (x, 0), LANES)) * gain)
-                store(sums, mass, load(sums, mass, LANES) + gain * gain)
-    return sums
+def _smoothed_shadows(pixels: Packed) -> tuple[Packed, Flags]:
+    """Return the pixels without the noise in their shadows, and tell where those shadows are."""
+    alpha = (pixels >> 24).astype(np.float32)
+    smooth, is_partial = blurred(alpha), (alpha > 0) & (alpha < 255)
+    roughness = blurred(np.square(alpha - smooth))
+    is_quiet = is_partial & (roughness < ALPHA_NOISE**2)
+    is_noisy = is_quiet & (roughness - np.square(blurred(alpha - smooth)) > ROUNDING_VARIANCE)
+    is_near = blurred(blurred(is_quiet.astype(np.float32))) > 0  # An edge hides no rings beside it.
+    smoothed = pixels & 0xFFFFFF | np.rint(smooth).astype(np.uint32) << 24
+    return np.where(is_noisy, smoothed * (smoothed >= 1 << 24), pixels), is_partial & is_near

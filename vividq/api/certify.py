@@ -12,7 +12,7 @@ from vividq.objective.backends.choice import default_threads, open_backend
 from vividq.objective.bound.lower_bound import LowerBound
 from vividq.objective.kernels import library
 from vividq.objective.terms import CONTEST_WEIGHTS
-from vividq.objective.threads import ThreadPool
+from vividq.objective.threads import CutShortError, ThreadPool
 from vividq.result import Result
 from vividq.settings import DEFAULT_GAP, Settings, Watcher
 
@@ -57,10 +57,6 @@ class Certificate:
         lower, percent = self.lower_bound * 100 // 1 / 100, math.ceil(self.gap * 1e4) / 100
         sentence = f"score {self.upper_bound:.2f}, nothing can score below {lower:.2f} (gap {percent:.2f}%)"
         return sentence if self.stop_reason == "gap" else f"{sentence}; {_SHORTFALLS[self.stop_reason]}"
-
-
-class _CutShortError(Exception):
-    """Unwinds the work on a bound."""
 
 
 def certify(
@@ -128,10 +124,10 @@ def certify(
     def pulse() -> None:
         budget.report(bound.score, 0, _share_closed(first_gap, _gap(bound.score, upper), gap))
         if not budget.affords(0):
-            raise _CutShortError
+            raise CutShortError
 
     pool = ThreadPool(settings.threads or default_threads(), pulse)
-    with budget.stage("bound", 1.0), closing(pool), suppress(_CutShortError):
+    with budget.stage("bound", 1.0), closing(pool), suppress(CutShortError):
         bound.tighten(upper, target, pool)
     reason = "gap" if bound.score >= target else budget.stop_reason.replace("finished", "stalled")
     return Certificate(bound.score, upper, reason, budget.seconds)

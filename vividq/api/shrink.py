@@ -213,12 +213,13 @@ def _search(
     packer: Packer, goal: Goal, weights: Mask | None, settings: Settings, engine: Engine
 ) -> Candidate | None:
     from vividq.heuristics.shrinking.search import find_smallest
+    from vividq.io_utils.pictures.frames import FrameStore
 
     if settings.time_limit:
         engine.budget.reserve = _seconds_to_pack(packer)
     colors = settings.size - len(packer.pinned[0])
     return find_smallest(
-        list(packer.frames), weights, goal, colors, settings.effort, settings.thread_count, engine
+        packer.frames, weights, goal, colors, settings.effort, settings.thread_count, engine, FrameStore
     )
 
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from vividq.objective.kernels.perception.ssimulacra import TAPS
+from vividq.objective.kernels.perception.xyb import ABSORBANCE, BIAS
 from vividq.objective.perception.meter import WEIGHTS
-from vividq.objective.perception.planes import CONES, DARK, TAPS
 
 
 def blur(plane):
@@ -20,7 +21,7 @@ def linear_light(pixels, grey):
 
 
 def xyb(light):
-    long, medium, short = np.moveaxis(np.cbrt(light @ CONES.T + DARK) - np.cbrt(DARK), 2, 0)
+    long, medium, short = np.moveaxis(np.cbrt(light @ ABSORBANCE.T + BIAS) - np.cbrt(BIAS), 2, 0)
     luma = (long + medium) / 2
     return 7 * (long - medium) + 0.42, luma + 0.01, short - luma + 0.55
 

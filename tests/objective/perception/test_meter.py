@@ -7,8 +7,7 @@ from PIL import Image
 import vividq
 from tests.objective.perception.reference import ssimulacra2
 from tests.reference import ROOT
-from vividq.objective.arrays import pack_colors, unpack_colors
-from vividq.objective.perception.meter import Meter
+from vividq.objective.perception.meter import Meter, packed_rgba
 
 LAKE = vividq.load(ROOT / "data" / "samples" / "lake.jpg")
 
@@ -23,9 +22,7 @@ def with_alpha_ramp(pixels):
 
 
 def score(original, picture, weights=None):
-    codes, labels = np.unique(pack_colors(picture), return_inverse=True)
-    palette = unpack_colors(codes, picture.shape[2])
-    return Meter(original, weights).scores(palette, labels.reshape(picture.shape[:2]))[0]
+    return Meter(packed_rgba(original), weights).score(packed_rgba(picture))
 
 
 @pytest.mark.parametrize("alpha", [False, True])

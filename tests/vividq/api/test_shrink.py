@@ -10,10 +10,11 @@ from PIL import Image, ImageCms, ImageDraw, ImageFilter, ImageSequence
 import vividq
 from tests.objective.perception.reference import ssimulacra2
 from tests.reference import ROOT
-from vividq.heuristics.shrinking import canvas
+from vividq.heuristics.shrinking import frames as frames_module
 from vividq.io_utils.formats.png.chunks import Chunk
 from vividq.io_utils.pictures.clips import Clip
 from vividq.io_utils.pictures.frames import Timing
+from vividq.objective.perception.meter import Meter, packed_rgba
 
 LAKE = vividq.load(ROOT / "data" / "samples" / "lake.jpg")
 GRAINY = (LAKE + np.random.default_rng(0).normal(0, 2, (*LAKE.shape[:2], 1))).clip(0, 255).astype(np.uint8)
@@ -78,10 +79,10 @@ def test_it_is_far_smaller_than_dithering_that_scores_as_well():
 
 
 def test_bytes_depend_on_neither_threads_nor_what_is_kept_in_memory(monkeypatch):
-    monkeypatch.setattr(canvas, "PATCH_PIXELS", 10_000)
+    monkeypatch.setattr(frames_module, "REGION_PIXELS", 10_000)
     picture = LAKE[:300, :100]
     files = {vividq.shrink(picture, threads=threads).data for threads in (1, 2, 3)}
-    monkeypatch.setattr(canvas, "MODELLED_PIXELS", 20_000)
+    monkeypatch.setattr(frames_module, "KEPT_PIXELS", 20_000)
     assert files == {vividq.shrink(picture).data}
 
 
@@ -180,9 +181,10 @@ def test_a_mask_spends_the_bytes_on_what_matters():
     mask = np.zeros(LARGER.shape[:2], bool)
     mask[:, :60] = True
     plain, masked = vividq.shrink(LARGER, max_bytes=2500), vividq.shrink(LARGER, max_bytes=2500, mask=mask)
-    before, after = (np.abs(decoded(each.data) - LARGER.astype(int)) for each in (plain, masked))
-    assert after[mask].mean() < 0.8 * before[mask].mean()
-    assert after[~mask].mean() < 25
+    before, after = (decoded(each.data) for each in (plain, masked))
+    meter = Meter(packed_rgba(LARGER), mask)
+    assert meter.score(packed_rgba(after)) > meter.score(packed_rgba(before)) + 10
+    assert np.abs(after - LARGER.astype(int))[~mask].mean() < 25
 
 
 @pytest.mark.parametrize("kind", FORMATS)

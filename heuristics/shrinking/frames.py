@@ -1,0 +1,115 @@
+"""A clip's frames, read a few at a time and cut into regions that threads label apart from each other.
+
+The cuts depend on the pixels alone, so the result does not depend on the number of threads. Only a still
+picture's model is kept from one pass to the next, so memory does not grow with the number of frames.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from vividq.objective.arrays import Flags, Mask, Packed, Pixels, Singles
+from vividq.objective.kernels.perception.distortion import Band
+from vividq.objective.kernels.perception.motion import add_stay, changes
+from vividq.objective.perception.meter import Meter, packed_rgba
+from vividq.objective.perception.model import DistortionModel
+
+REGION_PIXELS, REGION_ROWS = 170_000, 96  # Each cut costs a few rows that have nothing to copy.
+LZW_REGION_PIXELS = 4_000_000  # After a cut, a parse no longer knows the strings that a GIF's encoder has.
+KEPT_PIXELS = 14_000_000  # Beyond these, at up to 40 bytes each, a region is modelled anew for every pass.
+LOOKAHEAD = 7  # A pixel's error counts again for each of so many frames in which it may be held,
+STAY_LEVELS = 12.0  # which is the less likely, the nearer its change is to this at quality 80.
+MOVED_LEVELS = 12  # A pixel that changes by more may not be held, or it would leave a ghost.
+LEAST_HELD_RUN = 5  # Fewer unchanged pixels in a row are so by chance, and holding them would break matches.
+
+Box = tuple[slice, slice]
+
+
+@dataclass
+class Region:
+    """A box in one frame. In any frame but the first, some pixels are `held` and some have `moved`."""
+
+    box: Box
+    pixels: Packed
+    model: DistortionModel
+    mask: Mask | None
+    importance: Singles | None = None
+    held: Flags | None = None
+    moved: Flags | None = None
+    is_kept: bool = False
+    _band: tuple[Band, Singles] | None = None
+
+    def band(self) -> tuple[Band, Singles]:
+        """Return the region's model, and how much each of its colours matters."""
+        band = self._band or self.model.band(self.pixels, self.importance, self.mask)
+        self._band = band if self.is_kept else None
+        return band
+
+
+class Frames:
+    """The frames to be labelled, and how much each pixel matters."""
+
+    def __init__(self, frames: Sequence[Pixels], mask: Mask | None, lzw: bool) -> None:
+        self.count, self.mask, self.channels = len(frames), mask, frames[0].shape[2]
+        self.pixels = lru_cache(LOOKAHEAD + 2)(lambda number: packed_rgba(frames[number]))
+        self.shape: tuple[int, ...] = self.pixels(0).shape
+        self._region_pixels = LZW_REGION_PIXELS if lzw else REGION_PIXELS
+        self._regions: list[Region] = []
+        self._meter: Meter | None = None
+
+    def score(self, original: Packed, picture: Packed) -> float:
+        """Return the score of a picture against one of the frames."""
+        meter = self._meter or Meter(original, self.mask)
+        self._meter = meter if self.count == 1 else None
+        return meter.score(picture)
+
+    def regions(self, number: int, before: int | None, model: DistortionModel) -> list[Region]:
+        """Cut up the box in which a frame differs from the one that is shown `before` it."""
+        if self._regions and self._regions[0].model == model:
+            return self._regions
+        pixels = self.pixels(number)
+        levels = None if before is None else changes(pixels, self.pixels(before))
+        regions, self._regions = [], []
+        for box in _boxes(np.ones(self.shape, bool) if levels is None else levels > 0, self._region_pixels):
+            region = Region(
+                box, np.ascontiguousarray(pixels[box]), model, None if self.mask is None else self.mask[box]
+            )
+            if self.count == 1:
+                region.is_kept = box[0].stop * self.shape[1] <= KEPT_PIXELS
+            else:
+                region.importance = self._stays(number, region)
+                if levels is not None:
+                    region.held, region.moved = _long_runs(levels[box] == 0), levels[box] > MOVED_LEVELS
+                    region.importance *= ~region.held
+            regions.append(region)
+        self._regions = regions if self.count == 1 else []
+        return regions
+
+    def _stays(self, number: int, region: Region) -> Singles:
+        """Return for about how many frames each pixel will be shown."""
+        chances, stays = np.ones((2, *region.pixels.shape), np.float32)
+        for later in range(number + 1, min(number + 1 + LOOKAHEAD, self.count)):
+            levels = changes(region.pixels, np.ascontiguousarray(self.pixels(later)[region.box]))
+            add_stay(levels, STAY_LEVELS * region.model.distance**0.5, chances, stays)
+        return np.asarray(stays)
+
+
+def _long_runs(flags: Flags) -> Flags:
+    """Keep the flags that lie in a long run along a row. A run may go on beyond the sides."""
+    reach = LEAST_HELD_RUN - 1
+    wide, width = np.pad(flags, [(0, 0), (reach, reach)], constant_values=True), flags.shape[1]
+    starts = np.logical_and.reduce([wide[:, n : n + width + reach] for n in range(LEAST_HELD_RUN)])
+    return np.asarray(np.logical_or.reduce([starts[:, n : n + width] for n in range(LEAST_HELD_RUN)]))
+
+
+def _boxes(changed: Flags, pixels: int) -> list[Box]:
+    """Cut the box around the `changed` pixels into bands of one height."""
+    rows, columns = np.flatnonzero(changed.any(axis=1)), np.flatnonzero(changed.any(axis=0))
+    if not len(rows):
+        return []
+    height, width = rows[-1] + 1 - rows[0], columns[-1] + 1 - columns[0]
+    count = max(min(round(height * width / pixels), height // REGION_ROWS), 1)
+    edges = rows[0] + np.arange(count + 1) * height // count
+    return [(slice(*edges[n : n + 2]), slice(columns[0], columns[-1] + 1)) for n in range(count)]

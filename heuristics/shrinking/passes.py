@@ -1,0 +1,151 @@
+"""One pass over a clip: label each frame, refit each scene's palette, and measure the result."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from statistics import fmean
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vividq.heuristics.shrinking.frames import Frames, Region
+from vividq.heuristics.shrinking.palettes import refitted
+from vividq.objective.arrays import Floats, Labels, Packed
+from vividq.objective.kernels.perception.beam import Tokens
+from vividq.objective.kernels.perception.distortion import entry_sums, index_colors, points_of
+from vividq.objective.kernels.perception.match_finder import END, FIRST
+from vividq.objective.kernels.perception.parse import MatchDepth
+from vividq.objective.kernels.perception.row import PaletteTables
+from vividq.objective.perception.bits import BitCosts, estimated_size
+from vividq.objective.perception.labeling import label_band, nearest, palette_tables
+from vividq.objective.perception.model import DistortionModel
+from vividq.objective.threads import ThreadPool
+
+SCORED_PIXELS = 2**20  # Frames are scored by several threads at once, up to about this many pixels.
+
+NewStore = Callable[[], Any]  # Returns an empty sequence of labels that has `append`.
+
+
+@dataclass
+class Scene:
+    """Frames that share a palette, and what earlier passes have learnt of them."""
+
+    numbers: range
+    palette: Packed
+    flat: int  # The number of entries, at the palette's start, that are exact.
+    usage: Floats  # How many literals have each label, and how many pixels.
+
+
+class PassSettings(NamedTuple):
+    """How a pass labels."""
+
+    model: DistortionModel
+    multiplier: float
+    lzw: bool
+    depth: MatchDepth
+    neighbors: int  # The entries that a literal is chosen from.
+    learns: bool  # Whether later passes take their bit costs from this one's tokens.
+
+
+class Tally(NamedTuple):
+    """What the labels of some regions come to."""
+
+    tokens: Tokens
+    pixels: Floats  # Of each label.
+    sums: Floats  # See `entry_sums`.
+
+    def plus(self, other: "Tally") -> "Tally":
+        """Return the tally of both."""
+        sums = self.sums + other.sums
+        sums[:, 2] = np.minimum(self.sums[:, 2], other.sums[:, 2])
+        sums[:, 3] = np.maximum(self.sums[:, 3], other.sums[:, 3])
+        return Tally(Tokens(*map(np.add, self.tokens, other.tokens)), self.pixels + other.pixels, sums)
+
+
+class Passes:
+    """Labels frames one at a time. A label is a place in the palettes of all the scenes, joined."""
+
+    def __init__(self, frames: Frames, scenes: list[Scene], pool: ThreadPool, new_store: NewStore) -> None:
+        self.frames, self.scenes, self.pool, self.new_store = frames, scenes, pool, new_store
+        self._starts = np.cumsum([0, *(len(scene.palette) for scene in scenes)]).tolist()
+
+    @property
+    def palette(self) -> Packed:
+        """The scenes' palettes, joined."""
+        return np.concatenate([scene.palette for scene in self.scenes])
+
+    def label(
+        self, chosen: Sequence[Sequence[int]], settings: PassSettings, on_frame: Callable[[], object]
+    ) -> tuple[Sequence[Labels], float]:
+        """Label the `chosen` frames of each scene, and refit. Return the labels and about their bytes."""
+        store, size, before, shown = self.new_store(), 0.0, None, np.zeros(self.frames.shape, np.uint16)
+        for scene, start, numbers in zip(self.scenes, self._starts, chosen, strict=False):
+            costs, total = BitCosts.of(scene.usage, settings.multiplier, settings.lzw), None
+            older, limits = self.palette[:start], settings.model.limits
+            tables = palette_tables(scene.palette, older, costs, settings.neighbors, limits)
+            for number in numbers:
+                regions, shown = self.frames.regions(number, before, settings.model), shown.copy()
+                label = partial(_label_region, shown, start, scene, tables, costs, settings.depth)
+                for tally in self.pool.map(label, regions):
+                    total = tally.plus(total) if total else tally
+                store.append(shown)
+                before = number
+                on_frame()
+            if total:
+                scene.palette = refitted(scene.palette, scene.flat, total.sums, settings.model)
+                if settings.learns:
+                    scene.usage = np.array([total.tokens.literals, total.pixels])
+                size += estimated_size(total.tokens, settings.lzw)
+        return store, size
+
+    def label_nearest(self) -> Sequence[Labels]:
+        """Give each pixel that changes its nearest entry, which is quick."""
+        store: list[Labels] = self.new_store()
+        shown = np.zeros(self.frames.shape, np.uint16)
+        for scene, start in zip(self.scenes, self._starts, strict=False):
+            for number in scene.numbers:
+                colors, indices = index_colors(pixels := self.frames.pixels(number))
+                labels = (nearest(points_of(colors), scene.palette) + start).take(indices)
+                shown = (
+                    np.where(pixels == self.frames.pixels(number - 1), shown, labels) if number else labels
+                )
+                store.append(shown)
+        return store
+
+    def score(self, numbers: Sequence[int], labels: Sequence[Labels]) -> float:
+        """Return the mean score of these frames."""
+        palette, scores = self.palette, []
+        step = SCORED_PIXELS // labels[0].size + 1
+        for first in range(0, len(numbers), step):
+            pairs = [
+                (self.frames.pixels(numbers[n]), labels[n]) for n in range(len(numbers))[first : first + step]
+            ]
+            scores += self.pool.map(lambda pair: self.frames.score(pair[0], palette.take(pair[1])), pairs)
+        return fmean(scores)
+
+
+def _label_region(
+    shown: Labels,
+    start: int,
+    scene: Scene,
+    tables: PaletteTables,
+    costs: BitCosts,
+    depth: MatchDepth,
+    region: Region,
+) -> Tally:
+    """Label a region over the frame that is `shown`.
+
+    In a parse, the scene's own entries count from 0, and those of earlier scenes from `FIRST`.
+    """
+    band, previous = region.band()[0], None
+    if region.moved is not None:
+        old = shown[region.box]
+        previous = np.where(region.moved, END, np.where(old < start, old + FIRST, old - start))
+    labels, counts, _ = label_band(
+        band, scene.palette, scene.flat, tables, costs, depth, previous, region.held
+    )
+    shown[region.box] = np.where(labels < FIRST, labels + start, labels - FIRST) if start else labels
+    pixels = np.bincount(labels.ravel(), minlength=END)[:END].astype(float)
+    return Tally(
+        counts, pixels, entry_sums(band, labels, tables.points[0])[: len(scene.palette)].astype(float)
+    )

@@ -1,0 +1,108 @@
+"""Scenes: runs of frames that share a palette, and a sample of the colours in each."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from vividq.heuristics.shrinking.frames import Frames, Region
+from vividq.objective.arrays import Floats, Indices, Packed, Singles
+from vividq.objective.perception.model import DistortionModel
+from vividq.objective.threads import ThreadPool
+
+MOST_SCENES = 250  # So that all their entries can be told apart in 16 bits.
+NEW_SHARE = 0.25  # A scene ends when this share of a frame has left the colours that it began with.
+HISTOGRAM_PIXELS = 20_000
+FLAT_SIDE, FLAT_SHARE = 8, 0.002  # A colour is flat if squares of this side, all of it, cover this share.
+MOST_COLORS = 200_000  # In a sample. More are thinned.
+CELL = 0xFCFCFCFC  # Thinning keeps a colour from each cell of four levels, so that none that is rare is lost.
+RARE_WEIGHT = np.float32(1e-9)  # Of those.
+
+
+def find_scenes(frames: Frames) -> list[range]:
+    """Split opaque frames where their colours have changed much, at a cut or by degrees."""
+    starts, first = [0], np.zeros(0)
+    for number in range(frames.count):
+        pixels = frames.pixels(number).ravel()
+        cells = pixels[:: len(pixels) // HISTOGRAM_PIXELS | 1] >> 5
+        shares = np.bincount(cells & 0o7 | cells >> 5 & 0o70 | cells >> 10 & 0o700, minlength=512) / len(
+            cells
+        )
+        if number - starts[-1] > frames.count / MOST_SCENES and np.abs(shares - first).sum() / 2 > NEW_SHARE:
+            starts.append(number)
+        first = shares if number == starts[-1] else first
+    return [range(*ends) for ends in zip(starts, [*starts[1:], frames.count], strict=True)]
+
+
+class ColorSample(NamedTuple):
+    """The colours that a scene draws."""
+
+    colors: Packed  # But for the flat ones. Some may be listed twice.
+    weights: Singles
+    flat: Packed  # Those that must stay exact: clear, and then the colours of the largest flat areas.
+    # The pixels that are not held, those of them that are not flat, and the sum of the latter's stays.
+    sizes: Floats
+
+
+def sample_colors(
+    frames: Frames, scene: range, model: DistortionModel, most_flat: int, pool: ThreadPool
+) -> ColorSample:
+    """Go through a scene's frames once, in bounded memory."""
+    colors, weights, flat = np.zeros(0, np.uint32), np.zeros(0, np.float32), Counter[int]()
+    sizes, has_clear = np.zeros(3), False
+    for number in scene:
+        regions, squares = frames.regions(number, number - 1 if number else None, model), Counter[int]()
+        for new_colors, new_weights, new_squares, new_sizes in pool.map(_survey, regions):
+            colors, weights = np.append(colors, new_colors), np.append(weights, new_weights)
+            squares, sizes, has_clear = (
+                squares + new_squares,
+                sizes + new_sizes,
+                has_clear or not new_colors.all(),
+            )
+            if len(colors) > MOST_COLORS + np.count_nonzero(weights == RARE_WEIGHT):
+                colors, weights = _thinned(colors, weights)
+        flat |= squares
+    least = FLAT_SHARE * np.prod(frames.shape) / FLAT_SIDE**2
+    chosen = [color for color, count in flat.most_common() if color and count >= least][:most_flat]
+    exact = np.array([0] * has_clear + chosen, np.uint32)
+    is_free = np.ones(len(colors), bool)
+    for color in exact:
+        is_free &= colors != color
+    return ColorSample(colors[is_free], weights[is_free], exact, sizes)
+
+
+def _survey(region: Region) -> tuple[Packed, Singles, Counter[int], Floats]:
+    """Return a region's colours and their weights, its flat squares by colour, and the sizes of a sample."""
+    (band, weights), pixels = region.band(), region.pixels
+    rows, columns = (side // FLAT_SIDE for side in pixels.shape)
+    blocks = pixels[: rows * FLAT_SIDE, : columns * FLAT_SIDE].reshape(rows, FLAT_SIDE, columns * FLAT_SIDE)
+    low, high = (each.reshape(-1, FLAT_SIDE).T.copy() for each in (blocks.min(axis=1), blocks.max(axis=1)))
+    flat, counts = np.unique(low[0][low.min(axis=0) == high.max(axis=0)], return_counts=True)
+    free = pixels[:, 1:] != pixels[:, :-1]
+    if region.importance is None:
+        sizes = [pixels.size, *[np.count_nonzero(free)] * 2]
+    else:
+        stays = region.importance[:, 1:] * free
+        sizes = [np.count_nonzero(region.importance), np.count_nonzero(stays), stays.sum()]
+    return (
+        band.colors,
+        weights,
+        Counter(dict(zip(flat.tolist(), counts.tolist(), strict=True))),
+        np.array(sizes),
+    )
+
+
+def _thinned(colors: Packed, weights: Singles) -> tuple[Packed, Singles]:
+    drawn, shown = drawn_colors(colors, weights, MOST_COLORS // 4), colors[weights > 0]
+    rare = shown[np.unique(shown & np.uint32(CELL), return_index=True)[1]]
+    shares = np.repeat(
+        np.array([weights.sum() / len(drawn), RARE_WEIGHT], np.float32), [len(drawn), len(rare)]
+    )
+    return np.append(drawn, rare), shares
+
+
+def drawn_colors(colors: Packed, weights: Singles, count: int, offset: float = 0.5) -> Packed:
+    """Draw colours by their weights, at even steps."""
+    ends = np.cumsum(weights, dtype=float)
+    places: Indices = ends.searchsorted((np.arange(count) + offset) * (ends[-1] / count))
+    return colors[places]

@@ -1,1 +1,0 @@
-"""The CPU back end, compiled by Numba."""

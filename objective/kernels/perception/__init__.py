@@ -1,0 +1,1 @@
+"""The inner loops of `shrink`: its metric, its distortion model and its lossy LZ parse."""

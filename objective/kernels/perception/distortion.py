@@ -1,0 +1,235 @@
+"""The visible error of a picture, as a quadratic form that a parse can update pixel by pixel.
+
+A colour is a point with four channels: Y over black, X, B, and Y over white. Its eight lanes hold these
+twice, once for fine errors and once for coarse ones. In each lane, errors that lie near each other add up or
+cancel, which is why dithering appears where it pays:
+
+    distortion = Σ over lanes, and over pairs of pixels p and q, of  v[p] · v[q] · across^|Δx| · down^|Δy|
+
+Here v is a pixel's error times its gain. An exponential decay is a running sum, so all that earlier pixels
+add to the cost of the next is one vector, the *carried error*.
+"""
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy import float32, uint16, uint32, uint64
+from numpy.typing import NDArray
+
+from vividq.objective.arrays import Bytes, Labels, Packed, Rank1, Rank2, Rank3, ReadOnly, Singles
+from vividq.objective.kernels.library import inner, kernel
+from vividq.objective.kernels.perception.xyb import Y_OFFSET, cone_light, xyb
+from vividq.objective.kernels.simd import Vector, if_less, load, splat, store
+
+Lanes: TypeAlias = NDArray[uint16]  # Points or gains in fixed point. The last axis has `LANES`.
+
+CHANNELS, LANES = 4, 8
+UNIT = 50_000  # A channel's range, in the whole numbers that are stored.
+TINY = float32(1e-9)  # Keeps decaying sums from becoming denormal, which is slow.
+SOLID = 2  # A colour counts more where it repeats the pixel beside or above it, since its errors add up.
+CACHE_BITS = 16
+GOLDEN = 0x9E3779B97F4A7C15  # 2**64 over the golden ratio, for multiplicative hashing.
+
+
+class Band(NamedTuple):
+    """Some rows of a picture, as the distortion model sees them."""
+
+    colors: Rank1[Packed]  # Those of its pixels. A few may be listed twice.
+    points: Rank2[Lanes]  # Of each colour.
+    indices: Rank2[NDArray[uint32]]  # Each pixel's place among the colours.
+    gains: Rank3[Lanes]  # Of each pixel.
+    slack: Rank2[Singles]  # A factor on each pixel's error limit. One row may stand for all.
+    decays: Rank2[Singles]  # Of each lane, across and then down.
+
+
+@inner
+def hashed(key: uint64, bits: int) -> uint64:
+    """Return a number of so many bits."""
+    return uint64(key) * uint64(GOLDEN) >> uint64(64 - bits)
+
+
+@kernel
+def index_colors(pixels: ReadOnly[Rank2[Packed]]) -> tuple[Rank1[Packed], Rank2[NDArray[uint32]]]:
+    """List the colours, and give each pixel's place in the list. One that left the cache is listed again."""
+    colors, indices = np.empty(pixels.size + 1, uint32), np.empty(pixels.shape, uint32)
+    cache, count = np.zeros(1 << CACHE_BITS, uint32), 1
+    colors[0] = pixels[0, 0]
+    for y in range(pixels.shape[0]):
+        for x in range(pixels.shape[1]):
+            slot = hashed(pixels[y, x], CACHE_BITS)
+            if colors[cache[slot]] != pixels[y, x]:
+                colors[count], cache[slot] = pixels[y, x], count
+                count += 1
+            indices[y, x] = cache[slot]
+    return colors[:count], indices
+
+
+@kernel
+def points_of(colors: ReadOnly[Rank1[Packed]]) -> Rank2[Lanes]:
+    """Return each colour's point. X and B are halfway between their values over black and over white."""
+    points = np.empty((len(colors), LANES), uint16)
+    for n, color in enumerate(colors):
+        dark = light = xyb(*cone_light(color, float32(0)))
+        if color >> 24 < 255:
+            light = xyb(*cone_light(color, float32(255)))
+        channels = dark[1], float32(0.5) * (dark[0] + light[0]), float32(0.5) * (dark[2] + light[2]), light[1]
+        for lane in range(LANES):
+            points[n, lane] = np.int32(channels[lane % CHANNELS] * float32(UNIT))
+    return points
+
+
+@kernel
+def block_statistics(points: Rank2[Lanes], indices: Rank2[NDArray[uint32]]) -> Rank3[Singles]:
+    """Return the means of blocks of 2×2: of Y, and of its squared difference from its four neighbours."""
+    height, width = indices.shape
+    luma, blocks = (
+        np.empty((height, width + 3), float32),
+        np.zeros((2, (height + 1) // 2, (width + 1) // 2), float32),
+    )
+    for y in range(height):
+        for x in range(width):
+            luma[y, x + 1] = (
+                float32(points[indices[y, x], 0]) + float32(points[indices[y, x], 3])
+            ) * float32(0.5 / UNIT)
+        luma[y, 0], luma[y, -2], luma[y, -1] = luma[y, 1], luma[y, width], luma[y, width]
+    for y in range(2 * blocks.shape[1]):
+        above, row, below = luma[max(y - 1, 0)], luma[min(y, height - 1)], luma[min(y + 1, height - 1)]
+        means, energies = blocks[0, y >> 1], blocks[1, y >> 1]
+        for x in range(len(means)):
+            left, right = row[2 * x + 1], row[2 * x + 2]
+            first = left - float32(0.25) * (row[2 * x] + right + above[2 * x + 1] + below[2 * x + 1])
+            second = right - float32(0.25) * (left + row[2 * x + 3] + above[2 * x + 2] + below[2 * x + 2])
+            means[x] += float32(0.25) * (left + right)
+            energies[x] += float32(0.25) * (first * first + second * second)
+    return blocks
+
+
+@kernel
+def count_repeats(pixels: ReadOnly[Rank2[Packed]], window: int) -> Rank1[Bytes]:
+    """Count how often each pixel recurs later with the same neighbours, within `window` of the last time."""
+    height, width = pixels.shape
+    repeats = np.zeros(height * width, np.uint8)
+    keys, places = np.zeros(1 << CACHE_BITS, uint64), np.zeros(1 << CACHE_BITS, uint32)
+    for y in range(height - 1, -1, -1):
+        row = pixels[y]
+        for x in range(width - 3, 0, -1):
+            if row[x - 1] == row[x] == row[x + 1]:
+                continue
+            key = (
+                (uint64(row[x - 1]) << uint64(32) | row[x]) * uint64(GOLDEN)
+                + (uint64(row[x + 1]) << uint64(29))
+                + row[x + 2]
+            )
+            slot = hashed(key, CACHE_BITS)
+            if keys[slot] == key and places[slot] < y * width + x + window:
+                repeats[y * width + x] = min(repeats[places[slot]] + 1, 255)
+            keys[slot], places[slot] = key, y * width + x
+    return repeats
+
+
+@kernel
+def pixel_gains(
+    points: Rank2[Lanes],
+    indices: Rank2[NDArray[uint32]],
+    blocks: Rank3[Singles],
+    lanes: Rank2[Singles],
+    scales: Rank2[Singles],
+) -> tuple[Rank3[Lanes], Rank1[Singles]]:
+    """Return each pixel's gains, and how much each colour matters.
+
+    `blocks` has three maps for blocks of 2×2: fine sensitivity, coarse sensitivity, and the latter over the
+    local slope of light against Y. `lanes` has each lane's share of these.
+    The third is multiplied by the pixel's own slope, since wide areas mix in linear light.
+    """
+    gains, weights = np.empty((*indices.shape, LANES), uint16), np.zeros(len(points), float32)
+    for y in range(indices.shape[0]):
+        fine, coarse, mixed = blocks[0, y >> 1], blocks[1, y >> 1], blocks[2, y >> 1]
+        for x in range(indices.shape[1]):
+            index, block = indices[y, x], x >> 1
+            dark, light = points[index, 0], points[index, 3]
+            response = (float32(dark) + float32(light)) * float32(0.5 / UNIT) + Y_OFFSET
+            gain = load(lanes, (0, 0), LANES) * fine[block] + load(lanes, (1, 0), LANES) * coarse[block]
+            gain = (gain + load(lanes, (2, 0), LANES) * (mixed[block] * response * response)) * scales[y, x]
+            store(gains, (y, x, 0), if_less(gain, 65_535, gain, 65_535))
+            across, down = index == indices[y, max(x - 1, 0)], index == indices[max(y - 1, 0), x]
+            weights[index] += (coarse[block] * scales[y, x]) ** 2 * (1 + SOLID * across) * (1 + SOLID * down)
+    return gains, weights
+
+
+@kernel
+def blurred(plane: Rank2[Singles]) -> Rank2[Singles]:
+    """Blur with a binomial filter of seven taps. Edges are repeated."""
+    height, width = plane.shape
+    result, line = np.empty_like(plane), np.empty(width + 6, float32)
+    for y in range(height):
+        a, b, c, d = plane[max(y - 3, 0)], plane[max(y - 2, 0)], plane[max(y - 1, 0)], plane[y]
+        e, f, g = plane[min(y + 1, height - 1)], plane[min(y + 2, height - 1)], plane[min(y + 3, height - 1)]
+        middle, row = line[3:], result[y]
+        for x in range(width):
+            middle[x] = _binomial(a[x] + g[x], b[x] + f[x], c[x] + e[x], d[x])
+        for x in range(3):
+            line[x], middle[width + x] = middle[0], middle[width - 1]
+        for x in range(width):
+            row[x] = _binomial(
+                line[x] + line[x + 6], line[x + 1] + line[x + 5], line[x + 2] + line[x + 4], line[x + 3]
+            )
+    return result
+
+
+@inner
+def _binomial(third: float32, second: float32, first: float32, middle: float32) -> float32:
+    return (third + float32(6) * second + float32(15) * first + float32(20) * middle) * float32(1 / 64)
+
+
+@kernel
+def entry_sums(band: Band, labels: Rank2[Labels], entries: Rank2[Singles]) -> Rank3[Singles]:
+    """Return four vectors for each entry, from which it is refitted.
+
+    They are half the distortion's gradient, the summed squares of the gains, and its pixels' least and
+    greatest points.
+    """
+    height, width = labels.shape
+    across, down = load(band.decays, (0, 0), LANES), load(band.decays, (1, 0), LANES)
+    sums, vertical = np.zeros((len(entries), 4, LANES), float32), np.empty((height, width, LANES), float32)
+    columns, left = np.zeros((2, width, LANES), float32), np.empty((width, LANES), float32)
+    for entry in range(len(entries)):
+        store(sums, (entry, 2, 0), splat(np.inf, LANES))
+    for y in range(height):
+        for x in range(width):
+            column = load(columns, (0, x, 0), LANES)
+            store(vertical, (y, x, 0), column)
+            store(columns, (0, x, 0), (column + _error(band, labels, entries, y, x)) * down + TINY)
+    for y in range(height - 1, -1, -1):
+        carried = splat(0, LANES)
+        for x in range(width):
+            column = load(columns, (1, x, 0), LANES) + _error(band, labels, entries, y, x)
+            store(columns, (1, x, 0), column * down + TINY)
+            column += load(vertical, (y, x, 0), LANES)
+            store(vertical, (y, x, 0), column)
+            store(left, (x, 0), carried)
+            carried = carried * across + column * across
+        carried, x = splat(0, LANES), width - 1
+        while x >= 0:
+            label, slope, mass = labels[y, x], splat(0, LANES), splat(0, LANES)
+            low, high = load(sums, (label, 2, 0), LANES), load(sums, (label, 3, 0), LANES)
+            while x >= 0 and labels[y, x] == label:
+                carried = carried * across + load(vertical, (y, x, 0), LANES)
+                gain, point = (
+                    load(band.gains, (y, x, 0), LANES),
+                    load(band.points, (band.indices[y, x], 0), LANES),
+                )
+                slope, mass = slope + (carried + load(left, (x, 0), LANES)) * gain, mass + gain * gain
+                if band.gains[y, x, 0]:
+                    low, high = if_less(point, low, point, low), if_less(high, point, point, high)
+                x -= 1
+            store(sums, (label, 0, 0), load(sums, (label, 0, 0), LANES) + slope)
+            store(sums, (label, 1, 0), load(sums, (label, 1, 0), LANES) + mass)
+            store(sums, (label, 2, 0), low)
+            store(sums, (label, 3, 0), high)
+    return sums
+
+
+@inner
+def _error(band: Band, labels: Labels, entries: Singles, y: int, x: int) -> Vector:
+    point = load(band.points, (band.indices[y, x], 0), LANES)
+    return (load(entries, (labels[y, x], 0), LANES) - point) * load(band.gains, (y, x, 0), LANES)

@@ -1,0 +1,33 @@
+"""How the pixels of an animation change from frame to frame."""
+
+import numpy as np
+from numpy import float32
+
+from vividq.objective.arrays import Bytes, Packed, Rank2, ReadOnly, Singles
+from vividq.objective.kernels.library import kernel
+
+
+@kernel
+def changes(first: ReadOnly[Rank2[Packed]], second: ReadOnly[Rank2[Packed]]) -> Rank2[Bytes]:
+    """Return the most levels by which any channel of each pixel differs."""
+    levels = np.empty(first.shape, np.uint8)
+    for y in range(first.shape[0]):
+        a, b, row = first[y], second[y], levels[y]
+        for x in range(len(row)):
+            most = np.int32(0)
+            for shift in range(0, 32, 8):
+                most = max(most, abs(np.int32(np.int32(a[x] >> shift & 255) - np.int32(b[x] >> shift & 255))))
+            row[x] = most
+    return levels
+
+
+@kernel
+def add_stay(
+    levels: Rank2[Bytes], tolerance: float32, chances: Rank2[Singles], stays: Rank2[Singles]
+) -> None:
+    """Lower each pixel's chance of being held by one more frame's change, and add that chance to its stay."""
+    for y in range(levels.shape[0]):
+        change, chance, stay = levels[y], chances[y], stays[y]
+        for x in range(len(change)):
+            chance[x] = min(chance[x], max(float32(1) - float32(change[x]) / tolerance, float32(0)))
+            stay[x] += chance[x]
