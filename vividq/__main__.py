@@ -1,5 +1,6 @@
 """The start of the ``vividq`` command, and of ``python -m vividq``."""
 
+import gc
 import os
 import signal
 import sys
@@ -11,11 +12,19 @@ def main(command: str | None = None) -> int:
     usual = signal.getsignal(signal.SIGINT)
     if usual is signal.default_int_handler:
         signal.signal(signal.SIGINT, lambda *_: os._exit(130))
+    if "curate" not in sys.argv[1:2]:  # No other command has matrices large enough to repay starting threads.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.disable()  # Modules are never garbage. Looking through them is a tenth of a short run.
     from vividq import commands
 
     program = commands.load(command) if command else commands.cli
+    gc.freeze()
+    gc.enable()
     signal.signal(signal.SIGINT, usual)
-    return commands.run(program)
+    try:
+        return commands.run(program)
+    finally:
+        gc.freeze()
 
 
 if __name__ == "__main__":
