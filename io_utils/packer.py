@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from math import inf
 
 import numpy as np
 
@@ -36,17 +37,21 @@ class Packer:
         *,
         lossless: bool,
         strip: bool,
+        keep_metadata: bool,
         replacing: bool,
+        max_colors: int | None,
         quick: bool,
     ) -> None:
-        self._image, self.kind, self.quick = image, kind, quick
+        """Take the options of `shrink`. With `max_colors`, even an exact result must be indexed."""
+        self._image, self.kind, self.max_colors, self.quick = image, kind, max_colors, quick
         self.name, self.content = file_of(image) or ("the picture", b"")
         with reading(self.name):
             self._file = container_of(self.content) if format_in(self.content) else None
         self.same_format = format_in(self.content) == kind
         self._lossless, self.replacing = lossless, replacing and self.same_format
         self._converts = strip and not lossless  # A conversion to sRGB changes the samples.
-        self._keep: Keep = "resolution" if strip else "all" if self.replacing else "display"
+        keeps_all = self.same_format and (replacing or keep_metadata)
+        self._keep: Keep = "resolution" if strip else "all" if keeps_all else "display"
 
     def mark_if_finished(self) -> ShrinkMark | None:
         """Return the file's mark, without decoding, if nothing has changed it and no metadata is to go."""
@@ -148,6 +153,8 @@ class Packer:
     @property
     def can_keep_pixels(self) -> bool:
         """Whether the pixels as they are would do for a result. Those of a video take far too many bytes."""
+        if self.max_colors:
+            return (self.color_count or inf) <= self.max_colors
         if self.same_format or self.color_count:
             return True
         return self.kind != "gif" and (self._lossless or not self.source.metadata.is_video)
@@ -165,7 +172,8 @@ class Packer:
     @cached_property
     def exact(self) -> bytes:
         """The smallest file with the pixels as they are, without a mark."""
-        if not (self._file and self.same_format):
+        needs_table = self.max_colors and not (self.source.indexed or self.reason_to_keep_samples)
+        if needs_table or not (self._file and self.same_format):
             return self._encoded_anew()
         metadata, timing = self.source.metadata, self.source.timing
         must_be_exact = self._lossless or bool(self.reason_to_keep_samples)
@@ -204,7 +212,7 @@ class Packer:
 
     def _encoded_anew(self) -> bytes:
         frames = self.clip.frames
-        if self.kind == "png" and not self.clip.timing:
+        if self.kind == "png" and not (self.clip.timing or self.max_colors):
             return self._with_metadata(png_of(frames[0], self.clip.metadata, self.quick))
         return self._encoded(Indexed.of_pixels(frames, distinct_colors(frames)))
 

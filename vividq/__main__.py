@@ -27,5 +27,10 @@ def main(command: str | None = None) -> int:
         gc.freeze()
 
 
+def pngquant() -> int:
+    """Run ``vividq-pngquant``."""
+    return main("pngquant")
+
+
 if __name__ == "__main__":
     sys.exit(main())

@@ -48,3 +48,14 @@ def test_ten_times_the_pictures_take_ten_times_as_long_in_the_same_memory(photog
     seconds, memory = figures[1000] / figures[100]
     check(f"batch, --jobs {jobs}: time for 1,000 pictures over that for 100", seconds, 11)
     check(f"batch, --jobs {jobs}: peak memory for 1,000 pictures over that for 100", memory, 1.1)
+
+
+def test_checking_a_thousand_files_that_were_shrunk(shared_data, tmp_path, check):
+    shrunk = [vividq.shrink(path).data for path in sorted(shared_data.glob("published/s*/*.png"))]
+    for number in range(1000):
+        (tmp_path / f"{number}.png").write_bytes(shrunk[number % len(shrunk)])
+    check(
+        "shrink --check, 1,000 shrunk screenshots and sprites: seconds",
+        measure("shrink", tmp_path, "--check")[0],
+        3,
+    )

@@ -39,3 +39,12 @@ def test_packing(shared_data, check, kind):
     worst = max(ratios, key=ratios.get)
     check(f"PNG, {kind}: mean bytes / oxipng", np.mean(list(ratios.values())), 1.03)
     check(f"PNG, {kind}: worst bytes / oxipng, on {worst}", ratios[worst], 1.03)
+
+
+def test_lossless(shared_data, check):
+    paths = [*shared_data.glob("published/*/*.png"), *shared_data.glob("gb82/screens/*.png")]
+    files = [path.read_bytes() for path in paths + sorted(shared_data.glob("gb82/photos/*.png"))[::6]]
+    ours = np.array([len(vividq.shrink(file, lossless=True, replacing=True).data) for file in files])
+    theirs = np.array([len(oxipng.optimize_from_memory(file, level=2)) for file in files])
+    check("--lossless: bytes / oxipng", ours.sum() / theirs.sum(), 1.03)
+    check("--lossless: the same for the worst file", (ours / theirs).max(), 1.03)

@@ -33,6 +33,10 @@ MARK_SHARE = (
 )
 TRIAL_PIXELS = 2**16  # Under a time limit, packing is timed on about this many of each of two frames.
 
+EXACT, LEFT = (
+    "its pixels stay exact",
+    "left as it is",
+)  # The notes of the rule on replacing, before its reason.
 # The notes that say only that there was nothing more to gain.
 LOSSLESS = "quality 100 keeps every sample"
 FITS = "it fits with every pixel kept"
@@ -50,7 +54,10 @@ def shrink(
     max_bytes: int | None = None,
     colors: int = 256,
     format: Literal["png", "gif", "webp"] = "png",  # noqa: A002 (Pillow's name for it)
+    indexed: bool = False,
+    dithering: float = 1.0,
     strip: bool = False,
+    keep_metadata: bool = False,
     replacing: bool = False,
     mask: ImageLike | None = None,
     effort: Effort = "normal",
@@ -74,8 +81,14 @@ def shrink(
     colors : int
         The most, from 2 to 256. The search chooses how many are worth their bytes.
     format : {"png", "gif", "webp"}
+    indexed : bool
+        Whether the result must have at most `colors` colours, even if they cannot reach `quality`.
+    dithering : float
+        How much the search may dither, from 0 for not at all to 1.
     strip : bool
         Whether to convert to sRGB, so that the colour profile can go as well as the other metadata.
+    keep_metadata : bool
+        Whether text, EXIF and other metadata that may be private go into a result of the input's format.
     replacing : bool
         Whether the result is to replace the input's file. Its metadata then stays, unless `strip` is set,
         and so does any data in its pixels; see docs/replacing.md.
@@ -102,9 +115,19 @@ def shrink(
     max_bytes = None if max_bytes is None else whole_number("max_bytes", max_bytes, 1)
     if lossless and max_bytes:
         raise ArgumentError("max_bytes", "None for a lossless result", max_bytes)
+    dithering = number("dithering", dithering, "a number from 0 to 1", lambda value: 0 <= value <= 1)
     quality = 100 if lossless else quality
     is_exact = quality == 100 and not max_bytes
-    packer = Packer(image, kind, lossless=is_exact, strip=strip, replacing=replacing, quick=effort == "fast")
+    packer = Packer(
+        image,
+        kind,
+        lossless=is_exact,
+        strip=strip,
+        keep_metadata=keep_metadata,
+        replacing=replacing,
+        max_colors=colors if indexed else None,
+        quick=effort == "fast",
+    )
     goal = Goal(quality, max_bytes, packer.marked_size, lzw=kind == "gif")
 
     if not (shrunk := _left_as_it_is(packer, goal, colors)):
@@ -123,7 +146,15 @@ def shrink(
     if replacing or not packer.same_format or not isinstance(image, str | os.PathLike):
         return shrunk
     again = partial(
-        shrink, quality=quality, max_bytes=max_bytes, colors=colors, format=format, strip=strip, mask=mask
+        shrink,
+        indexed=indexed,
+        dithering=dithering,
+        quality=quality,
+        max_bytes=max_bytes,
+        colors=colors,
+        format=format,
+        strip=strip,
+        mask=mask,
     )
     return replace(shrunk, _input=(Path(image).absolute(), partial(again, replacing=True, **settings.search)))
 
@@ -131,21 +162,26 @@ def shrink(
 def _left_as_it_is(packer: Packer, goal: Goal, colors: int) -> Shrunk | None:
     """Return the input's own bytes if it is a finished result, or must not be replaced."""
     mark = packer.mark_if_finished()
-    if mark and (mark.colors or MAX_INDEXED_COLORS) <= colors:
+    if mark and (mark.colors or MAX_INDEXED_COLORS) <= colors and (mark.colors or not packer.max_colors):
         is_enough = len(packer.content) <= goal.max_bytes if goal.max_bytes else mark.quality <= goal.quality
         if is_enough:
             return Shrunk(packer.content, 100.0, mark.colors or None, f"{SHRUNK_BEFORE} {mark.quality}")
     if reason := packer.reason_to_leave():
         if len(packer.content) > (goal.max_bytes or inf):
             raise ValueError(f"it is over {goal.max_bytes:,} bytes, and cannot be replaced: {reason}")
-        return Shrunk(packer.content, 100.0, packer.color_count, f"left as it is: {reason}")
+        return Shrunk(packer.content, 100.0, packer.color_count, f"{LEFT}: {reason}")
     return None
 
 
 def _smallest(packer: Packer, goal: Goal, weights: Mask | None, settings: Settings, engine: Engine) -> Shrunk:
     """Choose between the pixels as they are and the best palette and labels that a search finds."""
     # Another run may skip a result only if this one tried as much as that can.
-    is_thorough = settings.size == MAX_INDEXED_COLORS and weights is None and not goal.max_bytes
+    is_thorough = (
+        settings.size == MAX_INDEXED_COLORS
+        and not packer.max_colors
+        and weights is None
+        and not goal.max_bytes
+    )
     if reason := _reason_not_to_search(packer, goal, settings.size):
         return _exact(packer, goal, reason, is_thorough)
     found = _search(packer, goal, weights, settings, engine)
@@ -177,7 +213,7 @@ def _reason_not_to_search(packer: Packer, goal: Goal, colors: int) -> str:
             raise ValueError(
                 f"nothing fits in {goal.max_bytes:,} bytes, since the pixels must stay: {reason}"
             )
-        return LOSSLESS if goal.quality == 100 and not goal.max_bytes else f"its pixels stay exact: {reason}"
+        return LOSSLESS if goal.quality == 100 and not goal.max_bytes else f"{EXACT}: {reason}"
     if goal.max_bytes:
         may_keep = (has_palette or colors == MAX_INDEXED_COLORS) and packer.may_be_exact_within(
             goal.max_bytes
@@ -185,7 +221,7 @@ def _reason_not_to_search(packer: Packer, goal: Goal, colors: int) -> str:
         return FITS if may_keep and len(packer.exact) <= goal.max_bytes else ""
     if goal.quality == 100 and packer.can_keep_pixels:
         return LOSSLESS
-    is_final = has_palette or (packer.same_format and colors == MAX_INDEXED_COLORS)
+    is_final = has_palette or (packer.same_format and colors == MAX_INDEXED_COLORS and packer.can_keep_pixels)
     if is_final and packer.mark and packer.mark.quality <= goal.quality:
         return f"{SHRUNK_BEFORE} {packer.mark.quality}"
     return FEW_COLORS if has_palette and (packer.color_count or inf) <= PIXEL_ART_COLORS else ""

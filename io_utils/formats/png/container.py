@@ -90,8 +90,9 @@ class PngFile:
         return min(join_chunks(chunks), packed, key=len)
 
     def with_metadata_in(self, other: bytes) -> bytes:
-        """Return another PNG, which has no metadata, with all of this one's."""
-        return self._merged(other, self._kept("all"))
+        """Return another PNG, which has no metadata, with all of this one's that holds for other pixels."""
+        untrue = self._bound_chunks("all") + [b"iCCP"] * (self._header.color_type in (GRAY, GRAY_ALPHA))
+        return self._merged(other, [chunk for chunk in self._kept("all") if chunk.name not in untrue])
 
     def with_mark(self, mark: bytes) -> bytes:
         """Return the file with this mark, or with none."""
