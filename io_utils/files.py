@@ -33,6 +33,10 @@ def replace_in_place(path: Path, content: bytes) -> None:
     A new file takes its place in one step if it can be made the same in every other way. Otherwise, as with
     a hard link or another user's file, the file itself is overwritten, while a whole copy lies beside it.
     """
+    if not is_writable(path):
+        raise FileError(f"Cannot write {path}: it is read-only.")
+    if not os.access(path.parent, os.W_OK):
+        raise FileError(f"Cannot replace {path} safely: its folder is read-only.")
     try:
         with _partial_file(path, content) as partial:
             if _copy_attributes(path, partial) and path.stat().st_nlink == 1:

@@ -10,6 +10,8 @@ from typing import NamedTuple
 from vividq.io_utils.formats.catalog import container_of
 from vividq.io_utils.formats.container import Container
 from vividq.io_utils.formats.png.chunks import Chunk, join_chunks, split_chunks
+from vividq.io_utils.pictures.clips import decode_clip
+from vividq.io_utils.pictures.indexed import distinct_colors
 from vividq.io_utils.pictures.pixels import without_hidden_data
 from vividq.io_utils.report import digest
 from vividq.objective.arrays import Pixels
@@ -43,6 +45,13 @@ class ShrinkMark(NamedTuple):
         return file.with_mark(
             _SHRINK_LAYOUT.pack(_SHRINK_VERSION, *self[:3], zlib.crc32(file.with_mark(b"")))
         )
+
+
+def marked(content: bytes, quality: float) -> tuple[bytes, int | None]:
+    """Return a result of `shrink` with its mark, and the number of its colours if they are at most 256."""
+    frames = decode_clip("the result", content, keep_profile=True).frames
+    count = None if (colors := distinct_colors(frames)) is None else len(colors)
+    return ShrinkMark(max(int(quality), 0), count or 0, pixels_checksum(frames)).added_to(content), count
 
 
 def pixels_checksum(frames: Iterable[Pixels]) -> int:

@@ -36,8 +36,12 @@ def reason_to_keep_samples(name: str, file: Container, clip: Clip, keep: Keep, i
         return "it may be a game cartridge, which holds its data in the low bits"
     if clip.metadata.is_hdr:
         return "it is HDR, whose look cannot be judged"
+    if file.is_compiled_nine_patch and keep != "all":
+        return "it is a compiled nine-patch"
     if not in_place:
         return ""
+    if keep != "all" and clip.metadata.orientation > 1:
+        return "viewers disagree about turning it, so its orientation stays"
     if first.shape[2] == 4 and _has_data_in_alpha(first):
         return "the low bits of its alpha seem to hold data"
     if clip.timing and 0 < min(duration or np.inf for duration in clip.timing.durations) <= 10:

@@ -165,8 +165,9 @@ class Shrunk(Output):
     note: str = ""
     stop_reason: str = "finished"
     seconds: float = 0.0
-    # The input's path, and how to shrink it under the rule on replacing, if this was not made under that.
-    _input: tuple[Path, Callable[[Path], "Shrunk"]] | None = field(default=None, repr=False)
+    _input: Path | None = field(default=None, repr=False)
+    # How to shrink the input under the rule on replacing, if this was not made under it.
+    _shrink_again: Callable[[Path], "Shrunk"] | None = field(default=None, repr=False)
 
     @cached_property
     def indexed(self) -> Indexed:
@@ -176,17 +177,13 @@ class Shrunk(Output):
         return Indexed(picture.palette, picture.frames, clip.timing, clip.metadata).sorted_for_compression()
 
     def save(self, path: str | os.PathLike[str] | IO[bytes], format: FormatName | None = None) -> None:  # noqa: A002
-        """Write to an open file or a path. The input's own file is shrunk anew, with ``replacing=True``."""
-        source, again = self._input or (None, None)
-        if (
-            source
-            and again
-            and isinstance(path, str | os.PathLike)
-            and os.path.realpath(path) == os.path.realpath(source)
-        ):
-            replace_in_place(source.resolve(), again(source).data)
-        else:
+        """Write to an open file or a path. The input's own file is replaced under the rule on replacing."""
+        if not (self._input and isinstance(path, str | os.PathLike) and Path(path).resolve() == self._input):
             super().save(path, format)
+        else:
+            replace_in_place(
+                self._input, (self._shrink_again(self._input) if self._shrink_again else self).data
+            )
 
     def _encoded(self, kind: FormatName | None) -> bytes:
         return self.data if kind in (None, format_in(self.data)) else super()._encoded(kind)

@@ -14,6 +14,7 @@ class Container(Protocol):
 
     mark: bytes  # The body of the mark that `shrink` left, or nothing.
     has_metadata: bool  # Whether it holds any, apart from the mark and the resolution.
+    is_compiled_nine_patch: bool
 
     def fault(self) -> str:
         """Say why the file is not understood whole, if it is not."""

@@ -32,7 +32,7 @@ DEFAULT_SIDE, DEFAULT_FPS = 800, 15  # At most. A README's column is a little wi
 _MAX_TRUE_RATE = 240  # A higher stated rate is only the unit of a variable one's timestamps.
 _HD_ROWS = 720  # From here up, a video that names no colour matrix has BT.709's, and below it BT.601's.
 _UNSPECIFIED = 2
-_MATROSKA = b"\x1aE\xdf\xa3"
+_MATROSKA, _SEGMENT = b"\x1aE\xdf\xa3", b"\x18S\x80g"
 _ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own ignore a WebM's alpha.
 
 
@@ -59,10 +59,13 @@ class Video:
         ]
         if not streams:
             raise ValueError("it has no picture, only sound or other data")
-        self._name, self._stream = name, streams[0]
+        self._name = name
+        self._stream = max(streams, key=lambda s: bool(s.disposition & av.stream.Disposition.default))
         if self._stream.codec_context is None:
             raise ValueError("its codec is one that FFmpeg cannot decode")
         check_size(self._stream.width or 1, self._stream.height or 1)
+        stated = self._stream.codec_context  # Its tags are the container's until a frame has been decoded.
+        self._tags = (stated.colorspace, stated.color_range) if stated.name == "vp8" else None
         self._origin = float((self._stream.start_time or 0) * (self._stream.time_base or 0))
         self._decoded = self._decode(shaping.start)
         self._first = next(self._decoded, None)
@@ -161,6 +164,8 @@ class Video:
 
     def _filter(self, frame: av.VideoFrame, size: tuple[int, int]) -> av.filter.Graph:
         """Return FFmpeg's converter for frames like this one. A recording may change its size midway."""
+        if self._tags and self._tags[0] != _UNSPECIFIED:  # VP8's own frames can only say BT.601.
+            frame.colorspace, frame.color_range = self._tags
         key = frame.width, frame.height, frame.format.name, frame.colorspace, frame.color_range
         if key not in self._filters:
             guess = "bt709" if frame.height >= _HD_ROWS else "bt601"
@@ -198,10 +203,14 @@ def _mp4_length(content: bytes) -> int:
 
 
 def _matroska_length(content: bytes) -> int:
-    """Return the length that the header and the segment state. A live recording states none."""
+    """Return the length that the elements state. A live recording's outer ones state none, and are entered."""
     at = 0
-    for _ in range(2):
-        width = 9 - content[at + 4 : at + 5].ljust(1, b"\x80")[0].bit_length()
-        length = int.from_bytes(content[at + 4 : at + 4 + width]) % 2 ** (7 * width)
-        at += 4 + width + (0 if length == 2 ** (7 * width) - 1 else length)
+    while at < len(content) and content[at]:
+        name, at = content[at : at + 4], at + 9 - content[at].bit_length()
+        width = 9 - content[at : at + 1].ljust(1, b"\x80")[0].bit_length()
+        length = int.from_bytes(content[at : at + width]) % 2 ** (7 * width)
+        is_stated = length != 2 ** (7 * width) - 1
+        at += width + length * is_stated
+        if name == _SEGMENT and is_stated:
+            break
     return at

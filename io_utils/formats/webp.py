@@ -53,6 +53,8 @@ def encode_webp(picture: Indexed) -> bytes:
 class WebpFile:
     """The `Container` of a WebP."""
 
+    is_compiled_nine_patch = False
+
     def __init__(self, content: bytes) -> None:
         end, at, self.chunks = 8 + int.from_bytes(content[4:8], "little"), _RIFF_HEADER_BYTES, []
         while at + 8 <= min(end, len(content)):

@@ -101,7 +101,7 @@ def _with_code_points_applied(pixels: Pixels, image: Image.Image) -> Pixels:
 def shown_pixels(image: Image.Image, keep_profile: bool = False, keep_hidden: bool = False) -> Pixels:
     """Return the current frame of a Pillow image. The options are those of `decode_clip`."""
     pixels = np.array(as_shown(image, keep_profile))
-    return pixels if keep_hidden and pixels[..., 3:].min(initial=255) < 255 else without_hidden_data(pixels)
+    return without_needless_alpha(pixels) if keep_hidden else without_hidden_data(pixels)
 
 
 def as_pixels(image: ImageLike, name: str = "image") -> Pixels:
@@ -179,11 +179,16 @@ def resize(pixels: Pixels, size: tuple[int, int]) -> Pixels:
     return np.array(Image.fromarray(pixels).resize(size))
 
 
+def without_needless_alpha(pixels: Pixels) -> Pixels:
+    """Return contiguous pixels, without an alpha channel that is all opaque."""
+    if pixels.shape[2] == 4 and pixels[..., 3].min() == 255:
+        return np.array(Image.fromarray(pixels).convert("RGB"))
+    return np.ascontiguousarray(pixels)
+
+
 def without_hidden_data(pixels: Pixels) -> Pixels:
     """Drop an alpha channel that is all opaque, and the colour that lies under alpha 0."""
-    if pixels.shape[2] == 4:
-        if pixels[..., 3].min() == 255:
-            return np.array(Image.fromarray(pixels).convert("RGB"))
-        packed = np.ascontiguousarray(pixels).view("<u4")
-        return np.asarray(packed * (packed >= 1 << 24), "<u4").view(np.uint8)
-    return np.ascontiguousarray(pixels)
+    if (pixels := without_needless_alpha(pixels)).shape[2] != 4:
+        return pixels
+    packed = pixels.view("<u4")
+    return np.asarray(packed * (packed >= 1 << 24), "<u4").view(np.uint8)

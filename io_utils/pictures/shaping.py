@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from vividq.io_utils.pictures.limits import MAX_PIXELS, check_size
-from vividq.io_utils.pictures.pixels import without_hidden_data
+from vividq.io_utils.pictures.pixels import without_hidden_data, without_needless_alpha
 from vividq.objective.arrays import Mask, Pixels
 
 Resize = Literal["stretch", "cover", "pad"]
@@ -66,8 +66,12 @@ class Shaping:
 
     def apply(self, pixels: Pixels) -> Pixels:
         """Crop and resize pixels. Padding is white, or transparent if the picture has transparency."""
-        if not self.crop and self.size_for(*pixels.shape[1::-1]) == pixels.shape[1::-1]:
-            return pixels
+        size = self.size_for(*pixels.shape[1::-1])
+        wide, tall, left, top = self.crop or (*pixels.shape[1::-1], 0, 0)
+        if size == (wide, tall):
+            return (
+                without_needless_alpha(pixels[top : top + tall, left : left + wide]) if self.crop else pixels
+            )
         padding = "white" if pixels.shape[2] == 3 else 0
         return without_hidden_data(
             np.array(self._fitted(Image.fromarray(pixels), Image.Resampling.LANCZOS, padding))

@@ -87,9 +87,14 @@ class Conversion(NamedTuple):
                 foreign = str(open_image(task.input, task.content).format).replace("MPO", "JPEG")
         if in_place and (not own or task.is_read_only):
             return _left_alone(task, "left as it is: it is read-only" if own else NOT_SHRINKABLE)
-        is_shaped = self.shaping != UNSHAPED or is_video(task.content)
-        clip = self.clip(task.files) if is_shaped else None
         kind: Any = own if in_place else self._format(task, own or "png")
+        is_lossless = goal["quality"] == 100
+        keeps = {
+            "keep_profile": kind != "gif" and (is_lossless or not goal["strip"]),
+            "keep_hidden": is_lossless,
+        }
+        is_shaped = self.shaping != UNSHAPED or is_video(task.content)
+        clip = self.clip(task.files, **keeps) if is_shaped else None
         shrunk = vividq.shrink(
             clip or NamedFile(task.input, task.content),
             colors=settings.size,
@@ -99,7 +104,7 @@ class Conversion(NamedTuple):
             **goal,
             **settings.search,
         )
-        if not (own or clip or self.kind) and len(shrunk.data) >= len(task.content):
+        if not (own or clip or self.kind or goal["strip"]) and len(shrunk.data) >= len(task.content):
             kilobytes = len(shrunk.data) / 1000
             return _left_alone(
                 task,
@@ -109,11 +114,11 @@ class Conversion(NamedTuple):
         entry |= Entry(quality=shrunk.quality, colors=shrunk.colors, note=shrunk.note)
         return Done(entry, [None if in_place and shrunk.data == task.content else shrunk.data])
 
-    def clip(self, files: Sequence[File]) -> Clip:
-        """Decode one file, or join several as the frames of an animation."""
+    def clip(self, files: Sequence[File], **options: bool) -> Clip:
+        """Decode one file, with the `options` of `decode_clip`, or join several as an animation."""
         shaping = self.shaping
         if len(files) == 1 or not shaping.fps:
-            return decode_clip(*files[0], shaping)
+            return decode_clip(*files[0], shaping, **options)
         frames = (NamedFile(*file) for file in files)
         sizes: dict[str, Any] = {
             name: getattr(shaping, name) for name in ("width", "height", "resize", "crop")

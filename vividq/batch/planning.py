@@ -72,7 +72,11 @@ def plan(
         raise FileError("-o - writes the picture to standard output, so redirect it and leave out --json.")
     if not (sources := options.find(paths, Path(out))):
         return [], kind
-    if joined and not any(VIDEO_SUFFIX.fullmatch(source.path.suffix) for source in sources):
+    if (
+        joined
+        and paths[0] != STREAM
+        and not any(VIDEO_SUFFIX.fullmatch(source.path.suffix) for source in sources)
+    ):
         if _is_folder(out, many=False):
             raise FileError(f"--fps makes one animation, so -o must name a file such as clip.gif, not {out}.")
         first, *others = sorted(sources, key=lambda source: list(map(natural_order, source.path.parts)))

@@ -11,13 +11,13 @@ import click
 
 import vividq
 from vividq.api.pngquant_scale import reaches, shrink_quality
-from vividq.api.shrink import EXACT, LEFT
 from vividq.batch.converting import NamedFile
 from vividq.commands.shared.messages import say
 from vividq.io_utils.errors import FileError, reason
-from vividq.io_utils.files import is_writable, replace_in_place, write_atomically, write_to_standard_output
+from vividq.io_utils.files import replace_in_place, write_atomically, write_to_standard_output
 from vividq.io_utils.formats.catalog import format_in
 from vividq.io_utils.inputs import STREAM, Source
+from vividq.smallest import EXACT, LEFT
 
 PNGQUANT_VERSION = "2.17.0"  # The one whose behaviour is followed. Clients read it from --version.
 USAGE = """usage:  vividq-pngquant [options] [ncolors] -- pngfile [pngfile ...]
@@ -184,8 +184,6 @@ def _convert(name: str, request: Request) -> Status:
         failure = Status.CANNOT_WRITE
         if target == STREAM:
             write_to_standard_output(data)
-        elif in_place and not is_writable(target):
-            raise FileError(f"Cannot write {target}: it is read-only.")
         elif not status and not (in_place and data == content):
             replace_in_place(target.resolve(), data) if in_place else write_atomically(target, data)
     except (ValueError, OSError, MemoryError) as error:

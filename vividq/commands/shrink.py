@@ -6,7 +6,6 @@ from pathlib import Path
 
 import click
 
-from vividq.api import shrink as library
 from vividq.batch.converting import NOT_SHRINKABLE, Conversion
 from vividq.batch.planning import BatchOptions, plan, plan_in_place
 from vividq.batch.runner import Batch
@@ -17,11 +16,12 @@ from vividq.io_utils.formats.catalog import SHRINKABLE, FormatName
 from vividq.io_utils.pictures.shaping import UNSHAPED, Shaping
 from vividq.io_utils.report import Entry
 from vividq.settings import Settings
+from vividq.smallest import ROUTINE_NOTES
 
 # For --check, a file would get notably smaller if it would lose this share of its bytes, and this many.
 NOTABLE_SHARE, NOTABLE_BYTES = 0.03, 100
 
-_ROUTINE_NOTES = (NOT_SHRINKABLE, *library.ROUTINE_NOTES)
+_ROUTINE_NOTES = (NOT_SHRINKABLE, *ROUTINE_NOTES)
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
 
 

@@ -25,6 +25,8 @@ _WAITS_FOR_INPUT = 0x02
 class GifFile:
     """The `Container` of a GIF. The mark is a comment."""
 
+    is_compiled_nine_patch = False
+
     def __init__(self, content: bytes) -> None:
         self._content, self._heading, blocks = content, heading_of(content), list(split_blocks(content))
         self._is_whole = (

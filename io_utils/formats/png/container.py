@@ -26,7 +26,8 @@ from vividq.io_utils.pictures.metadata import Metadata
 
 _PIXELS = {b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"acTL", b"fcTL", b"fdAT"}
 _COLOR_TAGS = {b"iCCP", b"sRGB", b"gAMA", b"cHRM", b"cICP", b"mDCV", b"mDCv", b"cLLI", b"cLLi"}
-_KEPT = {"resolution": _PIXELS | {b"pHYs", b"sBIT"}, "display": _PIXELS | {b"pHYs", b"sBIT"} | _COLOR_TAGS}
+_NEEDED = _PIXELS | {b"pHYs", b"sBIT", b"npTc", b"npLb", b"npOl", b"caRt"}  # With Android's and TIC-80's own.
+_KEPT = {"resolution": _NEEDED, "display": _NEEDED | _COLOR_TAGS}
 # These are marked as unsafe to copy, but stay true whatever the pixels are. bKGD is translated.
 _INDEPENDENT = _COLOR_TAGS | {b"tIME", b"sPLT", b"sCAL", b"sTER", b"bKGD"}
 _OBSOLETE = {b"iDOT", MARK_NAME}  # Apple's chunk is an index into the compressed data.
@@ -41,6 +42,7 @@ class PngFile:
         self._header, self._content = Header.of(content), content
         self._named = {chunk.name: chunk for chunk in reversed(self._chunks)}
         self.mark = self._body(MARK_NAME)
+        self.is_compiled_nine_patch = b"npTc" in self._named
         self.has_metadata = bool(self._named.keys() - _KEPT["resolution"] - {MARK_NAME})
 
     def fault(self) -> str:
@@ -75,7 +77,10 @@ class PngFile:
         """Return the smallest file with the same samples, and the same indices, without a mark."""
         chunks = self._kept(keep)
         if keep != "all" and metadata.orientation > 1:
-            chunks.insert(1, Chunk.of(b"eXIf", orientation_exif(metadata.orientation)))
+            # Browsers turn a picture only for EXIF that precedes the pixels, and other viewers for any.
+            order = [chunk.name for chunk in self._chunks]
+            place = 1 if b"eXIf" in order[: order.index(b"IDAT")] else len(chunks)
+            chunks.insert(place, Chunk.of(b"eXIf", orientation_exif(metadata.orientation)))
         header, names = self._header, {chunk.name for chunk in chunks}
         if header.depth < 8 or names & {b"PLTE", b"tRNS", b"acTL"} or self._bound_chunks(keep):
             packed = join_chunks(self._recompressed(chunks, quick))

@@ -11,7 +11,17 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import vividq
-from tests.files import GRAINY, PHOTO, chunks_in, frames_in, samples_by_pypng, saved, written_by_pypng
+from tests.files import (
+    GRAINY,
+    PHOTO,
+    chunks_in,
+    frames_in,
+    samples_by_pypng,
+    saved,
+    swapped_profile,
+    written_by_pypng,
+)
+from vividq.commands import main
 
 LAYOUTS = [
     *(("gray", depth) for depth in (1, 2, 4, 8, 16)),
@@ -92,7 +102,9 @@ def test_what_a_format_cannot_hold_is_an_error():
     with pytest.raises(ValueError, match="cannot be lossless: a GIF holds 256"):
         vividq.shrink(GRAINY, lossless=True, format="gif")
     with pytest.raises(ValueError, match="more than 8 bits"):
-        vividq.shrink(saved(PHOTO[..., 0] * np.uint16(200)), lossless=True, format="webp")
+        vividq.shrink(saved(PHOTO[..., 0] * np.uint16(200)), quality=100, format="webp")
+    with pytest.raises(ValueError, match="must be converted"):
+        vividq.shrink(saved(PHOTO // 64, icc_profile=swapped_profile()), lossless=True, format="gif")
 
 
 @pytest.mark.parametrize("kind", ["png", "gif"])
@@ -123,3 +135,14 @@ def test_both_kinds_of_result_are_saved_in_the_same_ways(tmp_path):
             result.save(tmp_path / f"a.{suffix}")
             assert Image.open(tmp_path / f"a.{suffix}").format == suffix.upper()
             assert np.array_equal(vividq.load(tmp_path / f"a.{suffix}"), pixels)
+
+
+def test_a_crop_is_lossless_too(tmp_path):
+    pixels = np.dstack([PHOTO, (PHOTO[..., 0] > 99) * np.uint8(255)])
+    (tmp_path / "a.png").write_bytes(saved(pixels, icc_profile=swapped_profile()))
+    assert (
+        main(["shrink", f"{tmp_path}/a.png", "--lossless", "--crop", "70x50+2+4", "-o", f"{tmp_path}/b.png"])
+        == 0
+    )
+    after = Image.open(tmp_path / "b.png")
+    assert (np.array_equal(after, pixels[4:54, 2:72]), after.info["icc_profile"]) == (True, swapped_profile())

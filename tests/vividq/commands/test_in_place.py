@@ -2,6 +2,7 @@
 
 import io
 import os
+import shutil
 import struct
 import zlib
 from pathlib import Path
@@ -262,11 +263,51 @@ def test_a_file_whose_owner_cannot_be_copied_is_overwritten_itself(in_place, mon
     assert Path("a.png").stat().st_ino == inode
 
 
-def test_saving_over_the_input_in_python_follows_the_rule():
-    Path("a.png").write_bytes(before := WITH_SECRETS["png"]())
-    vividq.shrink("a.png", quality=50).save("a.png")
-    assert SECRET in Path("a.png").read_bytes()
-    assert is_lossy(before, Path("a.png").read_bytes())
+@pytest.mark.parametrize("replacing", [False, True])
+@pytest.mark.parametrize("kind", WITH_SECRETS)
+def test_saving_over_the_input_in_python_follows_the_rule(kind, replacing):
+    (path := Path(f"a.{kind}")).write_bytes(before := WITH_SECRETS[kind]())
+    os.link(path, "link")
+    with path.open("rb") as file:
+        shrunk = vividq.shrink(file, quality=50, effort="fast", replacing=replacing)
+    shrunk.save(path)
+    assert SECRET in Path("link").read_bytes()
+    assert is_lossy(before, Path("link").read_bytes())
+    path.chmod(0o444)
+    with pytest.raises(ValueError, match="read-only"):
+        shrunk.save(path)
+
+
+def test_strip_leaves_exif_where_browsers_heed_or_ignore_it(in_place):
+    exif = chunk(b"eXIf", exif_of(6).tobytes()[6:])
+    for before in (with_chunks(LOOSE, exif), LOOSE[:-12] + exif + LOOSE[-12:]):
+        after = in_place(before, "--strip")
+        assert (after.index(b"eXIf") < after.index(b"IDAT")) == (
+            before.index(b"eXIf") < before.index(b"IDAT")
+        )
+        assert (SECRET in after, np.array_equal(upright(after), upright(before))) == (False, True)
+
+
+def test_a_compiled_nine_patch_keeps_its_chunk(in_place):
+    before = with_chunks(LOOSE, chunk(b"npTc", bytes(32)))
+    assert all(b"npTc" in after for after in (in_place(before, "--strip"), vividq.shrink(before).data))
+
+
+def test_strip_knows_a_recompressed_result_that_has_a_profile(in_place):
+    first = in_place(saved(GRAINY, icc_profile=swapped_profile()))
+    recompressed = container_of(saved(Image.open("a.png"), icc_profile=swapped_profile(), compress_level=0))
+    in_place(recompressed.with_mark(container_of(first).mark), "--strip")
+    assert "shrunk before" in in_place.run.err
+
+
+def test_a_second_run_changes_no_file_of_pngsuite(command, shared_data):
+    shutil.copytree(shared_data / "pngsuite", "suite", copy_function=shutil.copyfile)
+    Path("suite").chmod(0o755)
+    for options in ([], ["--strip"]):
+        runs = [
+            command("shrink", "suite", "--in-place", "--effort", "fast", "-j", 1, *options) for _ in range(2)
+        ]
+        assert (runs[0].status, runs[1].out) == (0, "161 files left as they were.\n")
 
 
 @pytest.mark.parametrize("kind", ["png", "gif", "webp"])

@@ -12,7 +12,7 @@ import pytest
 from tests.files import GRAINY, PHOTO
 from tests.reference import ROOT
 from vividq.batch import runner, workers
-from vividq.io_utils import packer
+from vividq.io_utils import original
 
 FAST = "-q", 60, "--effort", "fast"
 LONG = "site/guides/" + "a-very-long-name-" * 8 + ".png"
@@ -47,7 +47,7 @@ def test_check_writes_nothing_and_passes_after_in_place(command, site, options):
 
 def test_files_that_were_shrunk_before_are_counted_and_not_decoded(command, site, monkeypatch):
     command("shrink", "site", "-r", "--in-place", *FAST)
-    monkeypatch.setattr(packer, "decode_clip", None)
+    monkeypatch.setattr(original, "decode_clip", None)
     run = command("shrink", "site", "-r", "--in-place", *FAST)
     assert (run.status, run.out, run.err) == (
         0,

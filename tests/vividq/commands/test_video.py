@@ -156,6 +156,7 @@ BAD = {
         "truncated",
     ),
     "truncated mkv": (lambda: cut(write("a.mkv")), "truncated"),
+    "truncated live recording": (lambda: cut(write("a.mkv", options={"live": "1"})), "truncated"),
     "sound": (sound, "no picture"),
     "HDR": (lambda: Path(write("a.mkv", codec="ffv1", color_trc=16)).read_bytes(), "HDR"),
     "a playlist": (lambda: b"ffconcat version 1.0\nfile " + write("a.mp4").encode(), "not an MP4"),
