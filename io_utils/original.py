@@ -19,7 +19,7 @@ from vividq.objective.arrays import Pixels
 
 @dataclass
 class Original:
-    """An input, and the options of `shrink` that decide how it is read. It is decoded only when it must be."""
+    """An input, and the options of `shrink` that decide how it is read. It is decoded only if need be."""
 
     image: ImageLike | Clip
     name: str
@@ -48,7 +48,7 @@ class Original:
         return not self.file or (self.file.has_metadata and self.keep != "all")
 
     def mark_without_decoding(self) -> ShrinkMark | None:
-        """Return the file's mark if no byte has changed since, and the file as it is would do for a result."""
+        """Return the file's mark if no byte has changed since, and the file would do for a result."""
         mark = ShrinkMark.of(self.file) if self.file and not self.loses_metadata else None
         return mark if self.file and mark and mark.fits_file(self.file) else None
 

@@ -46,7 +46,7 @@ class Packer:
         return original.kind != "gif" and (original.lossless or not original.decoded.metadata.is_video)
 
     def is_exact_within(self, size: float) -> bool:
-        """Tell whether there is an exact file of no more than this many bytes, by an estimate if that is clear."""
+        """Tell whether there is an exact file within this many bytes, by an estimate if that is clear."""
         original, frames = self.original, self.original.frames
         if not self.can_keep_pixels:
             return False
@@ -99,7 +99,7 @@ class Packer:
 
     @cached_property
     def pinned(self) -> tuple[Flags, Indexed] | None:
-        """The pixels that keep their colours whatever their labels are, and those pixels as a picture of one row."""
+        """The pixels that keep their colours whatever their labels are, and their colours as one row."""
         original = self.original
         where = exact_pixels(original.name, original.clip) if original.kind == "png" else None
         return None if where is None else (where, Indexed.of_pixels([original.frames[0][where][None]]))

@@ -33,6 +33,7 @@ _MAX_TRUE_RATE = 240  # A higher stated rate is only the unit of a variable one'
 _HD_ROWS = 720  # From here up, a video that names no colour matrix has BT.709's, and below it BT.601's.
 _UNSPECIFIED = 2
 _MATROSKA, _SEGMENT = b"\x1aE\xdf\xa3", b"\x18S\x80g"
+_SNAPPED_ALPHAS = np.array([0] * 4 + [*range(4, 252)] + [255] * 4, np.uint8)
 _ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own ignore a WebM's alpha.
 
 
@@ -156,6 +157,8 @@ class Video:
         graph = self._filter(frame, size if a else size[::-1])
         graph.vpush(frame)
         pixels = np.asarray(graph.vpull().to_ndarray(), np.uint8)
+        if pixels.shape[2] == 4:  # Lossy alpha misses 0 and 255 by a little.
+            pixels[..., 3] = _SNAPPED_ALPHAS[pixels[..., 3]]
         pixels = pixels if a else pixels.swapaxes(0, 1)
         pixels = without_hidden_data(
             pixels[:: -1 if (b or d) < 0 else 1, :: -1 if (a or c) < 0 else 1].copy()
@@ -203,7 +206,7 @@ def _mp4_length(content: bytes) -> int:
 
 
 def _matroska_length(content: bytes) -> int:
-    """Return the length that the elements state. A live recording's outer ones state none, and are entered."""
+    """Return the length that the elements state. Those of a live recording that state none are entered."""
     at = 0
     while at < len(content) and content[at]:
         name, at = content[at : at + 4], at + 9 - content[at].bit_length()

@@ -67,8 +67,8 @@ def shrink(
     keep_metadata : bool
         Whether text, EXIF and other metadata that may be private go into a result of the input's format.
     replacing : bool
-        Whether the result is to replace the input's file. It then has the file's format, whatever `format` is,
-        and its metadata unless `strip` is set. Data in its pixels stays too; see docs/replacing.md.
+        Whether the result is to replace the input's file. It then has that format, whatever `format` is,
+        and the metadata unless `strip` is set. Data in the pixels stays too; see docs/replacing.md.
     mask : image, optional
         How much each pixel matters. The quality is then measured with these weights.
     effort, time_limit, seed, threads, on_progress

@@ -118,7 +118,7 @@ class Conversion(NamedTuple):
         """Decode one file, with the `options` of `decode_clip`, or join several as an animation."""
         shaping = self.shaping
         if len(files) == 1 or not shaping.fps:
-            return decode_clip(*files[0], shaping, **options)
+            return decode_clip(files[0][0], files[0][1], shaping, **options)
         frames = (NamedFile(*file) for file in files)
         sizes: dict[str, Any] = {
             name: getattr(shaping, name) for name in ("width", "height", "resize", "crop")

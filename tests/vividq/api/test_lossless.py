@@ -93,7 +93,7 @@ def test_a_lossy_file_never_wins_while_it_is_larger(kind):
 @pytest.mark.parametrize("kind", ["png", "webp"])
 @pytest.mark.parametrize("count", [1, 3])
 def test_the_colour_under_alpha_0_stays_in_any_format_that_holds_it(kind, count):
-    frames = [np.dstack([np.roll(PHOTO, n, 1), (PHOTO[..., 0] > 99) * np.uint8(255)]) for n in range(count)]
+    frames = [np.dstack([np.roll(PHOTO, n, 1), (X[:64, :80] > 30) * np.uint8(255)]) for n in range(count)]
     shrunk = vividq.shrink(saved(frames, duration=50), quality=100, format=kind)
     assert np.array_equal(frames_in(shrunk.data), frames)
 
@@ -138,11 +138,14 @@ def test_both_kinds_of_result_are_saved_in_the_same_ways(tmp_path):
 
 
 def test_a_crop_is_lossless_too(tmp_path):
-    pixels = np.dstack([PHOTO, (PHOTO[..., 0] > 99) * np.uint8(255)])
+    pixels = np.dstack([PHOTO, (X[:64, :80] > 30) * np.uint8(255)])
     (tmp_path / "a.png").write_bytes(saved(pixels, icc_profile=swapped_profile()))
     assert (
         main(["shrink", f"{tmp_path}/a.png", "--lossless", "--crop", "70x50+2+4", "-o", f"{tmp_path}/b.png"])
         == 0
     )
     after = Image.open(tmp_path / "b.png")
-    assert (np.array_equal(after, pixels[4:54, 2:72]), after.info["icc_profile"]) == (True, swapped_profile())
+    assert (np.array_equal(after.convert("RGBA"), pixels[4:54, 2:72]), after.info["icc_profile"]) == (
+        True,
+        swapped_profile(),
+    )
