@@ -8,6 +8,7 @@ from vividq.io_utils.formats.catalog import container_of
 from vividq.io_utils.formats.png.chunks import Header
 from vividq.io_utils.marks import marked
 from vividq.io_utils.packer import Packer
+from vividq.io_utils.pictures.frames import FrameStore
 from vividq.io_utils.pictures.indexed import MAX_INDEXED_COLORS
 from vividq.objective.arrays import Mask
 from vividq.result import Shrunk
@@ -123,8 +124,11 @@ def _search(
 
     if settings.time_limit:
         engine.budget.reserve = packer.seconds_to_pack()
+    goal = goal._replace(best_effort=not packer.can_keep_pixels)
     frames, colors = packer.original.frames, settings.size - packer.pinned_colors
-    return find_smallest(list(frames), weights, goal, colors, settings.effort, settings.thread_count, engine)
+    return find_smallest(
+        frames, weights, goal, colors, settings.effort, settings.thread_count, engine, FrameStore
+    )
 
 
 def _shortfall(found: Candidate | None, goal: Goal, colors: int, engine: Engine) -> str:

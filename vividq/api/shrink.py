@@ -107,7 +107,7 @@ def shrink(
         in_place=replacing and bool(own_format),
     )
     packer = Packer(original, max_colors=colors if indexed else None, quick=effort == "fast")
-    goal = Goal(quality, max_bytes, packer.marked_size, lzw=kind == "gif")
+    goal = Goal(quality, max_bytes, packer.marked_size, lzw=kind == "gif", dither=dithering)
     shrunk = left_as_it_is(packer, goal, colors) or _searched(packer, goal, mask, settings, on_progress)
 
     if not (own_format and os.path.isfile(name)):  # noqa: PTH113 (it takes any text)

@@ -131,7 +131,7 @@ def test_ocrmypdf_takes_it_for_pngquant(tmp_path):
         f"open({str(tmp_path / 'calls')!r}, 'a').write(repr(sys.argv))\nsys.exit(pngquant())\n"
     )
     Path("pngquant").chmod(0o755)
-    Path("scan.png").write_bytes(saved(np.tile(GRAINY, (3, 1, 1)).repeat(2, 0).repeat(3, 1), dpi=(72, 72)))
+    Path("scan.png").write_bytes(saved(np.tile(GRAINY, (3, 1, 1)).repeat(2, 0).repeat(3, 1), dpi=(150, 150)))
     path = {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}", "PYTHONPATH": ""}
     for level in "13":
         options = ["--tesseract-timeout", "0", "--output-type", "pdf", "--optimize", level]
