@@ -64,8 +64,7 @@ def _affordable(terms: Terms, palette: Integers, sites: Integers, prices: Floats
         total += price + (heapq.heappop(cheapest) if len(cheapest) > missing else 0)
         if len(cheapest) == missing and total + 2 * terms.cap_mass * cap <= best:
             best, best_cap = total + 2 * terms.cap_mass * cap, cap
-    within: Flags = caps <= best_cap
-    return within
+    return np.asarray(caps <= best_cap)
 
 
 def _choose(
@@ -100,10 +99,8 @@ def cheapest_colors(
     counts, free = np.bincount(labels, minlength=size), np.arange(size) >= first
     unused, keeping = free & (counts == 0), free & (counts > 0)
     reserved, donors = _donors(labels, counts, counts - keeping, missing := int(unused.sum()))
-    painted = palette[labels[donors]]
-    palette[unused], takers = _choose(
-        terms, palette[~unused], pixels[donors].astype(np.int64), painted, missing
-    )
+    colors, painted = pixels[donors].astype(np.int64), palette[labels[donors]]
+    palette[unused], takers = _choose(terms, palette[~unused], colors, painted, missing)
     reserved[unused] = donors[takers]
     return palette.astype(np.uint8), reserved
 

@@ -23,8 +23,7 @@ def run_kmeans(partition: Partition, terms: Terms, palettes: Centers, steps: int
     """Return the best of `palettes` after some of Lloyd's steps: weighted k-means, under the objective."""
     relaxation = Relaxation(steps, terms.scale * KMEANS_TOLERANCE, PATIENCE, MOMENTUM)
     relaxed = partition.relax(palettes, np.full(len(palettes), np.inf), relaxation, halt)
-    best: Centers = relaxed.centers[relaxed.scores.argmin()]
-    return best
+    return np.asarray(relaxed.centers[relaxed.scores.argmin()])
 
 
 class CenterProblem:

@@ -56,8 +56,7 @@ class LatticeOptions:
 
     def _squared_distances(self, targets: Centers) -> Floats:
         gaps, steps = self.centers - targets, self.steps
-        squares: Floats = 2 * gaps @ steps.T + (gaps**2).sum(axis=1)[:, None] + (steps**2).sum(axis=1)
-        return squares
+        return np.asarray(2 * gaps @ steps.T + (gaps**2).sum(axis=1)[:, None] + (steps**2).sum(axis=1))
 
     def ranked_caps(self) -> Floats:
         """Return the squared caps worth trying, the best for these clusters first."""
@@ -73,16 +72,14 @@ class LatticeOptions:
         savings[0] = 0  # The lowest cap's are common to all.
         totals = 2 * self.terms.cap_mass * np.sqrt(caps) - np.cumsum(savings)
         new = (savings > 0) | (caps == low)  # Any other is the palette of the one below at a higher cost.
-        ranked: Floats = caps[new][np.argsort(totals[new], kind="stable")]
-        return ranked
+        return np.asarray(caps[new][np.argsort(totals[new], kind="stable")])
 
     def palettes(self, caps: Floats) -> Centers:
         """Return a palette for each squared cap: every cluster's best lattice point within it."""
         rows, options = np.arange(len(self.order))[:, None], len(self.steps)
         places = (rows * FAR - self.min_caps).ravel().searchsorted(rows * FAR - caps)  # All rows at once.
         best = self.order.take(places.clip(rows * options, (rows + 1) * options - 1)) % options
-        palettes: Centers = self.centers + self.steps.take(best.T, axis=0)
-        return palettes
+        return np.asarray(self.centers + self.steps.take(best.T, axis=0))
 
     def nudges(self, palette: Centers) -> tuple[Indices, Centers]:
         """Return the clusters and colours of the likeliest single changes to `palette`, the best first.

@@ -38,8 +38,7 @@ class MoveHints:
 
     def draw_sites(self, count: int, rng: np.random.Generator) -> Centers:
         """Draw sites in proportion to their error, as k-means++ does."""
-        sites: Centers = self.sites[self.errors.searchsorted(rng.random(count) * self.errors[-1])]
-        return sites
+        return np.asarray(self.sites[self.errors.searchsorted(rng.random(count) * self.errors[-1])])
 
     def _merge_costs(self, pairs: Sums) -> tuple[Floats, Centers]:
         """Return the cost of merging each pair of clusters (Ward's criterion), and their two centres."""

@@ -37,8 +37,7 @@ def _free_center(palettes: Centers, hints: MoveHints, rng: Generator) -> Indices
     """Merge two cheap neighbours in each palette, and return the index that this frees."""
     ranks = _draw_ranks(len(hints.pairs), palettes, rng)
     _put(palettes, hints.pairs[ranks, 0], hints.merged[ranks])
-    freed: Indices = hints.pairs[ranks, 1]
-    return freed
+    return np.asarray(hints.pairs[ranks, 1])
 
 
 def shake(palettes: Centers, hints: MoveHints, rng: Generator) -> None:
