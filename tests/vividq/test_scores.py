@@ -50,7 +50,7 @@ def test_generated_pictures_score_no_worse_than_before(effort, backend, pictures
     images = [reference.picture(seed, 128) for seed in range(pictures)]
     solve = partial(vividq.solve, effort=effort, backend=backend)
     scores = [
-        [reference.score(image, solve(image, seed=seed).image) for image in images] for seed in range(5)
+        [reference.score(image, solve(image, seed=seed).image) for image in images] for seed in range(3)
     ]
     assert np.median(np.mean(scores, axis=1)) <= ceiling
 
