@@ -24,7 +24,7 @@ def palettes_a_second(backend, image, start, weights, batch, seconds):
     terms = histogram.terms(weights, len(start))
     level = histogram.level(int(12_000 * (len(start) / 37) ** 0.5))
     partition = backend.partition(level, terms, start)
-    problem = CenterProblem(partition, level, terms, start, 30, rng, np.zeros(1, bool))
+    problem = CenterProblem(partition, level, terms, start, 30, vividq.MOVES, rng, np.zeros(1, bool))
     job = problem.propose(batch, rng), np.full(batch, problem.score), problem.relaxation, problem.halt
     partition.relax(*job)
     started, launches = time.perf_counter(), 0

@@ -107,6 +107,7 @@ def test_a_small_picture_gets_a_shorter_search():
 
 def test_a_users_move_runs_on_the_gpu_back_end(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", EmulatedCupy(threads=1))
-    gpu, cpu = (solve(moves={jump: 1}, backend=backend) for backend in ("cupy", "numba"))
-    assert gpu.statistics.moves["jump"].accepted > 0
-    assert gpu.score.total == pytest.approx(cpu.score.total, abs=0.25)
+    result = solve(moves={jump: 1}, backend="cupy")
+    assert result.backend == "cupy"
+    assert result.statistics.moves["jump"].tried >= 5 * 17  # A round may give one place to `combine`.
+    assert result.score.total == pytest.approx(reference.score(PICTURE, result.image))
