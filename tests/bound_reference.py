@@ -1,6 +1,7 @@
 """Exhaustive answers to the small problems on which the lower bound is tested. They share no code with it."""
 
 import itertools
+from functools import cache, reduce
 
 import numpy as np
 
@@ -30,10 +31,49 @@ def least_mean_prices(pixels, colors, pull, caps):
         radii = np.clip(distance - pull, 0, caps)
         prices[subset] = shares[inside] @ ((points[inside] - mean) ** 2).sum(axis=1)
         prices[subset] += shares[inside].sum() * ((distance - radii) ** 2 + 2 * pull * radii)
-    labels = np.array(list(itertools.product(range(colors), repeat=len(points) - 1)), int)
+    return least_over_partitions(prices, len(points), colors)
+
+
+def least_over_partitions(prices, count, colors):
+    labels = np.array(list(itertools.product(range(colors), repeat=count - 1)), int)
     labels = np.column_stack([labels, np.zeros(len(labels), int)])
-    subsets = np.stack([(labels == k) @ (1 << np.arange(len(points))) for k in range(colors)], axis=1)
-    return prices[np.unique(np.sort(subsets), axis=0)].sum(axis=1).min(axis=0)
+    subsets = np.stack([(labels == k) @ (1 << np.arange(count)) for k in range(colors)], axis=1)
+    return reduce(np.minimum, (prices[parts].sum(axis=0) for parts in np.unique(np.sort(subsets), axis=0)))
+
+
+@cache
+def ascending_offsets():
+    """Every integer offset from a corner whose coordinates ascend, by squared length."""
+    offsets = np.array(list(itertools.combinations_with_replacement(range(128), 3)))
+    offsets = offsets[np.argsort((offsets**2).sum(axis=1))]
+    return offsets.astype(float), *np.unique((offsets**2).sum(axis=1), return_index=True)
+
+
+def least_integer_prices(pixels, colors, pull):
+    """The same with integer centres, for every squared cap from 0 to 3 · 127².
+
+    Reflecting a centre to its mean's corner, and ordering its offsets as the mean's, keeps its cost and
+    brings it no further from the mean.
+    """
+    points, counts = np.unique(pixels, axis=0, return_counts=True)
+    shares, (offsets, squares, starts) = counts / counts.sum(), ascending_offsets()
+    prices = np.zeros((1 << len(points), squares[-1] + 1))
+    for subset in range(1, len(prices)):
+        inside = (subset >> np.arange(len(points)) & 1).astype(bool)
+        mean = np.average(points[inside], axis=0, weights=shares[inside])
+        toward = np.sort(np.minimum(mean, 255 - mean))
+        each = np.full(prices.shape[1], np.inf)
+        each[squares] = squares + 2 * pull * squares**0.5 - 2 * np.maximum.reduceat(offsets @ toward, starts)
+        prices[subset] = shares[inside] @ ((points[inside] - mean) ** 2).sum(axis=1)
+        prices[subset] += shares[inside].sum() * (np.minimum.accumulate(each) + toward @ toward)
+    return least_over_partitions(prices, len(points), colors)
+
+
+def integer_optimum(pixels, colors, weights):
+    """The least score of any picture of at most so many colours."""
+    scale = weights[0] / 3
+    means = least_integer_prices(pixels, colors, weights[2] / (2 * scale))
+    return (scale * means + weights[1] * np.arange(len(means)) ** 0.5).min()
 
 
 def optimum(pixels, colors, weights):
@@ -46,9 +86,10 @@ def optimum(pixels, colors, weights):
     return scores.min()
 
 
-def gains(points, weights, multipliers, pull, centers):
+def gains(points, weights, multipliers, pull, centers, rates=0, least_cap=0):
     costs = np.linalg.norm(np.minimum(centers, 255 - centers), axis=1)
     prices = (centers**2).sum(axis=1)[:, None] - 2 * centers @ points.T + (points**2).sum(axis=1)
+    prices += rates * np.maximum(costs - least_cap, 0)[:, None]
     return np.maximum(multipliers - prices - 2 * pull * costs[:, None], 0) @ weights
 
 

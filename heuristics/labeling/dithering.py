@@ -101,7 +101,7 @@ def _tables(labeler: Labeler, linear: bool) -> kernels.PaletteTables:
 
 def _spacing(points: Floats) -> float:
     """Return the root mean square distance to an entry's second nearest, which looks past close pairs."""
-    distinct = np.unique(points, axis=0)
+    distinct, _ = np.unique(points, axis=0, return_counts=True)  # Without counts it imports numpy.ma.
     sample, second = distinct[:: len(distinct) // SPACING_SAMPLE + 1], min(2, len(distinct) - 1)
     gaps = [np.partition(lengths(distinct - point), second)[second] for point in sample]
     return float(np.sqrt(np.mean(np.square(gaps))))

@@ -2,15 +2,16 @@
 
 import numpy as np
 
+from vividq.objective.arrays import Colors, Floats, Integers
 from vividq.objective.bound.pixel_objective import PixelObjective
-from vividq.objective.terms import Array
 
 STEP = 0.25  # Between neighbouring caps a bound loses at most a quarter of this squared.
 CAPS = np.arange(0, 221 + STEP, STEP)  # No colour is further than 220.9 from a corner.
+SQUARED_CAPS = np.arange(3 * 127**2 + 1)  # Those of integer colours.
 ALLOWANCE = 1e-4  # Covers the rounding in this file; see docs/bound.md.
 
 
-def unlimited_colors(colors: Array, counts: Array, objective: PixelObjective) -> Array:
+def unlimited_colors(colors: Colors, counts: Integers, objective: PixelObjective) -> Floats:
     """Return the least mean price at each of `CAPS` if every colour had a centre to itself."""
     nearest = np.minimum(colors, 255 - colors)
     pixels = np.bincount(np.einsum("nd,nd->n", nearest, nearest, dtype=np.int64), counts)
@@ -19,11 +20,11 @@ def unlimited_colors(colors: Array, counts: Array, objective: PixelObjective) ->
     reach = costs - objective.pull
     beyond = reach.searchsorted(CAPS)
     m0, m1, m2 = (np.append(np.cumsum((weights * reach**n)[::-1])[::-1], 0)[beyond] for n in range(3))
-    result: Array = (weights * objective.ideal(costs, np.inf)).sum() + m2 - 2 * CAPS * m1 + CAPS**2 * m0
+    result: Floats = (weights * objective.ideal(costs, np.inf)).sum() + m2 - 2 * CAPS * m1 + CAPS**2 * m0
     return result
 
 
-def _concave_hull(values: Array) -> Array:
+def _concave_hull(values: Floats) -> Floats:
     """Return the least concave sequence that is nowhere below `values`."""
     ys, hull = values.tolist(), [0]
     for k in range(1, len(ys)):
@@ -33,11 +34,11 @@ def _concave_hull(values: Array) -> Array:
                 break
             hull.pop()
         hull.append(k)
-    result: Array = np.interp(np.arange(len(ys)), hull, values[hull])
+    result: Floats = np.interp(np.arange(len(ys)), hull, values[hull])
     return result
 
 
-def _never_rising(values: Array) -> Array:
+def _never_rising(values: Floats) -> Floats:
     """Pass each bound on to all smaller caps, which leave a palette less room."""
     return np.maximum.accumulate(values[::-1])[::-1]
 
@@ -45,7 +46,7 @@ def _never_rising(values: Array) -> Array:
 class CapBounds:
     """Lower bounds on the mean price at each of `CAPS`, and what follows from them."""
 
-    def __init__(self, proven: Array, cap_price: float) -> None:
+    def __init__(self, proven: Floats, cap_price: float) -> None:
         self._proven, self._charges = proven.copy(), 2 * cap_price * CAPS
         self._infer()
 
@@ -54,6 +55,11 @@ class CapBounds:
         if bound > self._proven[index]:
             self._proven[index] = bound
             self._infer()
+
+    def at_squared_caps(self) -> Floats:
+        """Return bounds on the whole objective at each of `SQUARED_CAPS`."""
+        by_chord = np.interp(np.sqrt(SQUARED_CAPS), CAPS, self.totals) - STEP**2 / 4 - ALLOWANCE
+        return np.maximum(by_chord, self.lowest)
 
     def _infer(self) -> None:
         """Use that the least mean price falls with the cap, and is concave once the cap's square is off."""

@@ -2,30 +2,31 @@
 
 import numpy as np
 
+from vividq.objective.arrays import Centers, Floats
 from vividq.objective.bound.pixel_objective import PixelObjective
 from vividq.objective.bound.spreading import Grid, spread
 from vividq.objective.histogram import Histogram
-from vividq.objective.terms import ORIGIN, Array, assignment_planes, cluster_means, lengths
+from vividq.objective.terms import ORIGIN, assignment_planes, cluster_means, lengths
 
 BLUR = 2.0  # How far boundaries may be expected to move, at other caps or for palettes nearly as good.
 MOST_PAIRS = 1 << 21  # Of a cell and a centre, in measuring the distances to boundaries.
 RESOLUTION = 1000  # The mean importance of a pixel, which is then rounded up to a whole number.
 
 
-def _exposure(points: Array, palette: Array, pull: float) -> Array:
+def _exposure(points: Floats, palette: Centers, pull: float) -> Floats:
     """Return how much each point stands to lose: more beside a boundary, and between distant centres."""
     planes = assignment_planes(palette, pull)
     prices = np.einsum("nd,dk->nk", (points - ORIGIN).astype(np.float32), planes[:-1]) + planes[-1]
     apart = lengths(palette[prices.argmin(axis=1), None] - palette) + 1
     distances = (prices - prices.min(axis=1, keepdims=True)) / (2 * apart)
-    exposure: Array = np.where(apart > 1, apart / (distances + BLUR) ** 2, 1e-9).max(axis=1)
+    exposure: Floats = np.where(apart > 1, apart / (distances + BLUR) ** 2, 1e-9).max(axis=1)
     return exposure
 
 
 class Cells:
     """A picture's distinct colours, with ever finer divisions of them into cells."""
 
-    def __init__(self, histogram: Histogram, palette: Array, objective: PixelObjective) -> None:
+    def __init__(self, histogram: Histogram, palette: Centers, objective: PixelObjective) -> None:
         self.colors, self.counts = histogram.colors(), histogram.counts()
 
         # A histogram halves the cells of most pixels times squared width, so it is given weighted counts.

@@ -1,51 +1,47 @@
-"""The proof at one cap: any multipliers, one a point, give a lower bound. docs/bound.md has the argument."""
+"""Any multipliers, one a point, give a lower bound at some caps. docs/bound.md has the argument."""
 
 import itertools
 
 import numpy as np
 
-from vividq.objective.bound.spreading import CORNERS, Grid
-from vividq.objective.kernels.branch_and_bound import search_sector
-from vividq.objective.terms import Array
+from vividq.objective.arrays import Floats
+from vividq.objective.bound.spreading import Grid
+from vividq.objective.kernels.branch_and_bound import BLOCK, Query, Triple, search_sector
 from vividq.objective.threads import ThreadPool
 
-SECTORS = list(itertools.product(255.0 * CORNERS, ([0, 1, 2], [1, 2, 0], [2, 0, 1])))
+SECTORS = [((x, y, z), axis) for x, y, z in itertools.product((0.0, 255.0), repeat=3) for axis in range(3)]
 MOST_PEAKS = 1 << 16  # Reported from one sector. They are only hints for the next multipliers.
 LARGEST_TERM = 2.0**20  # Exceeds the sum of the magnitudes in any point's price; see docs/bound.md.
 
 
+def in_blocks(grid: Grid, multipliers: Floats, rates: Floats) -> Floats:
+    """Lay the points out for `search_sector`. The last block is filled with points of no weight."""
+    columns = np.zeros((6, -(-len(multipliers) // BLOCK) * BLOCK))
+    for column, values in zip(columns, (*grid.points.T, multipliers, grid.weights, rates), strict=True):
+        column[: len(values)] = values
+    return np.ascontiguousarray(columns.reshape(6, -1, BLOCK).swapaxes(0, 1))
+
+
 def largest_gain(
-    grid: Grid,
-    multipliers: Array,
-    pull: float,
-    cap: float,
-    threshold: float,
-    tolerance: float,
-    threads: ThreadPool,
-) -> tuple[float, Array]:
-    """Return an upper bound on the gain of every centre within the cap, and centres that gain the most.
+    grid: Grid, multipliers: Floats, rates: Floats, query: Query, threads: ThreadPool
+) -> tuple[float, Floats]:
+    """Return an upper bound on the gain of every centre that `query` admits, and centres that gain the most.
 
-    Gains below `threshold` are not looked into, and those near it are bounded to within about `tolerance`.
-    Each centre's row ends with an estimate of its gain.
+    `rates` are the points' surcharge rates. Each centre's row ends with an estimate of its gain.
     """
+    points = in_blocks(grid, multipliers, rates)
 
-    def search(sector: tuple[Array, list[int]]) -> tuple[float, Array]:
-        corner, axes = sector
-        rows, peaks = np.empty((len(multipliers), 5)), np.empty((MOST_PEAKS, 4))
-        offsets = np.abs(grid.points - corner)
-        for column, axis in enumerate(axes):
-            rows[:, column] = 2 * grid.weights * offsets[:, axis]
-        rows[:, 3] = grid.weights * (multipliers - np.einsum("nd,nd->n", offsets, offsets))
-        rows[:, 4] = grid.weights
-        gain, found = search_sector(rows, pull, cap, threshold, tolerance, peaks, threads.halt)
-        peaks[:found, axes] = np.abs(corner[axes] - peaks[:found, :3])
+    def search(sector: tuple[Triple, int]) -> tuple[float, Floats]:
+        (corner, first_axis), peaks = sector, np.empty((MOST_PEAKS, 4))
+        gain, found = search_sector(points, corner, first_axis, query, peaks, threads.halt)
+        peaks[:found, :3] = np.abs(np.roll(peaks[:found, :3], first_axis, axis=1) - corner)
         return gain, peaks[:found].copy()
 
     gains, peaks = zip(*threads.map(search, SECTORS), strict=True)
     return max(gains), np.concatenate(peaks)
 
 
-def dual_bound(grid: Grid, multipliers: Array, colors: int, gain: float) -> float:
+def dual_bound(grid: Grid, multipliers: Floats, colors: int, gain: float) -> float:
     """Return a lower bound on the picture's mean price, given that no centre gains more than `gain`."""
     allowance = (
         (colors + 4) * (len(multipliers) + 100) * 2.0**-52 * (np.abs(multipliers).max() + LARGEST_TERM)

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
+from vividq.objective.arrays import Centers, Floats
 from vividq.objective.bound.caps import CAPS
 from vividq.objective.bound.dual import dual_bound, largest_gain
-from vividq.objective.bound.lbfgs import descend
+from vividq.objective.bound.lbfgs import descent
 from vividq.objective.bound.pixel_objective import PixelObjective
 from vividq.objective.bound.soft_dual import SoftDual
 from vividq.objective.bound.spreading import Grid, interpolate
-from vividq.objective.terms import Array, assignment_planes, corner_costs, nearest_corners, pulled_centers
+from vividq.objective.kernels.branch_and_bound import Query
+from vividq.objective.terms import corner_costs, nearest_corners, pulled_centers
 from vividq.objective.threads import ThreadPool
 
 EVALUATIONS = 40  # Between searches for new candidates, which take about as long as these together.
@@ -30,18 +33,18 @@ class Solution(NamedTuple):
     grid: Grid
     cap: float
     accuracy: float
-    premiums: Array  # Each multiplier less the point's ideal price, which takes up most of a change of cap.
-    candidates: Array
+    premiums: Floats  # Each multiplier less the point's ideal price, which takes up most of a change of cap.
+    candidates: Centers
 
 
-def _best_of_each_cube(centers: Array, gains: Array, side: float) -> Array:
+def best_of_each_cube(centers: Centers, gains: Floats, side: float) -> Centers:
     """Thin out centres, leaving them in order of falling gain."""
     centers = centers[np.argsort(-gains)]
     cubes = (centers / max(side, 0.01)).astype(np.int64) @ np.array([1, 1 << 16, 1 << 32])
     return centers[np.sort(np.unique(cubes, return_index=True)[1])]
 
 
-def _under_cap(centers: Array, old: float, new: float) -> Array:
+def _under_cap(centers: Centers, old: float, new: float) -> Centers:
     """Bring centres within a new cap. Those that were on the old one move to it, even outwards."""
     corners = nearest_corners(centers)
     stretch = np.where(corner_costs(centers) > old - 1e-6, new / max(old, CAPS[1]), 1.0)
@@ -51,36 +54,41 @@ def _under_cap(centers: Array, old: float, new: float) -> Array:
 class Tuner:
     """Proves bounds at one cap after another, each time starting from the nearest earlier solution."""
 
-    def __init__(self, palette: Array, colors: int, objective: PixelObjective, threads: ThreadPool) -> None:
+    def __init__(self, palette: Centers, colors: int, objective: PixelObjective, threads: ThreadPool) -> None:
         self.palette, self.colors, self.objective, self.threads = palette, colors, objective, threads
         self.solutions: dict[float, Solution] = {}
 
     def bounds(self, grid: Grid, cap: float, accuracy: float, enough: float) -> Iterator[float]:
         """Yield lower bounds on the mean price at this cap, until they settle or pass `enough`."""
         colors, pull, threads = self.colors, self.objective.pull, self.threads
-        labels = self.objective.labels(grid.points, self.palette)
-        masses = np.maximum(np.bincount(labels, grid.weights), LEAST_MASS / colors)[labels]
+        masses, rates = self.masses(grid), np.zeros(len(grid.weights))  # One cap needs no surcharge.
         ideal = self.objective.ideal(corner_costs(grid.points), cap)
-        premiums, candidates = self._start(grid, cap, ideal, masses)
-        dual = SoftDual(grid, masses, pull, cap, colors, accuracy, threads)
+        premiums, candidates = self.start(grid, cap, ideal, masses)
+        dual = SoftDual(grid, masses, rates, pull, (cap, cap), colors, accuracy, threads)
         multipliers, best, side = ideal + premiums, -np.inf, accuracy**0.5
         for _ in range(MOST_ROUNDS):
-            loss = partial(dual.loss, assignment_planes(candidates, pull))
-            multipliers = descend(loss, multipliers, dual.scales, EVALUATIONS)
+            loss = partial(dual.loss, dual.planes(candidates))
+            multipliers = next(islice(descent(loss, multipliers, dual.scales), EVALUATIONS, None))
             gains = dual.gains(candidates, multipliers)
             threshold, tolerance = float(gains.max()), TOLERANCE * accuracy / colors
-            gain, peaks = largest_gain(grid, multipliers, pull, cap, threshold, tolerance, threads)
+            query = Query(pull, cap, cap, integer=False, threshold=threshold, tolerance=tolerance)
+            gain, peaks = largest_gain(grid, multipliers, rates, query, threads)
             bound = dual_bound(grid, multipliers, colors, gain)
             yield bound
-            fresh = _best_of_each_cube(peaks[:, :3], peaks[:, 3], side)[: NEW_CANDIDATES * colors]
+            fresh = best_of_each_cube(peaks[:, :3], peaks[:, 3], side)[: NEW_CANDIDATES * colors]
             if bound > best:
-                kept = np.vstack([_best_of_each_cube(candidates, gains, side), fresh])
+                kept = np.vstack([best_of_each_cube(candidates, gains, side), fresh])
                 self.solutions[cap], best = Solution(grid, cap, accuracy, multipliers - ideal, kept), bound
             if bound > enough or colors * (gain - threshold) < accuracy:
                 return
             candidates = np.vstack([candidates, fresh])
 
-    def _start(self, grid: Grid, cap: float, ideal: Array, masses: Array) -> tuple[Array, Array]:
+    def masses(self, grid: Grid) -> Floats:
+        """Return the weight of each point's cluster under the palette."""
+        labels = self.objective.labels(grid.points, self.palette)
+        return np.asarray(np.maximum(np.bincount(labels, grid.weights), LEAST_MASS / self.colors)[labels])
+
+    def start(self, grid: Grid, cap: float, ideal: Floats, masses: Floats) -> tuple[Floats, Centers]:
         """Return the premiums and candidates to begin with."""
         if self.solutions:
             near = min(self.solutions.values(), key=lambda s: (s.cap - cap) ** 2 + STALE * s.accuracy)

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vividq.objective.arrays import Centers, Colors, Floats, Labels
 from vividq.objective.backends.numba_backend import NumbaBackend
-from vividq.objective.terms import Array, Weights, assignment_planes, corner_costs
+from vividq.objective.terms import Weights, assignment_planes, corner_costs
 
 STRONGEST = 450.0  # More than the cube's diagonal: a pull or a cap price this high empties all but corners.
 
@@ -17,21 +18,21 @@ class PixelObjective(NamedTuple):
     pull: float
     cap_price: float
 
-    def paid(self, points: Array, centers: Array) -> Array:
+    def paid(self, points: Colors | Floats, centers: Centers) -> Floats:
         """Return each point's price at the centre beside it."""
-        prices: Array = ((points - centers) ** 2).sum(axis=-1) + 2 * self.pull * corner_costs(centers)
+        prices: Floats = ((points - centers) ** 2).sum(axis=-1) + 2 * self.pull * corner_costs(centers)
         return prices
 
-    def labels(self, points: Array, centers: Array) -> Array:
+    def labels(self, points: Colors | Floats, centers: Centers) -> Labels:
         """Return the index of each point's cheapest centre, once the point is cut to whole numbers."""
         return NumbaBackend(1).label(
             points.astype(np.uint8, order="C"), assignment_planes(centers, self.pull)
         )
 
-    def ideal(self, costs: Array, cap: float) -> Array:
+    def ideal(self, costs: Floats, cap: float | Floats) -> Floats:
         """Return the least price that any centre within the cap offers to points of these costs."""
         radii = np.clip(costs - self.pull, 0, cap)
-        prices: Array = (costs - radii) ** 2 + 2 * self.pull * radii
+        prices: Floats = (costs - radii) ** 2 + 2 * self.pull * radii
         return prices
 
 

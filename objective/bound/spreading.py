@@ -7,9 +7,10 @@ import itertools
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from vividq.objective.arrays import Colors, Floats, Indices, Integers
 from vividq.objective.histogram import morton_table
-from vividq.objective.terms import Array
 
 CORNERS = np.array(list(itertools.product((0, 1), repeat=3)))
 
@@ -17,24 +18,23 @@ CORNERS = np.array(list(itertools.product((0, 1), repeat=3)))
 class Grid(NamedTuple):
     """Weighted points in Morton order, and the cells whose corners they are."""
 
-    points: Array  # (points, 3)
-    weights: Array  # (points,): positive, and 1 in all.
+    points: Floats  # (points, 3)
+    weights: Floats  # (points,): positive, and 1 in all.
     excess: float  # What spreading added to the mean of |x|^2.
-    homes: Array  # (points,): the index of a colour in a cell that gave the point some weight.
-    starts: Array  # (cells,): the index of each cell's first colour.
-    lows: Array  # (cells, 3)
-    widths: Array  # (cells, 3)
-    corners: Array  # (cells, 8): indices of points, arbitrary where a corner got no weight.
+    homes: Indices  # (points,): the index of a colour in a cell that gave the point some weight.
+    starts: Indices  # (cells,): the index of each cell's first colour.
+    lows: NDArray[np.int16]  # (cells, 3)
+    widths: NDArray[np.int16]  # (cells, 3)
+    corners: Indices  # (cells, 8): indices of points, arbitrary where a corner got no weight.
 
 
-def _shares(offsets: Array, widths: Array, corner: Array) -> Array:
+def _shares(offsets: NDArray[np.int16] | Floats, widths: NDArray[np.int16], corner: Indices) -> Integers:
     """Return the share that one corner of their boxes gets of each point, times the box's volume."""
     a, b, c = (offsets[:, n] if corner[n] else widths[:, n] - offsets[:, n] for n in range(3))
-    volumes: Array = a.astype(np.int64) * b * c
-    return volumes
+    return np.asarray(a.astype(np.int64) * b * c)
 
 
-def spread(colors: Array, counts: Array, starts: Array) -> Grid:
+def spread(colors: Colors, counts: Integers, starts: Indices) -> Grid:
     """Spread uint8 colours over the corners of their cells, which are the runs that begin at `starts`."""
     sizes, pixels = np.diff(starts, append=len(counts)), counts.sum()
 
@@ -60,12 +60,12 @@ def spread(colors: Array, counts: Array, starts: Array) -> Grid:
     return Grid(points, weights, excess, starts[cell[first]], starts, lows, widths, corners)
 
 
-def interpolate(coarse: Grid, values: Array, fine: Grid) -> Array:
+def interpolate(coarse: Grid, values: Floats, fine: Grid) -> Floats:
     """Carry one value a point from a grid to a finer one whose cells divide its own."""
     if coarse is fine:
         return values
     cells = coarse.starts.searchsorted(fine.homes, side="right") - 1
     offsets, widths = fine.points - coarse.lows[cells], coarse.widths[cells]
     parts = [_shares(offsets, widths, c) * values[coarse.corners[cells, n]] for n, c in enumerate(CORNERS)]
-    result: Array = np.sum(parts, axis=0) / widths.prod(axis=1, dtype=float)
+    result: Floats = np.sum(parts, axis=0) / widths.prod(axis=1, dtype=float)
     return result

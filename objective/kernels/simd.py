@@ -1,8 +1,9 @@
-"""Explicit SIMD for kernels: a value of several float32 lanes that lives in vector registers.
+"""Explicit SIMD for kernels: a value of several float lanes that lives in vector registers.
 
 Numba's automatic vectoriser keeps running minima in memory and guards each short loop with run-time
 checks. These few operations become LLVM vector instructions directly, on any processor. Vectors also take
 ``+``, ``-`` and ``*``, with a vector or a scalar on the right. Widths must be constants.
+Lanes are float32, unless they come from a float64 array or from `splat_double`.
 
 These are only declarations. compiler/intrinsics.py defines them.
 """
@@ -17,7 +18,7 @@ Vector: TypeAlias = Any
 
 
 def load(array: NDArray[Any], index: tuple[Any, ...], width: int) -> Vector:
-    """Read `width` neighbours from a contiguous float32 or unsigned array, starting at `index`."""
+    """Read `width` neighbours from a contiguous float or unsigned array, starting at `index`."""
 
 
 def load_strided(array: NDArray[Any], index: tuple[Any, ...], width: int, stride: int) -> Vector:
@@ -25,23 +26,27 @@ def load_strided(array: NDArray[Any], index: tuple[Any, ...], width: int, stride
 
 
 def store(array: NDArray[Any], index: tuple[Any, ...], lanes: Vector) -> None:
-    """Write lanes into a contiguous float32 or uint16 array, starting at `index`."""
+    """Write lanes into a contiguous array of their type or of uint16, starting at `index`."""
 
 
 def splat(value: Any, width: int) -> Vector:  # noqa: ANN401
     """Copy a scalar of any type into `width` lanes."""
 
 
+def splat_double(value: float, width: int) -> Vector:
+    """Copy a scalar into `width` float64 lanes."""
+
+
 def magnitude(lanes: Vector) -> Vector:
-    """Return the absolute value of each lane."""
+    """Return the absolute value of each float32 lane."""
 
 
 def least_lane(lanes: Vector) -> Vector:
-    """Return the least of the lanes, as a float32."""
+    """Return the least of float32 lanes."""
 
 
 def sum_of_lanes(lanes: Vector) -> Vector:
-    """Return the sum of the lanes, taken in any order, as a float32."""
+    """Return the sum of the lanes, taken in any order."""
 
 
 def if_less(a: Vector, b: Vector, then: Vector, otherwise: Vector) -> Vector:

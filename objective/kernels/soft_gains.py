@@ -3,8 +3,9 @@
 A point's *surplus* at a candidate is its multiplier less its price there. With `planes` as in tiles.py
 that is its height less a linear function. The kink where the surplus turns positive is rounded off.
 
-`tiles` is (tiles, 5, TILE): the coordinates less `ORIGIN`, the height and the weight. Each tile has a box and
-a column of `anchors`: the plane of a centre that suits it, by comparison with which others are skipped.
+`tiles` is (tiles, 6, TILE): the coordinates less `ORIGIN`, the surcharge rate, the height and the weight.
+`planes` has a fifth row, of the costs on which that rate is paid. Each tile has a box and a column of
+`anchors`: the plane of a centre that suits it, by comparison with which others are skipped.
 """
 
 import numpy as np
@@ -26,16 +27,32 @@ from vividq.objective.kernels.simd import (
 )
 from vividq.objective.kernels.tiles import GROUP, TILE
 
-HEIGHT, WEIGHT = 3, 4  # Rows of a tile.
+RATE, HEIGHT, WEIGHT = 3, 4, 5  # Rows of a tile.
 WORD = 64  # Candidates tested together; `planes` is padded to a multiple of it.
 
 
 @inner
-def _surplus(tiles: Singles, tile: int, planes: Singles, column: int) -> Vector:
-    value = load(tiles, (tile, HEIGHT, 0), TILE) - planes[3, uint64(column)]
-    for axis in range(3):
-        value -= load(tiles, (tile, axis, 0), TILE) * planes[axis, uint64(column)]
-    return value
+def _rows(tiles: Singles, tile: int) -> tuple[Vector, ...]:
+    """Load a tile once, so that it stays in registers."""
+    x, y, z = (
+        load(tiles, (tile, 0, 0), TILE),
+        load(tiles, (tile, 1, 0), TILE),
+        load(tiles, (tile, 2, 0), TILE),
+    )
+    return x, y, z, load(tiles, (tile, RATE, 0), TILE), load(tiles, (tile, HEIGHT, 0), TILE)
+
+
+@inner
+def _surplus(rows: tuple[Vector, ...], planes: Singles, column: int) -> Vector:
+    (x, y, z, rate, height), at = rows, uint64(column)
+    return (
+        height
+        - planes[3, at]
+        - x * planes[0, at]
+        - y * planes[1, at]
+        - z * planes[2, at]
+        - rate * planes[4, at]
+    )
 
 
 @inner
@@ -69,13 +86,14 @@ def soft_gains(
     """Return each candidate's weighted sum of positive surpluses. A tile's kink is rounded over its width."""
     gains = np.zeros(planes.shape[1])
     for tile in range(len(tiles)):
-        best, width = -least_lane(_surplus(tiles, tile, anchors, tile) * -1), widths[tile]
+        rows = _rows(tiles, tile)
+        best, width = -least_lane(_surplus(rows, anchors, tile) * -1), widths[tile]
         weights = load(tiles, (tile, WEIGHT, 0), TILE) * (1 / width)
         for word in range(0, len(gains), WORD):
             bits = _in_reach(boxes, anchors, tile, best, planes, word)
             while bits:
                 column, bits = word + lowest_bit(bits), bits & bits - 1
-                surplus = _surplus(tiles, tile, planes, column)
+                surplus = _surplus(rows, planes, column)
                 ramp = _clamp(surplus, width)
                 gains[uint64(column)] += sum_of_lanes(weights * ramp * (surplus - ramp * 0.5))
     return gains
@@ -93,12 +111,13 @@ def soft_cover(
     """Return, for each point, the sum of the `shares` of the candidates at which it gains."""
     cover = np.empty((len(tiles), TILE), np.float32)
     for tile in range(len(tiles)):
-        best, width = -least_lane(_surplus(tiles, tile, anchors, tile) * -1), widths[tile]
+        rows = _rows(tiles, tile)
+        best, width = -least_lane(_surplus(rows, anchors, tile) * -1), widths[tile]
         total = splat(0, TILE)
         for word in range(0, planes.shape[1], WORD):
             bits = _in_reach(boxes, anchors, tile, best, planes, word)
             while bits:
                 column, bits = word + lowest_bit(bits), bits & bits - 1
-                total += _clamp(_surplus(tiles, tile, planes, column), width) * shares[uint64(column)]
+                total += _clamp(_surplus(rows, planes, column), width) * shares[uint64(column)]
         store(cover, (tile, 0), total * (1 / width))
     return cover

@@ -20,7 +20,7 @@ def certify(tmp_path, check):
     """Solve and certify a file by the command, check its time and memory, and return its gap in per cent."""
     load_bound_kernels()
 
-    def certify(path, gap, most_seconds):
+    def certify(path, gap, most_seconds, most_gap=None):
         command = [
             sys.executable,
             "run_solver.py",
@@ -38,7 +38,9 @@ def certify(tmp_path, check):
         score, bound, name = entry["score"], entry["lower_bound"], f"bound to {gap:.2%}, {path.stem}"
         assert bound < min(score, reference.BEST_KNOWN["contest"].get(path.name, score))
         check(
-            f"{name}: {bound:.2f} of {score:.2f}, gap in %", percent := 100 * (1 - bound / score), 100 * gap
+            f"{name}: {bound:.2f} of {score:.2f}, gap in %",
+            percent := 100 * (1 - bound / score),
+            100 * (most_gap or gap),
         )
         check(
             f"{name}: seconds, with the search's {entry['seconds']:.1f}",
@@ -68,3 +70,9 @@ def test_the_same_for_photographs(photographs, tmp_path, certify):
 def test_a_tenth_per_cent_within_ten_minutes(shared_data, certify, check):
     gaps = [certify(path, 0.001, 600) for path in sorted((shared_data / "contest" / "valid_data").iterdir())]
     check("bound to 0.10%: mean gap of the validation images, in %", np.mean(gaps), 0.1)
+
+
+def test_a_hundredth_per_cent_within_a_minute(shared_data, certify, check):
+    paths = sorted((shared_data / "contest" / "valid_data").iterdir())
+    gaps = [certify(path, 0.0001, 60, most_gap=0.00015) for path in paths]
+    check("bound to 0.01%: mean gap of the validation images, in 0.01%", 100 * np.mean(gaps), 1)

@@ -16,6 +16,7 @@ from typing import Any
 import llvmlite.binding as llvm
 from filelock import FileLock
 from numba import njit, types
+from numba.core.errors import NumbaError
 
 from vividq.objective.kernels import library
 from vividq.objective.kernels.compiler.intrinsics import Kind
@@ -49,7 +50,10 @@ def main() -> None:
         stale.sort(key=lambda module: -len(library.sources(module)))  # The longest jobs tend to come first.
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         with ProcessPoolExecutor(max(min(cores, len(stale)), 1)) as pool:
-            list(pool.map(build, stale, [cpus] * len(stale)))
+            try:
+                list(pool.map(build, stale, [cpus] * len(stale)))
+            except NumbaError as error:
+                sys.exit(str(error))
         wanted = {library_path(module, cpu) for module in _modules() for cpu in every}
         for path in set(COMPILED.glob(f"*{SUFFIX}")) - wanted:
             with suppress(OSError):  # Windows keeps a library that is in use.

@@ -26,11 +26,12 @@ _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
 
 
 class Lanes(types.Type):
-    """The Numba type of `width` float32 values."""
+    """The Numba type of `width` float32 values, or float64 ones."""
 
-    def __init__(self, width: int) -> None:
-        self.width, self.vector = width, ir.VectorType(ir.FloatType(), width)
-        super().__init__(f"Lanes({width})")
+    def __init__(self, width: int, double: bool = False) -> None:
+        self.width, self.scalar = width, types.float64 if double else types.float32
+        self.vector = ir.VectorType(ir.DoubleType() if double else ir.FloatType(), width)
+        super().__init__(f"Lanes({width}, {self.scalar})")
 
 
 @register_model(Lanes)
@@ -52,7 +53,7 @@ class _Call(NamedTuple):
         kind, value = self.signature.args[n], self.values[n]
         if isinstance(kind, Lanes):
             return value
-        scalar = self.context.cast(self.builder, value, kind, types.float32)
+        scalar = self.context.cast(self.builder, value, kind, lanes.scalar)
         empty = lanes.vector(ir.Undefined)
         first = self.builder.insert_element(empty, scalar, _INT32(0))
         return self.builder.shuffle_vector(first, empty, ir.VectorType(_INT32, lanes.width)(None))
@@ -96,11 +97,11 @@ def _llvm(builder: ir.IRBuilder, name: str, lanes: Code, result: Code) -> Code:
 
 @_operation
 def load(_: object, array: Kind, index: Kind, width: Kind) -> Definition:
-    lanes = Lanes(width.literal_value)
+    lanes = Lanes(width.literal_value, double=array.dtype == types.float64)
 
     def emit(call: _Call) -> Code:
         values = call.builder.load(call.address(lanes.width)[0], align=1)
-        return values if array.dtype == types.float32 else call.builder.uitofp(values, lanes.vector)
+        return values if array.dtype == lanes.scalar else call.builder.uitofp(values, lanes.vector)
 
     return _define(lanes, (array, index, width), emit)
 
@@ -125,7 +126,7 @@ def store(_: object, array: Kind, index: Kind, lanes: Lanes) -> Definition:
 
     def emit(call: _Call) -> None:
         (pointer, vector), values = call.address(lanes.width), call.values[2]
-        if array.dtype != types.float32:
+        if array.dtype != lanes.scalar:
             values = call.builder.trunc(
                 call.builder.fptosi(values, ir.VectorType(_INT32, lanes.width)), vector
             )
@@ -137,6 +138,12 @@ def store(_: object, array: Kind, index: Kind, lanes: Lanes) -> Definition:
 @_operation
 def splat(_: object, value: Kind, width: Kind) -> Definition:
     lanes = Lanes(width.literal_value)
+    return _define(lanes, (value, width), lambda call: call.spread(0, lanes))
+
+
+@_operation
+def splat_double(_: object, value: Kind, width: Kind) -> Definition:
+    lanes = Lanes(width.literal_value, double=True)
     return _define(lanes, (value, width), lambda call: call.spread(0, lanes))
 
 
@@ -179,12 +186,13 @@ def least_lane(_: object, lanes: Lanes) -> Definition:
 @_operation
 def sum_of_lanes(_: object, lanes: Lanes) -> Definition:
     def emit(call: _Call) -> Code:
-        kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), lanes.vector])
-        name = f"llvm.vector.reduce.fadd.v{lanes.width}f32"
+        scalar = lanes.vector.element
+        kind = ir.FunctionType(scalar, [scalar, lanes.vector])
+        name = f"llvm.vector.reduce.fadd.v{lanes.width}f{lanes.scalar.bitwidth}"
         reduce = cgutils.get_or_insert_function(call.builder.module, kind, name)
-        return call.builder.call(reduce, [ir.FloatType()(-0.0), call.values[0]], fastmath=["reassoc"])
+        return call.builder.call(reduce, [scalar(-0.0), call.values[0]], fastmath=["reassoc"])
 
-    return _define(types.float32, (lanes,), emit)
+    return _define(lanes.scalar, (lanes,), emit)
 
 
 @_operation

@@ -2,22 +2,26 @@
 
 import itertools
 from contextlib import closing
+from functools import partial
 
 import numpy as np
 import pytest
 
+import vividq
 from tests import bound_reference as exhaustive
 from tests import reference
 from vividq.objective.backends.numpy_backend import NumpyBackend
-from vividq.objective.bound.caps import CAPS, CapBounds, unlimited_colors
+from vividq.objective.bound.caps import CAPS, SQUARED_CAPS, CapBounds, unlimited_colors
 from vividq.objective.bound.cells import Cells
 from vividq.objective.bound.dual import dual_bound, largest_gain
-from vividq.objective.bound.lbfgs import descend
+from vividq.objective.bound.integer_caps import IntegerCaps, surcharge_rates
+from vividq.objective.bound.lbfgs import descent
+from vividq.objective.bound.multipliers import Tuner
 from vividq.objective.bound.pixel_objective import PixelObjective
 from vividq.objective.bound.soft_dual import SoftDual
 from vividq.objective.bound.spreading import interpolate, spread
-from vividq.objective.kernels.branch_and_bound import bound_box, search_sector
-from vividq.objective.terms import assignment_planes
+from vividq.objective.kernels import branch_and_bound
+from vividq.objective.kernels.branch_and_bound import BLOCK, Query, search_sector
 from vividq.objective.threads import ThreadPool
 
 
@@ -29,6 +33,11 @@ def threads():
 
 def cells_of(pixels):
     return Cells(NumpyBackend().histogram(pixels), pixels[:5].astype(float), PixelObjective(1, 20, 10))
+
+
+def real_gain(grid, multipliers, pull, cap, threshold, tolerance, threads):
+    query = Query(pull, cap, cap, False, threshold, tolerance)
+    return largest_gain(grid, multipliers, np.zeros(len(multipliers)), query, threads)
 
 
 def unspread(pixels):
@@ -79,7 +88,7 @@ def test_the_boxes_enclose_the_largest_gain(threads, seed):
     multipliers = ideal + rng.uniform(-0.2, 1, len(ideal)) * rng.choice([30, 1000, 30000])
     true = exhaustive.largest_gain(grid.points, grid.weights, multipliers, pull, cap)
     for level, tolerance in [(0, 1e4), (0, 10), (true / 2, 1), (true - 1e-3, 1e-3)]:
-        gain, peaks = largest_gain(grid, multipliers, pull, cap, level, tolerance, threads)
+        gain, peaks = real_gain(grid, multipliers, pull, cap, level, tolerance, threads)
         assert gain >= true - 1e-8
         assert np.all(reference.costs(peaks[:, :3]) <= cap + 1e-9)
     assert gain <= true + 0.01
@@ -99,26 +108,37 @@ def test_no_centre_of_a_fine_sample_gains_more_than_the_boxes_allow(threads, pul
     sampled = exhaustive.gains(
         grid.points, grid.weights, multipliers, pull, centers[reference.costs(centers) <= cap]
     ).max()
-    gain, _ = largest_gain(grid, multipliers, pull, cap, sampled, 0.01, threads)
+    gain, _ = real_gain(grid, multipliers, pull, cap, sampled, 0.01, threads)
     assert sampled - 1e-8 <= gain <= 1.1 * sampled
 
 
-def test_a_box_drops_and_settles_only_points_that_are_beyond_doubt():
-    def one_point(row, pull, box):
-        settled, places = np.zeros(5), np.zeros((2, 1), np.int32)
-        bound, _, _, _, kept = bound_box(row, pull, box, settled, places[0], 1, places[1])
-        return bound, settled[4], kept
+def test_a_box_drops_and_settles_only_points_that_are_beyond_doubt(monkeypatch):
+    """The kernel's part runs as Python, with arrays for its vectors."""
+    operations = {
+        "load": lambda array, index, _: array[index[:-1]].copy(),
+        "store": lambda array, index, lanes: array.__setitem__(index[:-1], lanes),
+        "splat_double": lambda value, width: np.full(width, float(value)),
+        "if_less": lambda a, b, then, otherwise: np.where(a < b, then, otherwise),
+        "less_bits": lambda a, b: np.any(a < b),
+        "sum_of_lanes": np.sum,
+    }
+    for name, operation in operations.items():
+        monkeypatch.setattr(branch_and_bound, name, operation)
 
     rng, fates = np.random.default_rng(0), set()
-    for _ in range(150):
+    for _ in range(300):
         ranges = np.sort(rng.uniform(0, 1, (3, 2))) * [[rng.choice([10, 221])], [1], [1]]
         point, pull = rng.uniform(0, rng.choice([20, 255]), 3), rng.choice([0.0, 31.5])
+        rate, least_cap = rng.choice([0, 5, 300]), rng.uniform(0, 1.2 * ranges[0, 1])
         r, a, b = (axis.ravel() for axis in np.meshgrid(*np.linspace(*ranges.T, 9).T))
         centers = np.column_stack([r, r * a, r * b]) / np.sqrt(1 + a * a + b * b)[:, None]
-        prices = ((point - centers) ** 2).sum(axis=1) + 2 * pull * r
+        prices = ((point - centers) ** 2).sum(axis=1) + 2 * pull * r + rate * np.maximum(r - least_cap, 0)
+        query = Query(pull, least_cap, 221, False, 0, 0)
         for multiplier in (prices.min() - 300, prices.min() + 0.01, prices.max() - 0.01, prices.max() + 300):
-            row = np.array([[*2 * point, multiplier - point @ point, 1]])
-            bound, settled, kept = one_point(row, pull, ranges.ravel())
+            block, sums, shells = np.zeros((1, 6, BLOCK)), np.zeros((2, 6, BLOCK)), np.zeros((2, 1), np.int32)
+            block[0, :, 0] = *2 * point, multiplier - point @ point, 1, rate
+            bound, *_, kept = branch_and_bound._bound_box(block, query, ranges.ravel(), sums, shells, 0, 1)
+            settled = sums[1, 4, 0]
             assert bound >= multiplier - prices.min() - 1e-8
             assert not settled or multiplier >= prices.max()
             assert settled or kept or multiplier <= prices.min()
@@ -126,14 +146,85 @@ def test_a_box_drops_and_settles_only_points_that_are_beyond_doubt():
     assert fates == {(0, 0), (0, 1), (1, 0)}
 
 
+@pytest.mark.parametrize("seed", range(30))
+def test_the_largest_gain_of_an_integer_centre_is_that_of_trying_them_all(threads, seed):
+    rng = np.random.default_rng(seed)
+    grid = unspread(np.abs(rng.integers(0, 40, (60, 3)) - 255 * rng.integers(0, 2, (60, 3))).astype(np.uint8))
+    pull, (least_cap, cap) = (
+        rng.choice([0, 5, 31.5]),
+        np.sort(rng.integers(0, rng.choice([9, 400]), 2)) ** 0.5,
+    )
+    rates = rng.uniform(0, rng.choice([0, 50]), len(grid.points))
+    ideal = PixelObjective(1, pull, 0).ideal(reference.costs(grid.points), cap)
+    multipliers = ideal + rng.uniform(-0.2, 1, len(ideal)) * rng.choice([30, 1000])
+    centers = np.array(list(itertools.product([*range(21), *range(235, 256)], repeat=3)), float)
+    centers = centers[reference.costs(centers) <= cap + 1e-9]
+    gains = partial(
+        exhaustive.gains, grid.points, grid.weights, multipliers, pull, rates=rates, least_cap=least_cap
+    )
+    true = gains(centers).max()
+    for threshold in (0, true / 2, true - 1e-6):
+        gain, peaks = largest_gain(
+            grid, multipliers, rates, Query(pull, least_cap, cap, True, threshold, 0), threads
+        )
+        assert gain == pytest.approx(true, abs=1e-8)
+        assert peaks[:, 3] == pytest.approx(gains(peaks[:, :3]))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_integer_centre_falls_between_the_boxes(threads, seed):
+    """A lone point that gains only at its own colour is found there, on the very cap."""
+    rng = np.random.default_rng(seed)
+    for color in [*rng.integers(0, 256, (10, 3)), *rng.choice([0, 1, 32, 64, 127, 128, 191, 255], (15, 3))]:
+        cap = float(np.minimum(color, 255 - color) @ np.minimum(color, 255 - color)) ** 0.5
+        query = Query(0, cap, cap, True, 0.5, 0)
+        gain, peaks = largest_gain(unspread(np.uint8([color])), np.ones(1), np.zeros(1), query, threads)
+        assert gain == pytest.approx(1)
+        assert (peaks[:, :3] == color).all()
+
+
+@pytest.mark.parametrize("price", [0, 0.01, 15.75, 450])
+def test_the_surcharges_come_to_no_more_than_the_price_of_the_cap(price):
+    grid = cells_of(reference.blobs(1)).grid(300)
+    rates = surcharge_rates(grid, price)
+    assert rates.min() >= 0
+    assert 1.99 * price <= grid.weights @ rates <= 2 * price
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_bound_at_every_squared_cap_is_below_the_enumerated_one(threads, seed):
+    rng = np.random.default_rng(seed)
+    pixels, colors = rng.integers(20, 236, (5, 3), np.uint8), rng.integers(1, 4)
+    objective, grid = PixelObjective(1, rng.choice([0, 31.5]), rng.choice([5, 15.75, 40])), unspread(pixels)
+    true = exhaustive.least_integer_prices(pixels, colors, objective.pull)
+    true += 2 * objective.cap_price * np.sqrt(SQUARED_CAPS)
+    doubtful = np.abs(SQUARED_CAPS - true.argmin()) < 150
+    weights = (3, 2 * objective.cap_price, 2 * objective.pull)
+    palette = vividq.solve(pixels[None], colors=colors, weights=weights, effort="fast").palette.astype(float)
+    tuner = Tuner(palette, colors, objective, threads)
+    list(tuner.bounds(grid, reference.costs(palette).max(), 1.0, np.inf))  # Real centres give the start.
+    bounds = IntegerCaps(tuner, grid, np.where(doubtful, true - 20, true), true.min())
+    bounds.tighten(true.min() - 1)
+    assert np.all(bounds.totals <= true)
+    if seed != 10:  # There the linear relaxation itself is 215 short.
+        assert bounds.lowest >= true.min() - 1
+
+
 @pytest.mark.parametrize("color", [(127, 0, 0), (255, 128, 127), (128, 127, 128), (3, 250, 127)])
 def test_the_sectors_reach_the_middle_of_the_cube(threads, color):
-    gain, _ = largest_gain(unspread(np.array([color], np.uint8)), np.ones(1), 0.0, 221.0, 0.99, 1e-3, threads)
+    gain, _ = real_gain(unspread(np.array([color], np.uint8)), np.ones(1), 0.0, 221.0, 0.99, 1e-3, threads)
     assert 1 - 1e-8 <= gain <= 1.01
 
 
 def test_a_halted_search_proves_nothing():
-    gain, _ = search_sector(np.ones((1, 5)), 0.0, 50.0, 0.0, 1.0, np.empty((9, 4)), np.ones(1, bool))
+    gain, _ = search_sector(
+        np.ones((1, 6, BLOCK)),
+        (0, 0, 0),
+        0,
+        Query(0, 50, 50, False, 0, 1),
+        np.empty((9, 4)),
+        np.ones(1, bool),
+    )
     assert gain == np.inf
 
 
@@ -151,7 +242,7 @@ def test_any_multipliers_on_any_grid_give_a_valid_bound(threads, seed):
     ideal = PixelObjective(1, pull, 0).ideal(reference.costs(grid.points), cap)
     for base, size in [(ideal, 1), (ideal, 100), (ideal, 1e4), (true, 1e3), (0, 1e5), (0, 1e12)]:
         multipliers = base + size * rng.normal(0.5, 1, len(ideal))
-        gain, _ = largest_gain(grid, multipliers, pull, cap, 0.0, size / 100, threads)
+        gain, _ = real_gain(grid, multipliers, pull, cap, 0.0, size / 100, threads)
         assert dual_bound(grid, multipliers, colors, gain) <= true
 
 
@@ -167,6 +258,9 @@ def test_exact_values_at_a_few_caps_bound_all_the_others(seed):
         assert np.all(bounds.totals <= totals[::4] + 1e-8)
         assert bounds.lowest <= totals.min()
     assert bounds.lowest >= totals.min() - 5
+    caps = np.sqrt(SQUARED_CAPS[::7])
+    real = exhaustive.least_mean_prices(pixels, colors, pull, caps) + 2 * price * caps
+    assert np.all(bounds.at_squared_caps()[::7] <= real)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -199,17 +293,17 @@ def test_the_soft_dual_follows_the_true_gains_and_has_the_right_gradient(threads
     multipliers = PixelObjective(1, 10, 0).ideal(reference.costs(grid.points), 221) + rng.uniform(
         0, 1500, count
     )
-    dual = SoftDual(grid, np.full(count, 0.2), 10, 221, 5, 2.0, threads)
-    true = exhaustive.gains(grid.points, grid.weights, multipliers, 10, candidates)
+    rates = rng.uniform(0, 9, count)
+    dual = SoftDual(grid, np.full(count, 0.2), rates, 10, (60, 221), 5, 2.0, threads)
+    true = exhaustive.gains(grid.points, grid.weights, multipliers, 10, candidates, rates, 60)
     assert dual.gains(candidates, multipliers) == pytest.approx(true, abs=0.01)
-    planes, step = assignment_planes(candidates, 10), rng.uniform(0, 1, count)
+    planes, step = dual.planes(candidates), rng.uniform(0, 1, count)
     before, after = (dual.loss(planes, multipliers + sign * step)[0] for sign in (-1, 1))
     assert dual.loss(planes, multipliers)[1] @ step == pytest.approx((after - before) / 2, abs=0.005)
 
 
 def test_descent_finds_the_bottom_of_a_narrow_bowl():
     steepness = np.geomspace(1, 300, 20)
-    bottom = descend(
-        lambda x: (steepness @ (x - 3) ** 2, 2 * steepness * (x - 3)), np.zeros(20), np.ones(20), 150
-    )
+    steps = descent(lambda x: (steepness @ (x - 3) ** 2, 2 * steepness * (x - 3)), np.zeros(20), np.ones(20))
+    *_, bottom = itertools.islice(steps, 150)
     assert bottom == pytest.approx(3, abs=1e-3)

@@ -18,7 +18,7 @@ def test_the_bound_never_exceeds_the_enumerated_optimum_and_comes_near_it(seed):
     found = vividq.certify(
         pixels[None], colors=colors, weights=weights, gap=1e-4, result=result, on_progress=seen.append
     )
-    optimum = exhaustive.optimum(pixels, colors, weights)
+    optimum = exhaustive.integer_optimum(pixels, colors, weights)
     assert found.lower_bound <= optimum <= found.upper_bound + 1e-6
     assert all(progress.score <= found.lower_bound for progress in seen)
     assert optimum - found.lower_bound <= 0.01 * optimum + (found.upper_bound - optimum) / 2 + 1e-9
@@ -27,7 +27,18 @@ def test_the_bound_never_exceeds_the_enumerated_optimum_and_comes_near_it(seed):
 def test_one_colour_is_not_overstated_between_integer_caps():
     found = vividq.certify(np.array([[[100, 0, 0]]], np.uint8), colors=1, gap=0)
     assert found.upper_bound == pytest.approx(4811.67, abs=0.01)
-    assert 4811.6 <= found.lower_bound <= exhaustive.optimum(np.array([[100, 0, 0]]), 1, reference.CONTEST)
+    assert 4811.6 <= found.lower_bound <= found.upper_bound
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_integer_colours_close_most_of_the_gap_that_real_ones_leave(seed):
+    pixels = np.random.default_rng(seed).integers(30, 226, (5, 3), np.uint8)
+    result = vividq.solve(pixels[None], colors=3, effort="normal")
+    real, integer = (
+        best(pixels, 3, reference.CONTEST) for best in (exhaustive.optimum, exhaustive.integer_optimum)
+    )
+    found = vividq.certify(pixels[None], colors=3, gap=0, result=result)
+    assert (real + integer) / 2 < found.lower_bound <= integer
 
 
 @pytest.mark.parametrize(("weights", "gap"), [(reference.CONTEST, 0.0025), (reference.MSE, 0.05)])
