@@ -231,7 +231,7 @@ def test_workers_end_with_a_command_that_is_killed():
     assert len(pictures("out")) < 60
 
 
-def test_only_the_picture_that_kills_workers_fails_and_their_absence_is_said(monkeypatch, capsys):
+def test_only_the_picture_that_kills_workers_fails_and_their_absence_is_said(monkeypatch, caplog):
     distributed = pytest.importorskip("distributed")
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     monkeypatch.setattr(workers, "_TASKS_PER_THREAD", 3)
@@ -254,7 +254,7 @@ def test_only_the_picture_that_kills_workers_fails_and_their_absence_is_said(mon
         outcomes = dict(workers.on_cluster(do, tasks, cluster.scheduler_address))
     assert [outcomes[1], outcomes[2]] == ["done", "done"]
     assert outcomes[0].startswith("Cannot reduce 0.png")
-    assert "Waiting for a worker" in capsys.readouterr().err
+    assert "Waiting for a worker" in caplog.text
 
 
 def test_a_file_system_without_inodes_is_no_obstacle(command, refused, monkeypatch):
