@@ -9,14 +9,12 @@ A cluster's *sums* are one integer row: the sum of each coordinate, then the num
 """
 
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from vividq.objective.arrays import AnyLabels, Centers, Coordinates, Floats, Rank2, Singles, Sums
 
-Array = NDArray[Any]
 Weights = tuple[float, float, float]  # Of the MSE, the largest cost and the mean cost.
 
 CONTEST_WEIGHTS = (2.0, 21.0, 42.0)
