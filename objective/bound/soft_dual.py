@@ -13,6 +13,7 @@ from vividq.objective.threads import ThreadPool
 TEMPERATURE = 0.3  # Of the soft maximum, as a share of one centre's part in the accuracy.
 ROUNDING = 3.0  # The kink's width, in accuracies. Few points lie that near it, so little is lost.
 LEAST_SHARE = 1e-4  # A candidate with less of a centre than this is left out of the gradient.
+LOW_HEIGHT = 1e6  # The points that fill the last tile lie this far down, where they gain nothing.
 TILES_A_JOB = 200  # Fewer take less time than handing them to a thread.
 
 
@@ -42,20 +43,21 @@ class SoftDual:
         threads: ThreadPool,
     ) -> None:
         self.weights, self.pull, self.colors, self.threads = grid.weights, pull, colors, threads
-        self.caps = caps
+        self.caps, self._single_weights = caps, grid.weights.astype(np.float32)
         self.temperature = TEMPERATURE * accuracy / colors
         self.scales = self.temperature / (grid.weights * masses)
 
         count, points = -(-len(masses) // TILE), grid.points - ORIGIN
-        self._places = np.minimum(np.arange(count * TILE), len(masses) - 1).reshape(count, TILE)
+        places = np.minimum(np.arange(count * TILE), len(masses) - 1).reshape(count, TILE)
         self._tiles = np.zeros((count, 6, TILE), np.float32)
-        self._tiles[:, :3] = points[self._places].transpose(0, 2, 1)
+        self._tiles[:, :3] = points[places].transpose(0, 2, 1)
         self._tiles[:, WEIGHT].flat[: len(masses)] = grid.weights
-        self._tiles[:, RATE] = rates[self._places]
+        self._tiles[:, RATE] = rates[places]
         lows, highs = self._tiles[:, :3].min(axis=2), self._tiles[:, :3].max(axis=2)
         boxes = np.stack([highs + lows, highs - lows], axis=1) / np.float32(2)
         anchors = self.planes(pulled_centers(boxes[:, 0] + float(ORIGIN), pull, caps[0]))
-        widths = (ROUNDING * accuracy / (colors * masses[self._places].mean(axis=1))).astype(np.float32)
+        widths = (ROUNDING * accuracy / (colors * masses[places].mean(axis=1))).astype(np.float32)
+        self._heights = np.full((count, TILE), -LOW_HEIGHT, np.float32)
         self._lifts = widths.repeat(TILE)[: len(masses)] / 2 - (points**2).sum(axis=1)
 
         jobs = max(n for n in (1, 2, 4, 8) if n == 1 or n * TILES_A_JOB <= count)  # Whatever the threads.
@@ -72,7 +74,8 @@ class SoftDual:
         return self._gains(_whole_words(self.planes(candidates)), multipliers)[: len(candidates)]
 
     def _gains(self, planes: Singles, multipliers: Floats) -> Floats:
-        self._tiles[:, HEIGHT] = (multipliers + self._lifts)[self._places]
+        np.add(multipliers, self._lifts, out=self._heights.ravel()[: len(multipliers)], casting="same_kind")
+        self._tiles[:, HEIGHT] = self._heights
         gains: Floats = np.sum(self.threads.map(lambda job: soft_gains(*job, planes), self._jobs), axis=0)
         return gains
 
@@ -85,5 +88,5 @@ class SoftDual:
         opened = _whole_words(planes[:, live]), shares[live]
         cover = np.concatenate(self.threads.map(lambda job: soft_cover(*job, *opened), self._jobs))
         softmax = gains.max() + self.temperature * np.log(odds.sum())
-        gradient = (self.weights * (cover.ravel()[: len(multipliers)] - 1)).astype(np.float32)
+        gradient = self._single_weights * (cover.ravel()[: len(multipliers)] - 1)
         return self.colors * softmax - dot(self.weights, multipliers), gradient
