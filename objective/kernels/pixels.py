@@ -47,8 +47,7 @@ def accumulate(keys: Rank1[Packed], decode: Rank2[Integers], totals: Rank2[Sums]
 
     ``decode[n, b]`` holds, a byte a channel, the bits that a key has when its byte `n` is `b`.
     """
-    dims = len(axes)
-    running = np.zeros(dims, np.int64)
+    dims, running = len(axes), (0, 0, 0, 0)  # A key has at most four channels. Their sums stay in registers.
     row, squares, last = 0, 0, ~keys[0]
     for i in range(len(keys)):
         key = keys[i]
@@ -57,11 +56,11 @@ def accumulate(keys: Rank1[Packed], decode: Rank2[Integers], totals: Rank2[Sums]
         color = 0
         for byte in range(dims):
             color |= decode[byte, np.uint8(key >> 8 * byte)]
+        a, b, c, d = color & 255, color >> 8 & 255, color >> 16 & 255, color >> 24 if dims > 3 else 0
+        running = running[0] + a, running[1] + b, running[2] + c, running[3] + d
+        squares += a * a + b * b + c * c + d * d
         for axis in range(dims):
-            value = color >> 8 * axis & 255
-            running[axis] += value
             totals[uint64(row), axis] = running[axis]
-            squares += value * value
         totals[uint64(row), dims] = i + 1
     return squares
 
