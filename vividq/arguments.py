@@ -20,7 +20,7 @@ ColorsLike = Sequence[str | Sequence[int]] | NDArray[np.integer]
 
 Choice = TypeVar("Choice", bound=str)
 
-MOST_COLORS = 4096
+MAX_COLORS = 4096
 
 
 class UsageError(ValueError):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from vividq.arguments import MOST_COLORS
+from vividq.arguments import MAX_COLORS
 from vividq.io_utils.pictures.masks import fitting
 from vividq.io_utils.pictures.pixels import as_pixels
 from vividq.objective.arrays import Mask, Packed, Pixels, pack_colors, unpack_colors
@@ -74,9 +74,9 @@ class Pool:
         block = np.concatenate([block[:1], block[1:][block[1:] != block[:-1]]])  # Sorting runs is slow.
         alphas, firsts = np.unique((block >> 24).astype(np.uint8), return_index=True)
         self._alphas.update(zip(alphas.tolist(), block[firsts].tolist(), strict=True))
-        if len(self._colors) <= MOST_COLORS:
+        if len(self._colors) <= MAX_COLORS:
             _, firsts = np.unique(block, return_index=True)
-            self._colors.update(dict.fromkeys(block[np.sort(firsts)[: MOST_COLORS + 1]].tolist()))
+            self._colors.update(dict.fromkeys(block[np.sort(firsts)[: MAX_COLORS + 1]].tolist()))
 
     def _sampled(self, block: Packed, rate: float) -> Packed:
         if rate == 1:

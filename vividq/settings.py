@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, TypedDict, get_args
 
 from vividq.arguments import (
-    MOST_COLORS,
+    MAX_COLORS,
     ArgumentError,
     ColorsLike,
     number,
@@ -109,7 +109,7 @@ class Settings:
     @property
     def size(self) -> int:
         """The number of colours, for a job that cannot choose it."""
-        return whole_number("colors", self.colors, 1, MOST_COLORS)
+        return whole_number("colors", self.colors, 1, MAX_COLORS)
 
     @property
     def objective_weights(self) -> Weights:

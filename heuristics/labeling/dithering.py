@@ -30,7 +30,7 @@ HUES = np.array([[0.57, -0.876, 0.306], [0.204, 0.624, -0.828]])  # CIELAB's a a
 # A coarse palette shows noise anyway, but in a fine one a far entry is a speck. So the penalty on noise
 # is 1 at this spacing, and falls with its cube.
 FINE_SPACING = 23.0
-MOST_PENALTY = 0.25  # Any more would show as steps in a smooth sky.
+MAX_PENALTY = 0.25  # Any more would show as steps in a smooth sky.
 LEAK = 0.15  # Times the penalty: the share of the error that is dropped, for the same reason.
 SPACING_SAMPLE = 256
 
@@ -94,7 +94,7 @@ def _tables(labeler: Labeler, linear: bool) -> kernels.PaletteTables:
         extended.astype(np.float32, order="C"),
         planes,
         ranks=points[:, 0].argsort(kind="stable").argsort(),
-        penalty=float(np.clip((FINE_SPACING / max(spacing, 1)) ** 3, kernels.LEAST_PENALTY, MOST_PENALTY)),
+        penalty=float(np.clip((FINE_SPACING / max(spacing, 1)) ** 3, kernels.MIN_PENALTY, MAX_PENALTY)),
         memo=np.zeros((1 << kernels.MEMO_BITS, kernels.RECORD_LENGTH), np.uint32),
     )
 

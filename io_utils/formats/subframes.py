@@ -15,10 +15,10 @@ Box = tuple[slice, slice]
 
 # Transparency hides a busy background, but breaks up what is flat or repeats. So a run of unchanged pixels
 # is left out if it has at least this many changes of colour: never, always, or if more or less busy.
-LEAST_EDGES = (math.inf, 0, 2, 5)
-LEAST_UNCHANGED = 0.02  # Below this share of a subframe, none is left out.
+MIN_EDGES = (math.inf, 0, 2, 5)
+MIN_UNCHANGED = 0.02  # Below this share of a subframe, none is left out.
 # Fillings are tried on bands of rows: on enough to hold about this many runs of colour, or on a seventh.
-TRIAL_RUNS, TRIAL_ROWS, MOST_STRIDE = 2**12, 8, 7
+TRIAL_RUNS, TRIAL_ROWS, MAX_STRIDE = 2**12, 8, 7
 ROUGH_LEVEL = 5  # Of libdeflate's.
 
 
@@ -37,10 +37,10 @@ class Subframe(NamedTuple):
 
     def fillings(self, transparent: int, size_of: Callable[[Labels], float]) -> Iterator[Labels]:
         """Yield labels that draw the same, with some unchanged pixels `transparent`, smallest first."""
-        ways = list(LEAST_EDGES)
-        if np.count_nonzero(self.changed) < (1 - LEAST_UNCHANGED) * self.changed.size:
+        ways = list(MIN_EDGES)
+        if np.count_nonzero(self.changed) < (1 - MIN_UNCHANGED) * self.changed.size:
             runs = np.count_nonzero(_edges(self.labels))
-            stride = np.clip(runs // TRIAL_RUNS, 1, MOST_STRIDE)
+            stride = np.clip(runs // TRIAL_RUNS, 1, MAX_STRIDE)
             rows = np.arange(len(self.labels)) // TRIAL_ROWS % stride == 0
             trial = self._replace(labels=self.labels[rows], changed=self.changed[rows])
             ways.sort(key=lambda way: size_of(trial._filled(transparent, way)))

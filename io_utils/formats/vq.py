@@ -13,9 +13,9 @@ from vividq.io_utils.pictures.limits import MAX_PIXELS
 
 MAGIC = b"\x89VQ\n"
 VERSION = 1
-MOST_BLOCK_SIDE = 4
-MOST_CODEWORDS = 4096
-MOST_FILE_BYTES = 2 * MAX_PIXELS + (1 << 20)  # Two bytes a pixel, if they do not compress, and the rest.
+MAX_BLOCK_SIDE = 4
+MAX_CODEWORDS = 4096
+MAX_FILE_BYTES = 2 * MAX_PIXELS + (1 << 20)  # Two bytes a pixel, if they do not compress, and the rest.
 _HEADER = struct.Struct(">4sBIIBBBH")  # Magic, version, width, height, channels, block size, codewords.
 _CHECKSUM = struct.Struct(">I")
 
@@ -76,9 +76,9 @@ def unpack(content: bytes) -> CodedPicture:
     )
     if (
         not sound
-        or wide > min(width, MOST_BLOCK_SIDE)
-        or tall > min(height, MOST_BLOCK_SIDE)
-        or codewords > MOST_CODEWORDS
+        or wide > min(width, MAX_BLOCK_SIDE)
+        or tall > min(height, MAX_BLOCK_SIDE)
+        or codewords > MAX_CODEWORDS
     ):
         raise ValueError("its header is invalid")
     codebook = np.frombuffer(body[_HEADER.size : start], np.uint8).reshape(codewords, tall, wide, channels)
@@ -110,6 +110,6 @@ def read_vq(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             start = file.read(len(MAGIC))
-            return start + file.read() if start == MAGIC and path.stat().st_size <= MOST_FILE_BYTES else start
+            return start + file.read() if start == MAGIC and path.stat().st_size <= MAX_FILE_BYTES else start
     except OSError as error:
         raise FileError(f"Cannot read {path}: {reason(error)}.") from error

@@ -8,13 +8,13 @@ from vividq.objective.backends.protocol import Backend
 from vividq.objective.kernels import library
 
 BACKENDS = ("auto", "numpy", "numba", "cupy")
-MOST_THREADS = 8  # By default. A round's batch is too small to keep more of them busy.
+MAX_THREADS = 8  # By default. A round's batch is too small to keep more of them busy.
 
 
 def default_threads() -> int:
-    """Return one thread for each core that this process may run on, up to `MOST_THREADS`."""
+    """Return one thread for each core that this process may run on, up to `MAX_THREADS`."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, MOST_THREADS)
+    return min(cores, MAX_THREADS)
 
 
 def open_backend(name: str, threads: int | None = None, dims: int = 3) -> Backend:

@@ -9,7 +9,7 @@ from vividq.objective.histogram import Histogram
 from vividq.objective.terms import ORIGIN, assignment_planes, cluster_means, lengths
 
 BLUR = 2.0  # How far boundaries may be expected to move, at other caps or for palettes nearly as good.
-MOST_PAIRS = 1 << 21  # Of a cell and a centre, in measuring the distances to boundaries.
+MAX_PAIRS = 1 << 21  # Of a cell and a centre, in measuring the distances to boundaries.
 RESOLUTION = 1000  # The mean importance of a pixel, which is then rounded up to a whole number.
 
 
@@ -30,7 +30,7 @@ class Cells:
         self.colors, self.counts = histogram.colors(), histogram.counts()
 
         # A histogram halves the cells of most pixels times squared width, so it is given weighted counts.
-        level = histogram.level(MOST_PAIRS // len(palette))
+        level = histogram.level(MAX_PAIRS // len(palette))
         sums = level.sums()
         exposure = _exposure(cluster_means(sums), palette, objective.pull)
         exposure *= RESOLUTION / np.average(exposure, weights=sums[:, -1])

@@ -10,7 +10,7 @@ from vividq.objective.kernels.branch_and_bound import BLOCK, Query, Triple, sear
 from vividq.objective.threads import ThreadPool
 
 SECTORS = [((x, y, z), axis) for x, y, z in itertools.product((0.0, 255.0), repeat=3) for axis in range(3)]
-MOST_PEAKS = 1 << 16  # Reported from one sector. They are only hints for the next multipliers.
+MAX_PEAKS = 1 << 16  # Reported from one sector. They are only hints for the next multipliers.
 LARGEST_TERM = 2.0**20  # Exceeds the sum of the magnitudes in any point's price; see docs/bound.md.
 
 
@@ -32,7 +32,7 @@ def largest_gain(
     points = in_blocks(grid, multipliers, rates)
 
     def search(sector: tuple[Triple, int]) -> tuple[float, Floats]:
-        (corner, first_axis), peaks = sector, np.empty((MOST_PEAKS, 4))
+        (corner, first_axis), peaks = sector, np.empty((MAX_PEAKS, 4))
         gain, found = search_sector(points, corner, first_axis, query, peaks, threads.halt)
         peaks[:found, :3] = np.abs(np.roll(peaks[:found, :3], first_axis, axis=1) - corner)
         return gain, peaks[:found].copy()

@@ -22,14 +22,14 @@ from vividq.objective.bound.spreading import Grid
 from vividq.objective.kernels.branch_and_bound import Query
 from vividq.objective.terms import corner_costs
 
-MOST_NARROWING = 20.0  # Of the gap in one pass over the caps. Multipliers converge slowly from further off.
-LEAST_GAP = 0.005  # The allowances for rounding can take this much.
+MAX_NARROWING = 20.0  # Of the gap in one pass over the caps. Multipliers converge slowly from further off.
+MIN_GAP = 0.005  # The allowances for rounding can take this much.
 ACCURACY_SHARE = 0.7  # Of the gap aimed at. The smooth dual's optimum is far nearer than its accuracy says.
 MARGIN_SHARE = 0.05  # Of that gap, by which the candidates must pass the goal before a proof is tried.
 RETREAT = 1.5  # When one cap cannot reach the goal, the gap aimed at becomes this many times that cap's.
 
 EVALUATIONS = 10  # In a round of descent.
-MOST_ROUNDS = 30  # For one range of caps.
+MAX_ROUNDS = 30  # For one range of caps.
 PATIENCE = 4  # A range is narrowed unless this many times its last round's progress would reach the goal.
 LONE_WINDOW = 6  # A single cap is judged on this many rounds' progress, since its failure lowers the goal.
 FIRST_WIDTH = 8  # In squared caps.
@@ -79,8 +79,8 @@ class IntegerCaps:
             own = len(SQUARED_CAPS) - 1  # The largest cap's bound then holds at every other.
         ideal = self.objective.ideal(self.costs, cap := sqrt(own))
         start = Start(cap, *self.tuner.start(self.grid, cap, ideal, self.masses))
-        while self.lowest < (target := min(target, self.upper - LEAST_GAP)):
-            self.goal = wanted = min(target, self.upper - (self.upper - self.lowest) / MOST_NARROWING)
+        while self.lowest < (target := min(target, self.upper - MIN_GAP)):
+            self.goal = wanted = min(target, self.upper - (self.upper - self.lowest) / MAX_NARROWING)
             start, _, _ = self._cover(own, own, start)
             sweeps = [
                 self._sweep(SQUARED_CAPS[:own][::-1], start),
@@ -125,7 +125,7 @@ class IntegerCaps:
         multipliers = ideal + start.premiums
         candidates = improved(moved(start.candidates, start.cap, caps[1]), dual, multipliers)
         rounds = 0
-        while rounds < MOST_ROUNDS:
+        while rounds < MAX_ROUNDS:
             estimate = partial(self._estimate, dual, candidates)
             steps = descent(partial(dual.loss, dual.planes(candidates)), multipliers, dual.scales)
             multipliers, estimates = self._descend(steps, estimate, LONE_WINDOW if first == last else 1)
@@ -160,7 +160,7 @@ class IntegerCaps:
             *_, multipliers = islice(steps, EVALUATIONS)
             estimates.append(now := estimate(multipliers))
             slow = len(estimates) > window and now + PATIENCE * (now - estimates[-1 - window]) < self.goal
-            if slow or now >= self._aim or len(estimates) == MOST_ROUNDS:
+            if slow or now >= self._aim or len(estimates) == MAX_ROUNDS:
                 return multipliers, estimates
 
     def _estimate(self, dual: SoftDual, candidates: Centers, multipliers: Floats) -> float:

@@ -14,14 +14,14 @@ from vividq.objective.terms import Weights, cluster_means, corner_costs, tally
 from vividq.objective.threads import ThreadPool
 
 FIRST_CELLS = 24  # For each centre. With fewer, spreading loses about as much as the colour limit adds.
-MOST_CELLS = 1 << 17  # Bounds time and memory.
-MOST_GROWTH = 4.0  # Of the cells in one step, so that a poor guess does not overshoot far.
+MAX_CELLS = 1 << 17  # Bounds time and memory.
+MAX_GROWTH = 4.0  # Of the cells in one step, so that a poor guess does not overshoot far.
 LOSS_SHARE = 0.3  # Of the gap so far, that a stage's grid may lose by spreading.
 LAST_LOSS_SHARE = 0.55  # Of the gap asked for. The rest goes to the multipliers and to integer colours.
 ACCURACY_SHARE = 0.06  # Of the gap so far, that a stage's multipliers, and its caps, may each give away.
-LEAST_PROGRESS = 0.2  # A stage that closes less of the gap than this has stalled.
+MIN_PROGRESS = 0.2  # A stage that closes less of the gap than this has stalled.
 SPARE = 4.0  # A cap that passes the bar by this many accuracies needs no more work.
-MOST_INTEGER_CELLS = 1 << 19  # Spreading loses about as much as integer colours add, so it is avoided there.
+MAX_INTEGER_CELLS = 1 << 19  # Spreading loses about as much as integer colours add, so it is avoided there.
 INTEGER_GAP = 8.0  # Integer colours take over once the gap is this few times what rounding costs the palette.
 WIDEST_GAP = 3 * 255.0**2  # The worst squared error. Only the charge for distinct colours can exceed it.
 
@@ -42,7 +42,7 @@ class LowerBound:
         # A cap above this holds none of the palette's centres back.
         self._slack_cap = corner_costs(cluster_means(clusters)).max() - self.objective.pull
         self._integer_caps: IntegerCaps | None = None
-        self._cell_count = min(FIRST_CELLS * colors, MOST_CELLS)
+        self._cell_count = min(FIRST_CELLS * colors, MAX_CELLS)
 
     @property
     def score(self) -> float:
@@ -63,9 +63,9 @@ class LowerBound:
             loss = max(LOSS_SHARE * gap, LAST_LOSS_SHARE * min(upper - target, gap))
             self._stage(tuner, self._grid(exact, loss, threads), ACCURACY_SHARE * gap, target)
             # Other palettes may lose far more on a grid than ours, so only the finest can show a stall.
-            stalled = upper - self.caps.lowest >= (1 - LEAST_PROGRESS) * gap and not self._refine(MOST_GROWTH)
+            stalled = upper - self.caps.lowest >= (1 - MIN_PROGRESS) * gap and not self._refine(MAX_GROWTH)
             if (needs_integers or stalled) and upper - INTEGER_GAP * rounding < self.caps.lowest < target:
-                grid = self.cells.grid(MOST_INTEGER_CELLS)
+                grid = self.cells.grid(MAX_INTEGER_CELLS)
                 self._integer_caps = IntegerCaps(tuner, grid, self.caps.at_squared_caps(), upper)
                 self._integer_caps.tighten(target)
                 return
@@ -94,7 +94,7 @@ class LowerBound:
     def _refine(self, growth: float) -> bool:
         """Take more cells for the next grid, or tell that there are no more to take."""
         before = self._cell_count
-        self._cell_count = min(int(before * growth), MOST_CELLS, len(self.cells.counts))
+        self._cell_count = min(int(before * growth), MAX_CELLS, len(self.cells.counts))
         return self._cell_count > before
 
     def _mean_price(self, points: Floats, weights: Floats) -> float:
@@ -108,7 +108,7 @@ class LowerBound:
             grid = self.cells.grid(self._cell_count)
             loss = exact - (self._mean_price(grid.points, grid.weights) - grid.excess)
             # The loss falls a little slower than the cells grow.
-            if loss <= allowed or not self._refine(min(1.1 * (loss / allowed) ** 1.3, MOST_GROWTH)):
+            if loss <= allowed or not self._refine(min(1.1 * (loss / allowed) ** 1.3, MAX_GROWTH)):
                 return grid
 
     def _stage(self, tuner: Tuner, grid: Grid, accuracy: float, target: float) -> None:

@@ -19,11 +19,11 @@ from vividq.objective.terms import corner_costs, nearest_corners, pulled_centers
 from vividq.objective.threads import ThreadPool
 
 EVALUATIONS = 40  # Between searches for new candidates, which take about as long as these together.
-MOST_ROUNDS = 6  # Of descent and search. A cap that still matters is taken up again on a finer grid.
+MAX_ROUNDS = 6  # Of descent and search. A cap that still matters is taken up again on a finer grid.
 TOLERANCE = 0.3  # Of the accuracy, for the branch and bound. Its time grows at least as the inverse.
 FIRST_CANDIDATES = 16  # For each centre, spread through the picture so that no part is left unwatched.
 NEW_CANDIDATES = 32  # For each centre, at most, in one round.
-LEAST_MASS = 0.02  # Of an average cluster's. It keeps nearly empty clusters from taking huge steps.
+MIN_MASS = 0.02  # Of an average cluster's. It keeps nearly empty clusters from taking huge steps.
 STALE = 4.0  # In choosing a start, its accuracy counts this many times its cap's squared distance.
 
 
@@ -66,7 +66,7 @@ class Tuner:
         premiums, candidates = self.start(grid, cap, ideal, masses)
         dual = SoftDual(grid, masses, rates, pull, (cap, cap), colors, accuracy, threads)
         multipliers, best, side = ideal + premiums, -np.inf, accuracy**0.5
-        for _ in range(MOST_ROUNDS):
+        for _ in range(MAX_ROUNDS):
             loss = partial(dual.loss, dual.planes(candidates))
             multipliers = next(islice(descent(loss, multipliers, dual.scales), EVALUATIONS, None))
             gains = dual.gains(candidates, multipliers)
@@ -86,7 +86,7 @@ class Tuner:
     def masses(self, grid: Grid) -> Floats:
         """Return the weight of each point's cluster under the palette."""
         labels = self.objective.labels(grid.points, self.palette)
-        return np.asarray(np.maximum(np.bincount(labels, grid.weights), LEAST_MASS / self.colors)[labels])
+        return np.asarray(np.maximum(np.bincount(labels, grid.weights), MIN_MASS / self.colors)[labels])
 
     def start(self, grid: Grid, cap: float, ideal: Floats, masses: Floats) -> tuple[Floats, Centers]:
         """Return the premiums and candidates to begin with."""

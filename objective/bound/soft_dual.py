@@ -12,7 +12,7 @@ from vividq.objective.threads import ThreadPool
 
 TEMPERATURE = 0.3  # Of the soft maximum, as a share of one centre's part in the accuracy.
 ROUNDING = 3.0  # The kink's width, in accuracies. Few points lie that near it, so little is lost.
-LEAST_SHARE = 1e-4  # A candidate with less of a centre than this is left out of the gradient.
+MIN_SHARE = 1e-4  # A candidate with less of a centre than this is left out of the gradient.
 LOW_HEIGHT = 1e6  # The points that fill the last tile lie this far down, where they gain nothing.
 TILES_A_JOB = 200  # Fewer take less time than handing them to a thread.
 
@@ -84,7 +84,7 @@ class SoftDual:
         gains = self._gains(_whole_words(planes), multipliers)[: planes.shape[1]]
         odds = np.exp((gains - gains.max()) / self.temperature)
         shares = (self.colors / odds.sum() * odds).astype(np.float32)
-        live = np.flatnonzero(shares > LEAST_SHARE)
+        live = np.flatnonzero(shares > MIN_SHARE)
         opened = _whole_words(planes[:, live]), shares[live]
         cover = np.concatenate(self.threads.map(lambda job: soft_cover(*job, *opened), self._jobs))
         softmax = gains.max() + self.temperature * np.log(odds.sum())

@@ -20,7 +20,7 @@ from vividq.objective.kernels.library import inner, kernel
 from vividq.objective.kernels.simd import Vector, if_less, less_bits, load, splat_double, store, sum_of_lanes
 
 BLOCK = 8  # Doubles in the widest register. A larger block would more often lie across a cluster's edge.
-MOST_DEPTH = 64  # A box this many halvings down is taken as it is.
+MAX_DEPTH = 64  # A box this many halvings down is taken as it is.
 MIDDLE = 127.6  # Beyond this, with room for rounding, a centre belongs to another corner.
 LOOSENESS = 0.25  # A box far above the threshold needs its bound no closer than this share of the way down.
 LEAF_SIDE = 3.0  # In a box no larger than this, trying each integer centre is quicker than halving it.
@@ -217,9 +217,9 @@ def search_sector(
     sector's own axes, go to `peaks` with their estimated gains, while there is room. The bound is infinite if
     another thread sets ``halt[0]``.
     """
-    blocks, shells = np.empty(points.shape), np.empty((MOST_DEPTH + 2, len(points)), np.int32)
-    counts, settled = np.zeros(MOST_DEPTH + 2, np.int64), np.zeros((MOST_DEPTH + 2, 6, BLOCK))
-    boxes, depths = np.zeros((MOST_DEPTH + 2, 6)), np.zeros(MOST_DEPTH + 2, np.int64)
+    blocks, shells = np.empty(points.shape), np.empty((MAX_DEPTH + 2, len(points)), np.int32)
+    counts, settled = np.zeros(MAX_DEPTH + 2, np.int64), np.zeros((MAX_DEPTH + 2, 6, BLOCK))
+    boxes, depths = np.zeros((MAX_DEPTH + 2, 6)), np.zeros(MAX_DEPTH + 2, np.int64)
     centers = np.empty((int(3 * LEAF_SIDE + 3) ** 3, 3))  # No two centres of a leaf are 3 sides apart.
     counts[0] = _into_sector(points, corner, first_axis, query.cap, blocks)
     for i in range(counts[0]):
@@ -237,7 +237,7 @@ def search_sector(
         depth += 1
         length, width = box[1] - box[0], box[1] * max(box[3] - box[2], box[5] - box[4])
         close = not query.integer and radial + angular <= query.tolerance + LOOSENESS * (bound - threshold)
-        if bound <= threshold or close or depth > MOST_DEPTH:
+        if bound <= threshold or close or depth > MAX_DEPTH:
             largest = max(largest, bound)
             if bound > threshold and not query.integer:
                 u, r = _unit(box[2 + (vertex >> 1 & 1)], box[4 + (vertex & 1)]), box[vertex >> 2]

@@ -31,9 +31,9 @@ WHOLE = 0xFFFF
 RANDOM_AXES = LANES - AXES
 MARGIN = 2  # No error travels further, sideways or down.
 FLAT_RADIUS = 3  # A pixel is flat if those this far away on all four sides have its colour.
-LEAST_PENALTY = 1e-4  # On noise. An exact match is then out by at most a hundredth of the palette's extent.
+MIN_PENALTY = 1e-4  # On noise. An exact match is then out by at most a hundredth of the palette's extent.
 HUE_STEP = 3  # Where it is not flat, red and blue move by up to a level so that colours share their mixes.
-MOST_EXACT_BIAS = 4.0  # A colour is taken to be mixable if its mix's bias is smaller.
+MAX_EXACT_BIAS = 4.0  # A colour is taken to be mixable if its mix's bias is smaller.
 MEMO_BITS = 18
 COLOR, FLAT, EXACT, RECORD_LENGTH = range(
     PARTS, PARTS + 4
@@ -117,9 +117,9 @@ def _start(tables: PaletteTables, mix: Mix, color: int) -> int:
 def _record_mix(tables: PaletteTables, mix: Mix, color: int, flat: bool, record: Packed) -> None:
     planes, count, exact = tables.planes[int(color >> 24 == 255)], _start(tables, mix, color), flat
     for _ in range(2):
-        least_penalty = LEAST_PENALTY if exact else tables.penalty
+        least_penalty = MIN_PENALTY if exact else tables.penalty
         count, bias = find_mix(mix, count, tables.points, planes, tables.penalty, least_penalty)
-        if not exact or bias < MOST_EXACT_BIAS**2:
+        if not exact or bias < MAX_EXACT_BIAS**2:
             break
         exact = False
     for part in range(PARTS):

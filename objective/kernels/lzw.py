@@ -16,7 +16,7 @@ Codes = NDArray[np.uint16]
 TABLE_SIZE, WIDEST = 4096, 12  # In codes, and in bits.
 BLOCK_BYTES = 255
 SLOT_BITS, SCATTER = 15, 0x9E3779B1  # A hash table that is an eighth full, and Knuth's multiplier.
-LEAST_STRING = 3  # Where strings average fewer pixels, as in photographs, an old table seldom gains.
+MIN_STRING = 3  # Where strings average fewer pixels, as in photographs, an old table seldom gains.
 
 
 def lzw_blocks(pixels: Bytes, bits: int) -> bytes:
@@ -35,7 +35,7 @@ def _stretches(pixels: Bytes, bits: int) -> Iterator[Codes]:
         table = np.zeros(2**SLOT_BITS, np.uint32)
         codes = np.full(TABLE_SIZE - clear, clear, np.uint16)
         end, count = _parse(pixels, at, len(pixels), table, clear + 2, codes[1:])
-        if full is not None and end - at >= LEAST_STRING * count:
+        if full is not None and end - at >= MIN_STRING * count:
             _, widths = np.frexp(clear + 1 + np.arange(count))
             as_costly = np.empty(1 + widths.sum() // WIDEST, np.uint16)
             reach, used = _parse(pixels, at, end, full, TABLE_SIZE, as_costly)

@@ -24,9 +24,9 @@ PARTS = AXES + 1  # The most entries in a mix.
 HUE_WEIGHT = 1.6  # In the bias, against brightness. It keeps CIELAB's error below that of plain diffusion.
 HUE_REACH = 30.0  # Where the bias in hue is larger, hue loses its weight in favour of brightness.
 TOLERANCE = 0.7  # A bias this small cannot be seen, and is worth no more noise.
-LEAST_GAIN = 0.01  # The fall in noise for which an entry joins. Less could be rounding.
+MIN_GAIN = 0.01  # The fall in noise for which an entry joins. Less could be rounding.
 RIDGE = 1e-7  # Keeps the equations solvable when an entry is itself a mix of the others.
-MOST_STEPS = 64  # Only rounding errors could use them up.
+MAX_STEPS = 64  # Only rounding errors could use them up.
 
 
 class Mix(NamedTuple):
@@ -135,7 +135,7 @@ def _balance(mix: Mix, count: int, penalty: float) -> int:
 @inner
 def _improve(mix: Mix, count: int, points: Singles, planes: Singles, penalty: float) -> int:
     """Add entries to a mix of `count`, for as long as they help. Return how many it then has."""
-    for _ in range(MOST_STEPS):
+    for _ in range(MAX_STEPS):
         if count:
             count = _balance(mix, count, penalty)
         for axis in range(AXES):
@@ -149,7 +149,7 @@ def _improve(mix: Mix, count: int, points: Singles, planes: Singles, penalty: fl
         for axis in range(AXES):
             pull = mix.bias[axis] * mix.weights[axis] / penalty
             gain += 2 * pull * (mix.offsets[0, axis] - mix.offsets[count, axis])
-        if count == PARTS or (count and gain < LEAST_GAIN):
+        if count == PARTS or (count and gain < MIN_GAIN):
             break
         count += 1
     return count

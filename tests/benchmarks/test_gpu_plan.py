@@ -17,7 +17,7 @@ from vividq.objective.backends.protocol import Relaxation
 from vividq.objective.histogram import Level
 from vividq.objective.terms import Terms, cluster_means, tally
 
-MOST_LABELLED = 60_000  # The host never looks at the labels of a finer level.
+MAX_LABELLED = 60_000  # The host never looks at the labels of a finer level.
 
 
 class NumbaCard(EmulatedCupy):
@@ -47,7 +47,7 @@ class NumbaCard(EmulatedCupy):
             relaxed = partition.relax(centers[rows], thresholds[rows], how, np.zeros(1, bool))
             centers[rows], sums[rows], scores[rows] = relaxed
             progress[rows] = FINISHED
-            for row in np.flatnonzero(rows) if cells < MOST_LABELLED else ():
+            for row in np.flatnonzero(rows) if cells < MAX_LABELLED else ():
                 partition.adopt(centers[row])
                 labels[row, :cells] = partition.labels()
 

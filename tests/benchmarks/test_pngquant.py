@@ -18,10 +18,13 @@ def test_a_result_looks_no_worse(shared_data, tmp_path, check, quality):
     figures = []
     for path in sorted(shared_data.glob("published/*/*.png")):
         vividq.shrink(pixels := vividq.load(path), lossless=True, effort="fast").save(tmp_path / "in.png")
-        arguments, meter = ["--strip", "-Q", quality, "-o", "-", tmp_path / "in.png"], Meter(packed_rgba(pixels))
+        arguments, meter = (
+            ["--strip", "-Q", quality, "-o", "-", tmp_path / "in.png"],
+            Meter(packed_rgba(pixels)),
+        )
         files = [subprocess.check_output([*program, *arguments]) for program in (ours, ["pngquant"])]
         figures.append([(meter.score(packed_rgba(vividq.load(file))), len(file)) for file in files])
     scores, sizes = np.transpose(figures, (2, 1, 0))
-    check(f"vividq-pngquant -Q {quality}: the worst score less pngquant's", (scores[0] - scores[1]).min(), at_least=-1)
-    check(f"vividq-pngquant -Q {quality}: the median of that", np.median(scores[0] - scores[1]), at_least=0)
+    check(f"pngquant -Q {quality}: our worst score less its own", (scores[0] - scores[1]).min(), at_least=-1)
+    check(f"pngquant -Q {quality}: the median of that", np.median(scores[0] - scores[1]), at_least=0)
     check(f"vividq-pngquant -Q {quality}: bytes / pngquant's", sizes[0].sum() / sizes[1].sum(), 1)

@@ -16,7 +16,7 @@ from vividq.objective.threads import CutShortError, ThreadPool
 from vividq.result import Result
 from vividq.settings import DEFAULT_GAP, Settings, Watcher
 
-MOST_DISTINCT_COLORS = 1 << 22  # Keeps memory under 2 GB.
+MAX_DISTINCT_COLORS = 1 << 22  # Keeps memory under 2 GB.
 SEARCH_SHARE = 0.3  # Of a time limit, for finding a result if none is given.
 
 _SHORTFALLS = {
@@ -109,9 +109,9 @@ def certify(
     load_bound_kernels()
 
     budget, histogram = settings.budget(on_progress), open_backend("numba").histogram(pixels.reshape(-1, 3))
-    if (distinct := len(histogram.keys)) > MOST_DISTINCT_COLORS:
+    if (distinct := len(histogram.keys)) > MAX_DISTINCT_COLORS:
         raise ValueError(
-            f"a picture may have {MOST_DISTINCT_COLORS:,} colours to be certified, not {distinct:,}"
+            f"a picture may have {MAX_DISTINCT_COLORS:,} colours to be certified, not {distinct:,}"
         )
     seconds = time_limit and SEARCH_SHARE * time_limit
     result = result or solve(

@@ -13,10 +13,10 @@ from vividq.io_utils.selections import load_array
 
 ArrayOrPath: TypeAlias = ArrayLike | os.PathLike[str]
 
-MOST_BUDGET = MAX_ITEMS // 2  # So that a sampled pool still leaves a choice.
-MOST_SEEDS = 20_000
-MOST_CLASSES = 1000
-MOST_DIMENSIONS = 4096
+MAX_BUDGET = MAX_ITEMS // 2  # So that a sampled pool still leaves a choice.
+MAX_SEEDS = 20_000
+MAX_CLASSES = 1000
+MAX_DIMENSIONS = 4096
 
 
 def curate(
@@ -61,15 +61,15 @@ def curate(
     --------
     ``curate("pool_emb.npy", "seed_emb.npy", "seed_labels.npy", target="rare")``
     """
-    budget, seed = whole_number("budget", budget, 1, MOST_BUDGET), whole_number("seed", seed, 0)
+    budget, seed = whole_number("budget", budget, 1, MAX_BUDGET), whole_number("seed", seed, 0)
     one_of("target", target, TARGETS)
     items, seeds = _embeddings("pool", pool), _embeddings("seed_emb", seed_emb)
     if items.shape[1] != seeds.shape[1]:
         raise ValueError(f"pool has {items.shape[1]} dimensions, but seed_emb has {seeds.shape[1]}")
     if budget > len(items):
         raise ValueError(f"a budget of {budget} is more than the pool's {len(items)} items")
-    if len(seeds) > MOST_SEEDS:
-        raise ValueError(f"seed_emb may have at most {MOST_SEEDS} rows, not {len(seeds)}")
+    if len(seeds) > MAX_SEEDS:
+        raise ValueError(f"seed_emb may have at most {MAX_SEEDS} rows, not {len(seeds)}")
     return select(items, seeds, _classes(seed_labels, len(seeds)), budget, target, seed)
 
 
@@ -83,8 +83,8 @@ def _embeddings(name: str, source: ArrayOrPath) -> NDArray[np.number]:
         raise ValueError(f"{name} must hold real numbers, not {array.dtype}")
     if array.ndim != 2 or array.size == 0:
         raise ValueError(f"{name} must have a row for each item, not the shape {array.shape}")
-    if array.shape[1] > MOST_DIMENSIONS:
-        raise ValueError(f"{name} may have at most {MOST_DIMENSIONS} dimensions, not {array.shape[1]}")
+    if array.shape[1] > MAX_DIMENSIONS:
+        raise ValueError(f"{name} may have at most {MAX_DIMENSIONS} dimensions, not {array.shape[1]}")
     if not np.isfinite([array.min(), array.max()]).all():  # Unlike a mask, these take no memory.
         raise ValueError(f"{name} holds a NaN or an infinity")
     return array
@@ -101,6 +101,6 @@ def _classes(source: ArrayOrPath, seeds: int) -> NDArray[np.intp]:
     if labels.dtype.kind not in "biuSU" and not whole_floats:
         raise ValueError("seed_labels must all be whole numbers, or all strings")
     names, numbers = np.unique(labels, return_inverse=True)
-    if not 2 <= len(names) <= MOST_CLASSES:
-        raise ValueError(f"seed_labels must name from 2 to {MOST_CLASSES} classes, not {len(names)}")
+    if not 2 <= len(names) <= MAX_CLASSES:
+        raise ValueError(f"seed_labels must name from 2 to {MAX_CLASSES} classes, not {len(names)}")
     return numbers

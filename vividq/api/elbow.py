@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from vividq.arguments import MOST_COLORS, ArgumentError, whole_number
+from vividq.arguments import MAX_COLORS, ArgumentError, whole_number
 from vividq.heuristics.labeling.exact_count import refill_unused
 from vividq.heuristics.labeling.labeler import Labeler
 from vividq.heuristics.palette.efforts import elbow_plan
@@ -18,7 +18,7 @@ from vividq.objective.spaces import RGB
 from vividq.objective.terms import MSE_WEIGHTS
 from vividq.settings import BackendName, Settings
 
-MOST_SIZES = 256
+MAX_SIZES = 256
 # A photograph's error falls as a power of K, which is a straight line on log axes. At an elbow, the
 # slope before is at least this many times the next one, and the median of all that follow.
 CLEAR_BEND = 2.5
@@ -84,8 +84,8 @@ def elbow(
     """
     if not isinstance(colors, Iterable):
         raise ArgumentError("colors", "several sizes, such as range(2, 21)", colors)
-    sizes = sorted({whole_number("each of colors", size, 1, MOST_COLORS) for size in colors})
-    whole_number("the number of sizes in colors", len(sizes), 1, MOST_SIZES)
+    sizes = sorted({whole_number("each of colors", size, 1, MAX_COLORS) for size in colors})
+    whole_number("the number of sizes in colors", len(sizes), 1, MAX_SIZES)
     engine = Settings(seed=seed, backend=backend, threads=threads).engine()
     pixels = flatten(as_pixels(image)).reshape(-1, 3)
     histogram = engine.backend.histogram(pixels)

@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 from PIL import Image
 
-from vividq.arguments import MOST_COLORS, ArgumentError, ColorsLike, rgba_colors, whole_number
+from vividq.arguments import MAX_COLORS, ArgumentError, ColorsLike, rgba_colors, whole_number
 from vividq.io_utils.errors import FileError
 from vividq.io_utils.palettes.colors import parse_colors
 from vividq.io_utils.palettes.files import READABLE, load_palette
@@ -52,15 +52,15 @@ def choose_palette(palette: Any, settings: Settings, hard: bool = False) -> Chos
     if isinstance(palette, str) and (spelt := _spelt_out(palette)):
         palette = spelt
     if isinstance(palette, str | os.PathLike) and Path(palette).suffix.lower() in READABLE:
-        if len(colors := load_palette(Path(palette))) > MOST_COLORS:
+        if len(colors := load_palette(Path(palette))) > MAX_COLORS:
             raise FileError(
-                f"{palette} has {len(colors):,} colours, which is over the limit of {MOST_COLORS:,}."
+                f"{palette} has {len(colors):,} colours, which is over the limit of {MAX_COLORS:,}."
             )
         return Chosen(colors)
     palette = getattr(palette, "colors", palette)
     listed = isinstance(palette, Sequence) and not isinstance(palette, str | bytes | bytearray | memoryview)
     if listed or (isinstance(palette, np.ndarray) and palette.shape[1:] in ((), (3,), (4,))):
-        whole_number("the number of colours in palette", len(palette), 1, MOST_COLORS)
+        whole_number("the number of colours in palette", len(palette), 1, MAX_COLORS)
         return Chosen(rgba_colors("palette", palette))
     return _of_picture(palette, settings, hard)
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from vividq.arguments import MOST_COLORS, ArgumentError, one_of, whole_number
+from vividq.arguments import MAX_COLORS, ArgumentError, one_of, whole_number
 from vividq.heuristics.palette.efforts import Effort
 from vividq.heuristics.palette.real_kmeans import fit_centers, nearest_centers
 from vividq.objective.arrays import Floats
@@ -55,7 +55,7 @@ class ColorKMeans:
         """Find the centres, and return the estimator. `y` is ignored."""
         points, seed = _points(X), self.random_state
         weights = _weights(sample_weight, len(points))
-        size = whole_number("n_clusters", self.n_clusters, 1, MOST_COLORS)
+        size = whole_number("n_clusters", self.n_clusters, 1, MAX_COLORS)
         if size > len(points):
             raise ArgumentError("n_clusters", f"at most the number of samples, {len(points)}", size)
         if isinstance(seed, np.random.RandomState | np.random.Generator):

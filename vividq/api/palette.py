@@ -22,7 +22,7 @@ from vividq.objective.arrays import Colors, Floats, Labels, Pixels
 from vividq.pool import Pool
 from vividq.settings import Count, PaletteOptions, Settings, Watcher
 
-MOST_ACCENTS = 6  # Each takes a search of its own.
+MAX_ACCENTS = 6  # Each takes a search of its own.
 
 Images = ImageLike | Clip | Iterable[ImageLike | Clip]
 
@@ -120,7 +120,7 @@ def palette(
         # These colours are not the picture's own, so none is a flat colour or an accent.
         return _with_shares(found.palette, found.labels, pool, found.stop_reason, by_share=True)
     size, options["fixed"] = len(found.palette), (held := list(fixed))
-    room = min((size - first - 1) // 2, MOST_ACCENTS) if accents and len(histogram.keys) > size else 0
+    room = min((size - first - 1) // 2, MAX_ACCENTS) if accents and len(histogram.keys) > size else 0
     for _ in range(room):
         # Judged against the colours that will be left beside it, so that it takes no other accent's place.
         others = quantize(picture, size - 1, mask=weights, **options)

@@ -15,7 +15,7 @@ from vividq.heuristics.reduction import reduce_colors
 from vividq.heuristics.request import Engine, Request
 from vividq.io_utils.errors import FileError
 from vividq.io_utils.files import write_atomically
-from vividq.io_utils.formats.vq import MOST_BLOCK_SIDE, MOST_CODEWORDS, CodedPicture, pack, read_vq, unpack
+from vividq.io_utils.formats.vq import MAX_BLOCK_SIDE, MAX_CODEWORDS, CodedPicture, pack, read_vq, unpack
 from vividq.io_utils.pictures.clips import as_still
 from vividq.io_utils.pictures.pixels import FileLike, ImageLike, as_file, flatten
 from vividq.objective.arrays import Labels, Pixels
@@ -102,10 +102,10 @@ def vq_encode(
     ``vq_encode("coffee.png", 4, block=(2, 2)).save("coffee.vq")``
     """
     settings = Settings(effort=effort, time_limit=time_limit, seed=seed, backend=backend, threads=threads)
-    codewords = whole_number("codewords", codewords, 1, MOST_CODEWORDS)
+    codewords = whole_number("codewords", codewords, 1, MAX_CODEWORDS)
     if not isinstance(block, Sequence) or len(block) != 2:
         raise ValueError(f"block must be a width and a height, not {block!r}")
-    wide, tall = (whole_number("each side of block", side, 1, MOST_BLOCK_SIDE) for side in block)
+    wide, tall = (whole_number("each side of block", side, 1, MAX_BLOCK_SIDE) for side in block)
     pixels = flatten(as_still(image).in_srgb().frames[0])
     if (pixels == pixels[..., :1]).all():
         pixels = pixels[..., :1]

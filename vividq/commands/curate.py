@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import vividq
-from vividq.api.curate import MOST_BUDGET
+from vividq.api.curate import MAX_BUDGET
 from vividq.commands.shared import options
 from vividq.commands.shared.outputs import check_output, save
 from vividq.heuristics.curation.targets import TARGETS
@@ -19,7 +19,7 @@ from vividq.settings import Settings
 @click.option("--pool", type=options.INPUT, required=True, help="N×d unlabelled embeddings, as .npy.")
 @click.option("--seed-emb", type=options.INPUT, required=True, help="M×d labelled embeddings, as .npy.")
 @click.option("--seed-labels", type=options.INPUT, required=True, help="Their M labels, as .npy.")
-@click.option("--budget", type=click.IntRange(1, MOST_BUDGET), default=300, help="How many items to choose.")
+@click.option("--budget", type=click.IntRange(1, MAX_BUDGET), default=300, help="How many items to choose.")
 @click.option("--target", type=click.Choice(TARGETS), default="accuracy", help="The subscore to aim at.")
 @options.seed_option
 @click.option("-o", "--out", type=options.PATH, default="selection.csv", help="The CSV to write.")

@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 import vividq
-from vividq.api.elbow import MOST_SIZES
-from vividq.arguments import MOST_COLORS
+from vividq.api.elbow import MAX_SIZES
+from vividq.arguments import MAX_COLORS
 from vividq.commands.shared import options
 from vividq.commands.shared.messages import progress_bar, usage_errors
 from vividq.commands.shared.outputs import check_output, save
@@ -22,10 +22,10 @@ def _parse_range(_context: click.Context, _option: click.Parameter, text: str) -
         r"\s*(\d{1,4})\s*(?:[-–:]|\.\.)\s*(\d{1,4})\s*(?:(?:[-–:/,]|\.\.)\s*([1-9]\d{0,3})\s*)?", text
     )
     sizes = range(int(match[1]), int(match[2]) + 1, int(match[3] or 1)) if match else range(0)
-    if not 0 < len(sizes) <= MOST_SIZES or sizes[0] < 1 or sizes[-1] > MOST_COLORS:
+    if not 0 < len(sizes) <= MAX_SIZES or sizes[0] < 1 or sizes[-1] > MAX_COLORS:
         raise click.BadParameter(
             f"{text!r} is not a range such as 2-20, or 2-18:2 in steps of 2,"
-            f" of up to {MOST_SIZES} sizes from 1 to {MOST_COLORS}."
+            f" of up to {MAX_SIZES} sizes from 1 to {MAX_COLORS}."
         )
     return sizes
 

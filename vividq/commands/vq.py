@@ -12,7 +12,7 @@ from vividq.commands.shared import options
 from vividq.commands.shared.messages import progress_bar, say, search_errors, usage_errors
 from vividq.commands.shared.outputs import check_output, save
 from vividq.io_utils.formats.png.writer import png_of
-from vividq.io_utils.formats.vq import MOST_CODEWORDS
+from vividq.io_utils.formats.vq import MAX_CODEWORDS
 from vividq.io_utils.pictures.clips import as_still
 from vividq.settings import Settings
 
@@ -32,7 +32,7 @@ def vq() -> None:
 @click.argument("source", metavar="INPUT", type=options.INPUT)
 @click.option("-o", "--out", type=options.PATH, required=True, help="The .vq file to write.")
 @click.option(
-    "-k", "--codewords", type=click.IntRange(1, MOST_CODEWORDS), default=256, help="The most distinct blocks."
+    "-k", "--codewords", type=click.IntRange(1, MAX_CODEWORDS), default=256, help="The most distinct blocks."
 )
 @click.option("--block", default="2x2", callback=_parse_block, metavar="WxH", help="From 1x1 to 4x4.")
 @options.effort_options("normal")

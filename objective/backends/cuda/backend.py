@@ -20,8 +20,8 @@ from vividq.objective.arrays import (
 from vividq.objective.backends.cuda.device import Device, device_errors
 from vividq.objective.backends.cuda.in_step import InStep
 from vividq.objective.backends.cuda.launches import (
-    LEAST_THREADS,
-    MOST_THREADS,
+    MAX_THREADS,
+    MIN_THREADS,
     Answer,
     Base,
     DeviceLevel,
@@ -83,7 +83,7 @@ class CupyBackend:
     def __init__(self, host: Backend, dims: int) -> None:
         """Start the GPU and compile the kernels by trying them on one pixel, or raise BackendError."""
         self.host, self.device, self.in_step = host, Device(), InStep()
-        self.capacity = WAVES * self.device.multiprocessors * MOST_THREADS // LEAST_THREADS
+        self.capacity = WAVES * self.device.multiprocessors * MAX_THREADS // MIN_THREADS
         self.levels: WeakKeyDictionary[Level, DeviceLevel] = WeakKeyDictionary()
         histogram = Histogram.of(np.zeros(1, int), np.zeros((1, dims), np.uint8), np.ones(1, np.int64))
         center = np.zeros((1, dims))

@@ -8,7 +8,7 @@
 
 #define TILE 32            // Points that share a bounding box: one warp's worth.
 #define COLUMNS (DIMS + 1) // Of a plane (slopes, offset) and of a row of sums (coordinates, count).
-#define MOST_THREADS 1024
+#define MAX_THREADS 1024
 #define MASK_WORDS 1024    // Shared words that hold tiles' rivals, a bit a centre.
 #define ORIGIN 128.0
 #define SLACK 0.5f         // A centre must lose by more than rounding to be skipped, so ties stay exact.
@@ -136,7 +136,7 @@ __device__ int reassign_some(const Level& level, const Palette& own, int dirty) 
 
 // Add up a value from each of the first `items` threads, in a fixed order. Every thread gets the total.
 __device__ double block_sum(double value, int items) {
-    __shared__ double partial[MOST_THREADS];
+    __shared__ double partial[MAX_THREADS];
     partial[threadIdx.x] = value;
     __syncthreads();
     for (int left = min(items, (int)blockDim.x); left > 1; left = (left + 1) / 2) {
@@ -306,7 +306,7 @@ extern "C" __global__ void assign_level(
 //
 // A block pauses after about `cycles` of the clock, and the same launch again carries on from there.
 // `progress` starts at zero. It holds the step, or FINISHED, and the dirty tiles left in that step.
-extern "C" __global__ void __launch_bounds__(MOST_THREADS, 1) relax_batch(
+extern "C" __global__ void __launch_bounds__(MAX_THREADS, 1) relax_batch(
     const long long* totals, const float* points, const float* boxes, int cells, int colors,
     double scale, double squares, double pull, double cap_mass, double least_cap, int fixed,
     int steps, double patience, double momentum, int cycles,

@@ -12,8 +12,8 @@ from vividq.objective.histogram import Level
 from vividq.objective.terms import Terms, assignment_planes
 
 TILE, FINISHED = 32, -1  # As in kernels.cu.
-MOST_THREADS = 1024  # Of a block. The kernel's registers let a multiprocessor hold as many.
-LEAST_THREADS = 256  # Of a block. Smaller ones would spend more of their time at barriers.
+MAX_THREADS = 1024  # Of a block. The kernel's registers let a multiprocessor hold as many.
+MIN_THREADS = 256  # Of a block. Smaller ones would spend more of their time at barriers.
 LAUNCH_CYCLES = 200_000_000  # A launch pauses after these: a fifth of a second at 1 GHz.
 SCRATCH_BYTES = 1 << 29  # For one launch. A batch that needs more is split.
 
@@ -55,7 +55,7 @@ class DeviceLevel:
         self.totals = device.upload(level.totals, np.int64)
         self.points = device.cupy.empty((self.tiles, self.dims, TILE), np.float32)
         self.boxes = device.cupy.empty((self.tiles, 2, self.dims), np.float32)
-        grid = self.tiles * self.dims // LEAST_THREADS + 1, LEAST_THREADS
+        grid = self.tiles * self.dims // MIN_THREADS + 1, MIN_THREADS
         device.launch("load_level", self.dims, *grid, self.totals, self.cells, self.points, self.boxes)
 
     @device_errors()
@@ -66,7 +66,7 @@ class DeviceLevel:
         labels = device.cupy.empty(self.tiles * TILE, np.uint16)
         sums = device.cupy.zeros((colors, self.dims + 1), np.int64)
         cells = self.totals, self.points, self.cells
-        grid = self.cells // LEAST_THREADS + 1, LEAST_THREADS
+        grid = self.cells // MIN_THREADS + 1, MIN_THREADS
         device.launch("assign_level", self.dims, *grid, *cells, planes, colors, labels, sums)
         return Base(centers.copy(), sums.get(), labels)
 
@@ -120,9 +120,9 @@ def _relax_part(
     """Launch until every palette has been relaxed, or the job is halted. Return their labels too."""
     level, terms, how, (blocks, colors, dims) = job.level, job.terms, job.how, palettes.shape
     device, cupy = level.device, level.device.cupy
-    resident = device.multiprocessors * MOST_THREADS
-    threads = MOST_THREADS
-    while threads > LEAST_THREADS and blocks * threads > resident:
+    resident = device.multiprocessors * MAX_THREADS
+    threads = MAX_THREADS
+    while threads > MIN_THREADS and blocks * threads > resident:
         threads //= 2
     waves = -(-blocks * threads // resident)  # Blocks that do not fit on the card wait their turn.
     centers, sums = device.upload(palettes, np.float64), cupy.zeros((blocks, colors, dims + 1), np.int64)

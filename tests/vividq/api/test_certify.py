@@ -142,7 +142,7 @@ def test_a_bad_argument_is_named(name, value):
 
 
 def test_too_many_distinct_colours_are_refused(monkeypatch):
-    monkeypatch.setattr(certificate, "MOST_DISTINCT_COLORS", 1000)
+    monkeypatch.setattr(certificate, "MAX_DISTINCT_COLORS", 1000)
     with pytest.raises(ValueError, match="may have 1,000 colours"):
         vividq.certify(PICTURE)
 

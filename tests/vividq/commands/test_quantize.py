@@ -166,7 +166,7 @@ def test_shared_gives_one_palette_and_passes_over_a_broken_file(quantize, save):
 @pytest.mark.parametrize("background", [NOISE // 128, NOISE], ids=["few colours", "many"])
 def test_a_sampled_pool_is_small_and_misses_nothing_rare(monkeypatch, background):
     monkeypatch.setattr(pool, "MAX_PIXELS", 1000)
-    monkeypatch.setattr(pool, "MOST_COLORS", 20)
+    monkeypatch.setattr(pool, "MAX_COLORS", 20)
     rare = np.uint8([[0, 0, 0, 0], [9, 9, 9, 77], [250, 1, 2, 255]])
     found = pool.Pool([*[background] * 100, rare])
     assert 400 < found.size <= 1000
