@@ -19,10 +19,10 @@ from vividq.objective.perception.model import DistortionModel
 REGION_PIXELS, REGION_ROWS = 170_000, 96  # Each cut costs a few rows that have nothing to copy.
 LZW_REGION_PIXELS = 4_000_000  # After a cut, a parse no longer knows the strings that a GIF's encoder has.
 KEPT_PIXELS = 14_000_000  # Beyond these, at up to 40 bytes each, a region is modelled anew for every pass.
-LOOKAHEAD = 7  # A pixel's error counts again for each of so many frames in which it may be held,
-STAY_LEVELS = 12.0  # which is the less likely, the nearer its change is to this at quality 80.
-MOVED_LEVELS = 12  # A pixel that changes by more may not be held, or it would leave a ghost.
-LEAST_HELD_RUN = 5  # Fewer unchanged pixels in a row are so by chance, and holding them would break matches.
+LOOKAHEAD = 4  # A pixel's error counts again for each of so many frames in which it may be held,
+STAY_LEVELS = 6.0  # which is the less likely, the nearer its change is to this at quality 80.
+MOVED_LEVELS = 12  # A pixel that changes by more may not be held, or it leaves a ghost. More under 80.
+MIN_HELD_RUN = 5  # Fewer unchanged pixels in a row are so by chance, and holding them would break matches.
 
 Box = tuple[slice, slice]
 
@@ -81,7 +81,10 @@ class Frames:
             else:
                 region.importance = self._stays(number, region)
                 if levels is not None:
-                    region.held, region.moved = _long_runs(levels[box] == 0), levels[box] > MOVED_LEVELS
+                    region.held, region.moved = (
+                        _long_runs(levels[box] == 0),
+                        levels[box] > MOVED_LEVELS * max(model.loss, 1),
+                    )
                     region.importance *= ~region.held
             regions.append(region)
         self._regions = regions if self.count == 1 else []
@@ -92,16 +95,16 @@ class Frames:
         chances, stays = np.ones((2, *region.pixels.shape), np.float32)
         for later in range(number + 1, min(number + 1 + LOOKAHEAD, self.count)):
             levels = changes(region.pixels, np.ascontiguousarray(self.pixels(later)[region.box]))
-            add_stay(levels, STAY_LEVELS * region.model.distance**0.5, chances, stays)
+            add_stay(levels, STAY_LEVELS * region.model.loss**0.5, chances, stays)
         return np.asarray(stays)
 
 
 def _long_runs(flags: Flags) -> Flags:
     """Keep the flags that lie in a long run along a row. A run may go on beyond the sides."""
-    reach = LEAST_HELD_RUN - 1
+    reach = MIN_HELD_RUN - 1
     wide, width = np.pad(flags, [(0, 0), (reach, reach)], constant_values=True), flags.shape[1]
-    starts = np.logical_and.reduce([wide[:, n : n + width + reach] for n in range(LEAST_HELD_RUN)])
-    return np.asarray(np.logical_or.reduce([starts[:, n : n + width] for n in range(LEAST_HELD_RUN)]))
+    starts = np.logical_and.reduce([wide[:, n : n + width + reach] for n in range(MIN_HELD_RUN)])
+    return np.asarray(np.logical_or.reduce([starts[:, n : n + width] for n in range(MIN_HELD_RUN)]))
 
 
 def _boxes(changed: Flags, pixels: int) -> list[Box]:

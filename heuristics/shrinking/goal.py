@@ -9,7 +9,7 @@ from vividq.objective.arrays import Colors, Labels
 PERFECT = 100.01  # Just over the best score, so that the distance to it has a logarithm.
 # A search for another floor takes another path, and may end this much further from a perfect score.
 SPREAD = 1.06
-MISS_SIZE_WEIGHT = 0.1  # Under the floor, a tenth more bytes must bring a score 1% nearer to perfect.
+MISS_SIZE_WEIGHT = 0.15  # Under the floor, a tenth more bytes must bring a score 1.5% nearer to perfect.
 
 
 class Candidate(NamedTuple):

@@ -17,11 +17,12 @@ from vividq.objective.perception.model import CHANNEL_SCALES, DistortionModel
 from vividq.objective.spaces import LINEAR, Space
 from vividq.objective.terms import MSE_WEIGHTS
 
+SPACE_SCALE = 3000  # Fine enough to tell apart any two colours that differ by a level.
 SAMPLE_PIXELS = 30_000
-WEIGHT_POWER = 0.85  # Under 1, so that common colours do not take all the entries.
+WEIGHT_POWER = 0.9  # Under 1, so that common colours do not take all the entries.
 NEARLY_OPAQUE = 252  # Such pixels share opaque entries, or they would need twins of them all.
 # A colour gets an entry of its own if the nearest is this far off, in units of the error limits.
-OUTLIER = np.array([0.9, 1.35, 1.35, 0.9], np.float32)
+OUTLIER = np.array([0.9, 1.8, 1.8, 0.9], np.float32)
 OUTLIER_SHARE = 1 / 8  # Of the palette, at most.
 REFIT_STEP = 0.45  # Of Jacobi's method. Neighbouring entries move too, so a whole step would overshoot.
 REFIT_SLACK = 1.1  # On the error limits. With none, one pixel at the limit would pin its entry.
@@ -53,7 +54,8 @@ def first_palette(
         errors = points[:, :CHANNELS] - points_of(palette)[:, :CHANNELS].astype(np.float32)[labels]
         squares = errors**2 @ CHANNEL_SCALES**2
         factors = 1 + squares / (np.sqrt(np.average(squares**2, weights=weights)) + 1)
-    shares, reach = np.bincount(labels, weights, size) / weights.sum(), model.limits * OUTLIER
+    shares = np.bincount(labels, weights, size) / weights.sum()
+    reach = model._replace(loss=max(model.loss, 1)).limits * OUTLIER
     excess = np.abs(errors / reach).T.copy().max(axis=0)
     return _with_outliers(palette, len(flat), shares, colors[excess > 1], excess[excess > 1], reach), shares
 
@@ -68,12 +70,13 @@ def _with_outliers(
     places = points_of(palette)[:, :CHANNELS] / reach
     gaps = np.square(places[:, None] - places).sum(axis=2)
     gaps[((palette[:, None] >= OPAQUE) & (palette < OPAQUE)) | np.eye(len(palette), dtype=bool)] = np.inf
-    least, losses = gaps.min(axis=1), np.zeros(size)
-    losses[: len(palette)] = np.where(least < 0.25, (shares[: len(palette)] + 1e-9) * least, np.inf)
-    losses[:flat] = np.inf
+    # An entry goes only if its neighbour is much nearer than the outlier's is.
+    least = np.pad(gaps.min(axis=1), (0, size - len(palette)))
+    losses = np.where(np.arange(size) < flat, np.inf, (shares + 1e-9) * least)
     for _ in range(int(size * OUTLIER_SHARE) + size - len(palette)):
-        worst, spare = excess.argmax(), int(losses.argmin())
-        if excess[worst] <= 1 or losses[spare] == np.inf:
+        worst = excess.argmax()
+        choices = np.where(least < (excess[worst] / 2) ** 2, losses, np.inf)
+        if excess[worst] <= 1 or choices[spare := int(choices.argmin())] == np.inf:
             break
         entries[spare : spare + 1], losses[spare] = [colors[worst]], np.inf
         if spare < len(palette):
@@ -85,7 +88,7 @@ def _with_outliers(
 
 def _xyb() -> Space:
     """Return XYB, scaled so that a distance is about as visible in any direction."""
-    scales = np.append(1, CHANNEL_SCALES[1:3])
+    scales = np.array([1, *CHANNEL_SCALES[1:3]])
     black = np.array([np.cbrt(BIAS) - Y_OFFSET, X_OFFSET, B_OFFSET])
 
     def forward(colors: Colors) -> Singles:
@@ -96,7 +99,7 @@ def _xyb() -> Space:
         roots = np.stack([y + x / (2 * X_SCALE), y - x / (2 * X_SCALE), y + b], axis=1) + np.cbrt(BIAS)
         return np.asarray(np.interp((roots**3 - BIAS) @ np.linalg.inv(ABSORBANCE).T, LINEAR, np.arange(256)))
 
-    return Space(forward, backward, 1000, (0, 400, 400))
+    return Space(forward, backward, SPACE_SCALE, (0, SPACE_SCALE // 2, SPACE_SCALE // 2))
 
 
 def refitted(palette: Packed, flat: int, sums: Floats, model: DistortionModel) -> Packed:

@@ -16,12 +16,12 @@ from vividq.objective.kernels.perception.distortion import entry_sums, index_col
 from vividq.objective.kernels.perception.match_finder import END, FIRST
 from vividq.objective.kernels.perception.parse import MatchDepth
 from vividq.objective.kernels.perception.row import PaletteTables
-from vividq.objective.perception.bits import BitCosts, estimated_size
+from vividq.objective.perception.bits import estimated_size, token_costs
 from vividq.objective.perception.labeling import label_band, nearest, palette_tables
 from vividq.objective.perception.model import DistortionModel
 from vividq.objective.threads import ThreadPool
 
-SCORED_PIXELS = 2**20  # Frames are scored by several threads at once, up to about this many pixels.
+SCORED_PIXELS = 2**18  # Frames are scored by several threads at once, up to about this many pixels.
 
 NewStore = Callable[[], Any]  # Returns an empty sequence of labels that has `append`.
 
@@ -41,7 +41,6 @@ class PassSettings(NamedTuple):
 
     model: DistortionModel
     multiplier: float
-    lzw: bool
     depth: MatchDepth
     neighbors: int  # The entries that a literal is chosen from.
     learns: bool  # Whether later passes take their bit costs from this one's tokens.
@@ -80,7 +79,8 @@ class Passes:
         """Label the `chosen` frames of each scene, and refit. Return the labels and about their bytes."""
         store, size, before, shown = self.new_store(), 0.0, None, np.zeros(self.frames.shape, np.uint16)
         for scene, start, numbers in zip(self.scenes, self._starts, chosen, strict=False):
-            costs, total = BitCosts.of(scene.usage, settings.multiplier, settings.lzw), None
+            total, lzw = None, settings.depth.lzw
+            costs = token_costs(scene.usage, settings.multiplier, lzw, settings.model.loss)
             older, limits = self.palette[:start], settings.model.limits
             tables = palette_tables(scene.palette, older, costs, settings.neighbors, limits)
             for number in numbers:
@@ -95,7 +95,7 @@ class Passes:
                 scene.palette = refitted(scene.palette, scene.flat, total.sums, settings.model)
                 if settings.learns:
                     scene.usage = np.array([total.tokens.literals, total.pixels])
-                size += estimated_size(total.tokens, settings.lzw)
+                size += estimated_size(total.tokens, lzw)
         return store, size
 
     def label_nearest(self) -> Sequence[Labels]:
@@ -129,7 +129,7 @@ def _label_region(
     start: int,
     scene: Scene,
     tables: PaletteTables,
-    costs: BitCosts,
+    costs: Tokens,
     depth: MatchDepth,
     region: Region,
 ) -> Tally:

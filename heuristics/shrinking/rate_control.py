@@ -3,7 +3,7 @@
 λ is the distortion that one bit is worth, in squared levels. It is handled as its logarithm.
 """
 
-from math import exp, log
+from math import exp, expm1, log
 
 import numpy as np
 
@@ -11,28 +11,30 @@ from vividq.heuristics.shrinking.goal import PERFECT, Candidate, Goal
 from vividq.objective.arrays import Floats
 
 MIN_LOG_LAMBDA, MAX_LOG_LAMBDA = log(0.03), log(1e6)  # Under the first, more bits no longer raise a score.
-DISTANCES = (0.2, 25.0)  # The range of the distortion model.
+LOSSES = (0.2, 25.0)  # The range of the distortion model.
 # The first guess. A photograph of quality 80 has about this λ, and a GIF of one has more.
-TYPICAL_LAMBDA, LZW_FACTOR = 11.0, 1.8
-DISTANCE_POWER = 2.25  # λ goes with the distance from a perfect score to this power,
-SPARSENESS_POWER = 0.6  # and with the pixels for each that is not flat, since the score averages over all.
-ICON_PIXELS = (
-    128**2
-)  # A smaller picture fools the score, and has few bytes to save, so λ falls with its size.
-ONE_BIT_LAMBDA = 24.0  # At which a photograph takes about one bit a pixel.
-# λ rises by at most this factor over the guess, and less under quality 80, since the score overlooks smears.
-MOST_RISE, RISE_POWER = 2.0, -1.1
-MOST_LAXITY = 3.0  # On the tolerance.
+TYPICAL_LAMBDA, LZW_FACTOR = 11.5, 1.3
+TYPICAL_BITS = 1.7  # For each pixel that is not flat, at that λ.
+LOSS_POWER = 2.2  # λ goes with the loss of quality to this power,
+SPARSENESS_POWER = 1.2  # and with the pixels for each that is not flat, since the score averages over all.
+FLAT_STEEPNESS = 0.3  # The second power falls by so much with the log of the loss, above quality 80.
+# The score overlooks smears, so λ has a ceiling: this factor over the guess for quality 80. From there to
+# quality 60 it rises with a power that is so much less than the guess's, unless the picture is mostly flat.
+MAX_RISE, DAMPING = 2.0, 1.9
+# The ceiling falls with the size of a small picture, which fools the score and has few bytes to save.
+SMALL_PIXELS, SMALL_POWER = 512**2, 0.4
+MAX_LAXITY = 3.0  # On the tolerance.
 FILL = -log(0.9)  # The widest tolerance of a size.
 LONGEST_STRIDE = log(16)  # From one pass to the next.
 QUALITY_SLOPE, SIZE_SLOPE = -0.28, 0.45  # How a margin usually follows log λ.
-LEAST_SPAN = 0.3  # Of a secant. Margins are noisy, since the palette changes too.
-PATIENCE, NEAR_MISS = 3, 0.03  # A floor is out of reach if so many gains like the last leave more than this.
+MIN_SPAN = 0.3  # Of a secant. Margins are noisy, since the palette changes too.
+PATIENCE = 3  # At the end of λ's range, go on if so many more refits like the last would meet the goal.
+NEAR_MISS = 0.01  # Of a margin. Refits may make up so much.
 
 
-def distance_of(quality: float) -> float:
-    """Return a score's distance from a perfect one, over that of quality 80."""
-    return min(max((PERFECT - quality) / 20, DISTANCES[0]), DISTANCES[1])
+def loss_of(quality: float) -> float:
+    """Return the points that a score is short of a perfect one, over the 20 of quality 80."""
+    return min(max((PERFECT - quality) / 20, LOSSES[0]), LOSSES[1])
 
 
 class RateControl:
@@ -41,64 +43,71 @@ class RateControl:
     def __init__(self, goal: Goal, sizes: Floats, frame_pixels: int) -> None:
         """Make a first guess, given the `sizes` of a `ColorSample`."""
         drawn, free, shown = np.maximum(sizes, 1).tolist()
-        self.goal, self.sparseness, stay = goal, drawn / free, shown / free
-        self._at_80 = log(
-            TYPICAL_LAMBDA * stay * self.sparseness**SPARSENESS_POWER * min(frame_pixels / ICON_PIXELS, 1)
-        )
-        self._at_80 += log(LZW_FACTOR) * goal.lzw
+        self.goal, self._sparseness, self._is_clip = goal, drawn / free, drawn > frame_pixels
+        flatness, log_loss = log(drawn / free), log((PERFECT - goal.quality) / 20)
+        self._at_80 = log(TYPICAL_LAMBDA * LZW_FACTOR**goal.lzw * shown / free) + SPARSENESS_POWER * flatness
         if goal.max_bytes:
-            guess, self._ceiling = (
-                log(ONE_BIT_LAMBDA) - log(8 * goal.max_bytes / free) / SIZE_SLOPE,
-                MAX_LOG_LAMBDA,
-            )
+            guess = self._at_80 - log(8 * goal.max_bytes / free / TYPICAL_BITS) / SIZE_SLOPE
+            self._ceiling = MAX_LOG_LAMBDA
         else:
-            log_distance = log(distance_of(goal.quality))
-            guess = self._at_80 + DISTANCE_POWER * log_distance
-            self._ceiling = guess + log(MOST_RISE) + RISE_POWER * max(log_distance, 0) / self.sparseness
+            guess = self._at_80 + LOSS_POWER * log_loss
+            guess += FLAT_STEEPNESS * flatness * min(log(loss_of(goal.quality)), 0)
+            smallness = SMALL_POWER * min(log(frame_pixels / SMALL_PIXELS), 0)
+            self._ceiling = self._at_80 + log(MAX_RISE) + FLAT_STEEPNESS * flatness + smallness
+            self._ceiling += LOSS_POWER * max(log_loss, 0)
+            self._ceiling -= DAMPING * min(max(log_loss, 0), log(2)) / self._sparseness
         self.log_lambda = self._bounded(guess)
-        self._tolerance = 0.0
+        self._tolerance, self._quality = 0.0, goal.quality
         self._trail: list[tuple[float, float]] = []
 
     @property
-    def distance(self) -> float:
-        """That of the quality that the model should suit. Under a ceiling on bytes it follows λ."""
+    def loss(self) -> float:
+        """The loss that the distortion model should suit. Under a ceiling on bytes it follows λ."""
         if not self.goal.max_bytes:
-            return distance_of(self.goal.quality)
-        return distance_of(PERFECT - 20 * exp((self.log_lambda - self._at_80) / DISTANCE_POWER))
+            return loss_of(self._quality)
+        return loss_of(PERFECT - 20 * exp((self.log_lambda - self._at_80) / LOSS_POWER))
 
     def update(self, candidate: Candidate, tolerance: float) -> None:
         """Aim λ at the middle of a `tolerance` on the margin, given the last pass's candidate."""
         # The size of a picture that is mostly flat follows its quality less, so that may be further over.
-        laxity = min(self.sparseness**0.5, MOST_LAXITY)
-        self._tolerance = min(tolerance * MOST_LAXITY, FILL) if self.goal.max_bytes else tolerance * laxity
+        laxity = min(self._sparseness**0.5, MAX_LAXITY)
+        self._tolerance = min(tolerance * MAX_LAXITY, FILL) if self.goal.max_bytes else tolerance * laxity
         last, margin = self.log_lambda, self.goal.margin(candidate)
         stride = (self._tolerance / 2 - margin) / self._slope(margin)
         self.log_lambda = self._bounded(last + min(max(stride, -LONGEST_STRIDE), LONGEST_STRIDE))
         self._trail.append((last, margin))
+        if len(self._trail) > 1 and not self._is_clip and self._looks_hopeless():
+            self.log_lambda = MIN_LOG_LAMBDA  # One more pass makes sure, since flat pictures gain in leaps.
+        if self.log_lambda == MIN_LOG_LAMBDA:
+            self._quality = min(candidate.quality, self.goal.quality)
+
+    def restart(self) -> None:
+        """Forget the margins so far, which were those of other frames."""
+        self._trail.clear()
 
     def is_settled(self, candidate: Candidate, best: Candidate) -> bool:
         """Tell whether another pass could gain little over the `best` candidate, which meets the goal."""
         last, margin = self._trail[-1]
-        if (
-            last == self.log_lambda
-            or 0 <= margin < self._tolerance
-            or self.goal.margin(best) < self._tolerance
-        ):
-            return True
-        return (
-            not self.goal.max_bytes and margin < 0 and log(best.size / candidate.size) < self._tolerance / 2
-        )
+        is_near = 0 <= margin < self._tolerance or self.goal.margin(best) < self._tolerance
+        is_no_smaller = margin < 0 and log(best.size / candidate.size) < self._tolerance / 2
+        return is_near or last == self.log_lambda or (is_no_smaller and not self.goal.max_bytes)
 
     @property
     def is_out_of_reach(self) -> bool:
-        """Whether a long stride towards the goal has just gained too little for more of them to meet it."""
+        """Whether the last two passes show that no λ meets the goal."""
         if len(self._trail) < 2:
             return False
-        (before, worse), (last, margin) = self._trail[-2:]
+        (_, worse), (last, margin) = self._trail[-2:]
         if last in (MIN_LOG_LAMBDA, MAX_LOG_LAMBDA):
             return margin + PATIENCE * (margin - worse) < 0
-        may_give_up = before - last > log(2) and not self.goal.best_effort
-        return may_give_up and margin + PATIENCE * max(margin - worse, 0) < -NEAR_MISS
+        return self._is_clip and self._looks_hopeless()
+
+    def _looks_hopeless(self) -> bool:
+        """Extrapolate to a λ of zero. Near a palette's best score, the margin is about linear in λ."""
+        (before, worse), (last, margin) = self._trail[-2:]
+        if self.goal.max_bytes or before - last < MIN_SPAN:
+            return False
+        return margin + max(margin - worse, 0) / expm1(before - last) < -NEAR_MISS
 
     def _bounded(self, log_lambda: float) -> float:
         return max(min(log_lambda, self._ceiling), MIN_LOG_LAMBDA)
@@ -107,6 +116,6 @@ class RateControl:
         """Take the secant to the latest pass that is far enough away, within reason of the usual slope."""
         usual = SIZE_SLOPE if self.goal.max_bytes else QUALITY_SLOPE
         for log_lambda, other in reversed(self._trail):
-            if abs(self.log_lambda - log_lambda) > LEAST_SPAN:
+            if abs(self.log_lambda - log_lambda) > MIN_SPAN:
                 return usual * min(max((margin - other) / (self.log_lambda - log_lambda) / usual, 0.3), 2)
         return usual

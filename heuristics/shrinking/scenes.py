@@ -10,11 +10,11 @@ from vividq.objective.arrays import Floats, Indices, Packed, Singles
 from vividq.objective.perception.model import DistortionModel
 from vividq.objective.threads import ThreadPool
 
-MOST_SCENES = 250  # So that all their entries can be told apart in 16 bits.
+MAX_SCENES = 250  # So that all their entries can be told apart in 16 bits.
 NEW_SHARE = 0.25  # A scene ends when this share of a frame has left the colours that it began with.
 HISTOGRAM_PIXELS = 20_000
 FLAT_SIDE, FLAT_SHARE = 8, 0.002  # A colour is flat if squares of this side, all of it, cover this share.
-MOST_COLORS = 200_000  # In a sample. More are thinned.
+MAX_COLORS = 200_000  # In a sample. More are thinned.
 CELL = 0xFCFCFCFC  # Thinning keeps a colour from each cell of four levels, so that none that is rare is lost.
 RARE_WEIGHT = np.float32(1e-9)  # Of those.
 
@@ -28,7 +28,7 @@ def find_scenes(frames: Frames) -> list[range]:
         shares = np.bincount(cells & 0o7 | cells >> 5 & 0o70 | cells >> 10 & 0o700, minlength=512) / len(
             cells
         )
-        if number - starts[-1] > frames.count / MOST_SCENES and np.abs(shares - first).sum() / 2 > NEW_SHARE:
+        if number - starts[-1] > frames.count / MAX_SCENES and np.abs(shares - first).sum() / 2 > NEW_SHARE:
             starts.append(number)
         first = shares if number == starts[-1] else first
     return [range(*ends) for ends in zip(starts, [*starts[1:], frames.count], strict=True)]
@@ -59,7 +59,7 @@ def sample_colors(
                 sizes + new_sizes,
                 has_clear or not new_colors.all(),
             )
-            if len(colors) > MOST_COLORS + np.count_nonzero(weights == RARE_WEIGHT):
+            if len(colors) > MAX_COLORS + np.count_nonzero(weights == RARE_WEIGHT):
                 colors, weights = _thinned(colors, weights)
         flat |= squares
     least = FLAT_SHARE * np.prod(frames.shape) / FLAT_SIDE**2
@@ -93,7 +93,7 @@ def _survey(region: Region) -> tuple[Packed, Singles, Counter[int], Floats]:
 
 
 def _thinned(colors: Packed, weights: Singles) -> tuple[Packed, Singles]:
-    drawn, shown = drawn_colors(colors, weights, MOST_COLORS // 4), colors[weights > 0]
+    drawn, shown = drawn_colors(colors, weights, MAX_COLORS // 4), colors[weights > 0]
     rare = shown[np.unique(shown & np.uint32(CELL), return_index=True)[1]]
     shares = np.repeat(
         np.array([weights.sum() / len(drawn), RARE_WEIGHT], np.float32), [len(drawn), len(rare)]

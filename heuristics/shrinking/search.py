@@ -7,7 +7,7 @@ long clip they take only an excerpt.
 
 from collections.abc import Sequence
 from contextlib import closing, suppress
-from math import exp, prod
+from math import exp, log, prod
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from vividq.heuristics.shrinking.frames import Frames
 from vividq.heuristics.shrinking.goal import Candidate, Goal
 from vividq.heuristics.shrinking.palettes import first_palette
 from vividq.heuristics.shrinking.passes import NewStore, Passes, PassSettings, Scene
-from vividq.heuristics.shrinking.rate_control import RateControl, distance_of
+from vividq.heuristics.shrinking.rate_control import RateControl, loss_of
 from vividq.heuristics.shrinking.scenes import find_scenes, sample_colors
 from vividq.objective.arrays import Labels, Mask, Pixels, unpack_colors
 from vividq.objective.kernels.perception.parse import MatchDepth
@@ -27,13 +27,19 @@ from vividq.objective.perception.meter import SCALES, scale_count
 from vividq.objective.perception.model import LEVEL, DistortionModel
 from vividq.objective.threads import CutShortError, ThreadPool
 
-LEARNING_PASSES = 2
+LEARNING_PASSES = 2  # After them the costs of literals stay, so that results follow λ alone.
 LITERAL_SHARE = 1 / 8  # Of the pixels that are not flat: a guess, for the first pass.
-MOST_PASSES = 16
-WIDENING = 1.5  # Of the tolerance, in each pass beyond the plan, so that one soon lands in it.
+MAX_PASSES, MAX_LONG_PASSES = 16, 5
+WIDENING, MAX_WIDENINGS = (
+    1.5,
+    3,
+)  # Of the tolerance, in passes beyond the plan, so that one soon lands in it.
 FLAT_ENTRY_SHARE = 0.25  # Of a palette, at most.
-LONG_CLIP, EXCERPT_RUN, EXCERPT_STRIDE = 48, 6, 24  # In frames.
-POOR = 30  # A size that allows no better quality is also tried with fewer colours.
+LONG_CLIP, EXCERPT_RUN, EXCERPT_STRIDE = 48, 6, 24  # In frames. An excerpt is a run from each stride.
+MAX_EXCERPTS, NEAR_ENOUGH = 4, log(2)  # Excerpts end when λ moves by less.
+# The best scores of two palettes differ by about this margin, so a near miss gets another, if that is quick.
+RETRY_MARGIN, RETRY_PIXELS = -0.06, 4_000_000
+POOR, SMALL_FILE = 50, 8000  # A small file that allows no better quality is also tried with fewer colours.
 NEAREST_SECONDS = 1e-7  # To label a pixel with its nearest entry and to score it, if time runs out.
 
 
@@ -96,8 +102,18 @@ def find_smallest(
     """
     search = Search(Frames(frames, mask, goal.lzw), goal, PLANS[effort], engine, new_store)
     best = search.run(colors, threads)
+    is_quick = len(frames) * prod(search.frames.shape) <= RETRY_PIXELS
+    if best and not goal.max_bytes and RETRY_MARGIN < goal.margin(best) < 0 and is_quick:
+        search.plan = search.plan._replace(palette="normal")
+        search.engine = engine._replace(seed=engine.seed + 1)
+        best = search.run(colors, threads)
     # In a very small file, the table and the width of an index cost more than any λ can save.
-    while goal.max_bytes and best and colors > 2 and (not goal.is_met(best) or best.quality < POOR):
+    while (
+        goal.max_bytes
+        and best
+        and colors > 2
+        and (not goal.is_met(best) or (best.quality < POOR and best.size < SMALL_FILE))
+    ):
         best = search.run(colors := max(colors // 4, 2), threads)
     return best
 
@@ -108,7 +124,7 @@ class Search:
     def __init__(self, frames: Frames, goal: Goal, plan: Plan, engine: Engine, new_store: NewStore) -> None:
         self.frames, self.goal, self.plan, self.engine, self.new_store = frames, goal, plan, engine, new_store
         self.model = DistortionModel(
-            distance_of(80 if goal.max_bytes else goal.quality),
+            loss_of(80 if goal.max_bytes else goal.quality),
             scale_count(frames.shape) < SCALES,
             goal.dither,
         )
@@ -149,19 +165,35 @@ class Search:
 
     def _descend(self, passes: Passes, control: RateControl) -> None:
         plan, goal, is_long = self.plan, self.goal, self.frames.count >= LONG_CLIP
-        for n in range(MOST_PASSES):
-            is_excerpt = is_long and n < max(plan.rough_passes, LEARNING_PASSES)
-            is_rough = n < plan.rough_passes and not is_long
-            candidate = self._pass(passes, control, n, plan.rough if is_rough else plan.fine, is_excerpt)
-            control.update(candidate, plan.tolerance * WIDENING ** max(n + 2 - plan.passes, 0))
-            if is_excerpt:
-                continue
+        first, is_hopeless = self._try_excerpts(passes, control) if is_long else (0, False)
+        for n in range(first, first + (MAX_LONG_PASSES if is_long and not goal.max_bytes else MAX_PASSES)):
+            is_rough = n < plan.rough_passes
+            candidate = self._pass(passes, control, n, plan.rough if is_rough else plan.fine, False)
+            control.update(candidate, self._tolerance(n))
             self.best = max(self.best or candidate, candidate, key=goal.merit)
             if goal.is_met(self.best):
                 if not is_rough and control.is_settled(candidate, self.best):
                     return
-            elif control.is_out_of_reach:
+            elif is_hopeless or control.is_out_of_reach:
                 return
+
+    def _try_excerpts(self, passes: Passes, control: RateControl) -> tuple[int, bool]:
+        """Bring λ near its place. Return the number of passes, and whether the floor is out of reach."""
+        tried = []
+        for n in range(max(self.plan.rough_passes, MAX_EXCERPTS)):
+            log_lambda, candidate = control.log_lambda, self._pass(passes, control, n, self.plan.fine, True)
+            control.update(candidate, self._tolerance(n))
+            tried.append((self.goal.merit(candidate), log_lambda))
+            if control.is_out_of_reach and not self.goal.max_bytes:
+                control.log_lambda = max(tried)[1]
+                return n + 1, True
+            if n >= self.plan.rough_passes and abs(control.log_lambda - log_lambda) < NEAR_ENOUGH:
+                break
+        control.restart()
+        return len(tried), False
+
+    def _tolerance(self, n: int) -> float:
+        return self.plan.tolerance * WIDENING ** min(max(n + 2 - self.plan.passes, 0), MAX_WIDENINGS)
 
     def _pass(
         self, passes: Passes, control: RateControl, n: int, depth: MatchDepth, is_excerpt: bool
@@ -174,12 +206,11 @@ class Search:
             ]
             for scene in passes.scenes
         ]
-        numbers, ways = [number for each in chosen for number in each], max(depth.hashed)
+        numbers, ways = [number for each in chosen for number in each], max(max(depth.hashed) // 4, 1)
         settings = PassSettings(
-            model=self.model._replace(distance=control.distance),
+            model=self.model._replace(loss=control.loss),
             multiplier=exp(control.log_lambda) * LEVEL,
-            lzw=self.goal.lzw,
-            depth=MatchDepth(hashed=(ways, 2 * ways, ways, 0), above=0) if self.goal.lzw else depth,
+            depth=MatchDepth(hashed=(ways, 2 * ways, ways, 0), above=0, lzw=True) if self.goal.lzw else depth,
             neighbors=self.plan.neighbors,
             learns=n < LEARNING_PASSES,
         )

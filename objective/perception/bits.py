@@ -4,8 +4,6 @@ Only the costs of literals follow the picture. Were those of matches learnt too,
 would get cheaper with every pass, until the picture was all streaks.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from vividq.objective.arrays import Floats
@@ -17,13 +15,12 @@ LITERAL_COUNT_EXPONENT = 0.7  # Under 1, or rare colours would get rarer with ev
 ENTRY_BITS = 28.0  # Of a palette's entry, in its table and in the Huffman code's.
 # A literal pays this over the pixels that have its label, so entries that serve few pixels go out of use.
 RARE_ENTRY_BITS, RARE_ENTRY_PIXELS = 450.0, 8
-LITERAL_BITS, MATCH_BITS = 0.8, 4.3  # Besides those of the label, or of the length and the distance.
+LITERAL_BITS, MATCH_BITS = 1.4, 5.5  # Besides those of the label, or of the length and the distance.
 LENGTH_BITS = 1.6  # For each doubling.
-# Extra bits for runs, and for matches just above. They draw lines, and leave later rows less to choose from.
-RUN_PENALTY, MATCH_ABOVE_PENALTY = 4.0, 4.0
 CODE_BITS = 11.3  # The mean width of a code in a GIF.
-LZW_RARITY = 1.5  # A rare label also wastes strings of the table: this many times its own bits.
-LZW_HOLD_BITS, LZW_RUN_BITS = 25.0, 17.0  # Each breaks strings, and a long one takes several codes.
+LZW_RARITY = 1.2  # A rare label also wastes strings of the table: this many times its own bits.
+# A long run takes several codes. Under quality 80 it costs more, up to this loss, as runs become smears.
+LZW_RUN_BITS, SMEAR_LOSS = 15.0, 4.0
 
 
 def no_tokens() -> Tokens:
@@ -31,49 +28,34 @@ def no_tokens() -> Tokens:
     return Tokens(*(np.zeros(size, np.float32) for size in (END, LONGEST + 1, WINDOW + 1)))
 
 
-def _deflate_bits(literal_counts: Floats) -> tuple[Floats, Floats, Floats]:
-    """Return the bits of each literal, length and distance. A distance of 0 stands for held pixels."""
-    counts = literal_counts + UNSEEN
-    lengths, distances = (np.log2(np.arange(most + 1).clip(1)) for most in (LONGEST, WINDOW))
-    return LITERAL_BITS + np.log2(counts.sum() / counts), LENGTH_BITS * lengths, MATCH_BITS + distances
-
-
 def estimated_size(counts: Tokens, lzw: bool) -> float:
     """Return about the bytes that these tokens pack into."""
     if lzw:
         return 1 + float(counts.literals.sum() + counts.lengths.sum()) * CODE_BITS / 8
-    bits = sum(map(np.dot, counts, _deflate_bits(counts.literals.astype(float))))
-    return 1 + float(bits + ENTRY_BITS * np.count_nonzero(counts.literals)) / 8
+    octaves = np.bincount(np.frexp(np.arange(WINDOW + 1) // 2)[1], counts.distances)
+    bits = ENTRY_BITS * np.count_nonzero(counts.literals) + octaves @ np.arange(len(octaves))
+    for alphabet in np.append(counts.literals, counts.lengths), octaves:
+        bits += alphabet @ np.log2((alphabet.sum() + 1) / np.maximum(alphabet, 1))
+    return 1 + float(bits) / 8
 
 
-class BitCosts(NamedTuple):
-    """What a parse pays for its tokens, as distortion."""
+def token_costs(usage: Floats, multiplier: float, lzw: bool, loss: float = 1.0) -> Tokens:
+    """Return each token's bits times the Lagrange multiplier, given each label's literals and pixels.
 
-    tokens: Tokens
-    above: float  # More, for a match just above.
-    lzw: bool
-
-    @classmethod
-    def of(cls, usage: Floats, multiplier: float, lzw: bool) -> "BitCosts":
-        """Cost tokens at this Lagrange multiplier, given the literals and the pixels of each label.
-
-        In LZW each token is one code, whatever it stands for.
-        """
-        counts, pixels = np.pad(usage, [(0, 0), (0, END - usage.shape[1])])
-        evened = counts**LITERAL_COUNT_EXPONENT
-        literals, lengths, distances = _deflate_bits(evened * counts.sum() / max(evened.sum(), 1))
-        if lzw:
-            literals = CODE_BITS + LZW_RARITY * (literals - literals.min())
-            lengths[:], distances[:], distances[:2] = 0, CODE_BITS, (LZW_HOLD_BITS, LZW_RUN_BITS)
-        else:
-            distances[1] += RUN_PENALTY
-        lengths[: 2 if lzw else SHORTEST] = np.inf
-        parts = literals + RARE_ENTRY_BITS / (pixels + RARE_ENTRY_PIXELS), lengths, distances
-        tokens = Tokens(*((multiplier * bits).astype(np.float32) for bits in parts))
-        return cls(tokens, multiplier * MATCH_ABOVE_PENALTY, lzw)
-
-    def in_rows(self, width: int) -> Tokens:
-        """Return the costs in rows of this width."""
-        distances = self.tokens.distances.copy()
-        distances[max(width - 1, 2) : width + 4] += self.above
-        return self.tokens._replace(distances=distances)
+    In LZW each token is one code, whatever it stands for. Held pixels and runs have the first two
+    distances of a match. `loss` is that of the `DistortionModel`.
+    """
+    counts, pixels = np.pad(usage, [(0, 0), (0, END - usage.shape[1])])
+    evened = counts**LITERAL_COUNT_EXPONENT
+    evened = evened * counts.sum() / max(evened.sum(), 1) + UNSEEN
+    if lzw:
+        literals = CODE_BITS + LZW_RARITY * np.log2(evened.max() / evened)
+        lengths, distances = np.zeros(LONGEST + 1), np.full(WINDOW + 1, CODE_BITS)
+        distances[1] = LZW_RUN_BITS * min(max(loss, 1), SMEAR_LOSS)
+    else:
+        literals = LITERAL_BITS + np.log2(evened.sum() / evened)
+        lengths = LENGTH_BITS * np.log2(np.arange(LONGEST + 1).clip(1))
+        distances = MATCH_BITS + np.log2(np.arange(WINDOW + 1).clip(1))
+    lengths[: 2 if lzw else SHORTEST] = np.inf
+    literals += RARE_ENTRY_BITS / (pixels + RARE_ENTRY_PIXELS)
+    return Tokens(*((multiplier * bits).astype(np.float32) for bits in (literals, lengths, distances)))

@@ -8,7 +8,7 @@ from vividq.objective.kernels.perception.distortion import CHANNELS, LANES, Band
 from vividq.objective.kernels.perception.match_finder import END, FIRST, new_match_finder
 from vividq.objective.kernels.perception.parse import MatchDepth, nearest_entries, parse_band
 from vividq.objective.kernels.perception.row import PaletteTables
-from vividq.objective.perception.bits import BitCosts, no_tokens
+from vividq.objective.perception.bits import no_tokens
 from vividq.objective.perception.meter import OPAQUE
 from vividq.objective.perception.model import CHANNEL_SCALES
 
@@ -25,13 +25,13 @@ def nearest(points: Lanes, palette: Packed) -> Labels:
 
 
 def palette_tables(
-    palette: Packed, older: Packed, costs: BitCosts, neighbors: int, limits: Singles
+    palette: Packed, older: Packed, costs: Tokens, neighbors: int, limits: Singles
 ) -> PaletteTables:
     """Lay out a palette, with a multiple of 8 `neighbors` an entry. Held pixels may have `older` colours."""
     size, points = len(palette), np.full((2, FIRST + len(older), LANES), FAR, np.float32)
     points[:, :size], points[:, FIRST:] = points_of(palette), points_of(older)
     points[1, np.flatnonzero(palette < OPAQUE)] = FAR
-    literals = costs.tokens.literals[:size]
+    literals = costs.literals[:size]
     planes = np.column_stack(
         [points[0, :size, :CHANNELS], literals, np.where(palette < OPAQUE, np.inf, literals)]
     )
@@ -52,7 +52,7 @@ def label_band(
     palette: Packed,
     flat: int,
     tables: PaletteTables,
-    costs: BitCosts,
+    costs: Tokens,
     depth: MatchDepth,
     previous: Labels | None = None,
     held: Flags | None = None,
@@ -63,7 +63,7 @@ def label_band(
         previous, held = np.full((1, width), END, np.uint16), np.zeros((1, width), bool)
     entries, counts = nearest(band.points, palette), no_tokens()
     is_flat = (entries < flat) & (palette.take(entries) == band.colors)
-    finder = new_match_finder(height, width, max(depth.hashed), costs.lzw)
+    finder = new_match_finder(height, width, max(depth.hashed), depth.lzw)
     labels, cost = parse_band(
         band,
         entries,
@@ -71,7 +71,7 @@ def label_band(
         previous,
         held,
         tables,
-        costs.in_rows(width),
+        costs,
         depth,
         finder,
         new_beam(),

@@ -8,7 +8,7 @@ from vividq.objective.arrays import Flags, Mask, Packed, Pixels, Singles
 from vividq.objective.kernels.perception.ssimulacra import error_norms, finest_scale, next_scale
 
 SCALES = 6
-LEAST_SIDE = 8  # A scale with a shorter side is the last.
+MIN_SIDE = 8  # A scale with a shorter side is the last.
 BACKDROPS = (25.5, 229.5)  # The greys behind a translucent picture: 0.1 and 0.9.
 OPAQUE = 0xFF000000
 
@@ -27,7 +27,7 @@ WEIGHTS[2, 4, 0] = [95.10805, 0.98640, 0.98344]
 def scale_count(shape: tuple[int, ...]) -> int:
     """Return how many scales a picture has. One that is too thin for the metric gets all of them."""
     side = min(shape[:2])
-    return sum(-(-side // 2 ** max(scale - 1, 0)) >= LEAST_SIDE for scale in range(SCALES)) or SCALES
+    return sum(-(-side // 2 ** max(scale - 1, 0)) >= MIN_SIDE for scale in range(SCALES)) or SCALES
 
 
 class Meter:

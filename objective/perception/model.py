@@ -34,48 +34,49 @@ LANE_TABLE = np.array(
         [2.4, 0.44, 0.00],  # X,
         [2.6, 0.44, 0.00],  # B,
         [8.0, 0.44, 0.45],  # and Y over white.
-        [2.7, 0.80, 0.80],  # Coarse, likewise.
+        [4.0, 0.80, 0.80],  # Coarse, likewise.
         [10.0, 0.87, 0.87],
         [20.0, 0.85, 0.85],
         [1.0, 0.91, 0.91],
     ],
     np.float32,
 )
-COARSE_POWER = -0.4  # At a high quality the score is mostly about errors of wide areas.
-SMALL_BLUE_WEIGHT = (
-    49  # With fewer than six scales, the score deals its heaviest weights to fine errors in B.
-)
-CHANNEL_SCALES = np.sqrt(np.array([0.5, 0.55, 0.45, 0.5], np.float32))  # Where one distance must do.
+COARSE_POWER = -0.8  # At a high quality the score is mostly about errors of wide areas.
+SMALL_BLUE_WEIGHT = 49  # With under six scales, the score deals its heaviest weights to fine errors in B.
+CHANNEL_SCALES = np.sqrt(np.array([0.5, 0.75, 0.75, 0.5], np.float32))  # Where one distance must do.
 
 # No pixel is further off than this in Y, X and B at quality 80, if an entry is that near. In Y it is 10 L*.
-ERROR_LIMITS = np.array([0.075, 0.09, 0.07, 0.075], np.float32)
-LEAST_WEIGHT = 0.01  # What a mask leaves out is still painted with about the right colours.
+ERROR_LIMITS = np.array([0.075, 0.055, 0.05, 0.075], np.float32)
+LIMIT_POWERS = np.array([0.5, 0.3, 0.3, 0.5], np.float32)  # On the loss.
+LINE_SLACK = 0.3  # A faint line's limits fall with its contrast, to this share, so that it cannot vanish.
+MIN_WEIGHT = 0.01  # What a mask leaves out is still painted with about the right colours.
 
 # Masking. Each power is on the weight at quality 80, and grows as quality falls.
 GRAIN_FLOOR, TYPICAL_GRAIN = 8e-6, 1e-4  # Squared differences of neighbours. The first is 8-bit rounding.
+MASKING_GROWTH, MAX_MASKING = 0.7, 1.5  # They go with the loss to this power, up to this loss.
 GRAIN_POWER = 0.5
 COARSE_GRAIN_SHARE = 0.25  # Of that power. Grain hides less of a wide error.
-FINE_CONTRAST, COARSE_CONTRAST = 1e-3, 3e-3  # The variances of Y that start to hide each kind of error.
-FINE_CONTRAST_POWER, COARSE_CONTRAST_POWER = 0.2, 0.33
-BRIGHTNESS_POWER = 0.13  # On the gain.
-REPEAT_POWER, MOST_REPEATS = 0.35, 16  # A pixel that recurs hands its error on to those that copy it.
+CONTRAST, CONTRAST_POWER = 3e-3, 0.12  # The variance of Y that starts to hide wide errors.
+BRIGHTNESS_POWER, TYPICAL_RESPONSE = 0.22, 0.6  # On the gain, at any quality. Errors show more in the light.
+REPEAT_POWER, MAX_REPEATS = 0.35, 16  # A pixel that recurs hands its error on to those that copy it.
 # The score hardly minds rings in a shadow, but people do. And nobody sees a little noise in its alpha. From
-# this distance up, a shadow weighs so much more at quality 80, and noise of so many levels is dropped.
-SHADOWS_FROM, SHADOW_WEIGHT, ALPHA_NOISE = 0.45, 24.0, 1.5
+# this loss up, a shadow weighs so much more at quality 80, and noise of so many levels is dropped.
+SHADOWS_FROM, SHADOW_WEIGHT, ALPHA_NOISE = 0.45, 36.0, 1.5
+MIN_ROUGHNESS = 0.01  # An alpha that is more even than this is no shadow.
 ROUNDING_VARIANCE = 0.15  # A shadow with no more noise is smooth already, and a blur would only bend it.
 
 
 class DistortionModel(NamedTuple):
     """The model at one quality."""
 
-    distance: float  # From a perfect score, over that of quality 80.
+    loss: float  # The points that the quality is short of a perfect score, over the 20 of quality 80.
     is_small: bool = False  # Whether the picture has too few scales for the metric.
     dither: float = 1.0  # From 0 to 1: how far errors cancel between neighbours.
 
     @property
     def limits(self) -> Singles:
         """The greatest error in each channel, in the units of points."""
-        return ERROR_LIMITS * np.float32(UNIT * self.distance**0.5)
+        return np.asarray(UNIT * ERROR_LIMITS * self.loss**LIMIT_POWERS, np.float32)
 
     @property
     def decays(self) -> Singles:
@@ -86,47 +87,45 @@ class DistortionModel(NamedTuple):
         self, pixels: Packed, importance: Singles | None = None, mask: Mask | None = None
     ) -> tuple[Band, Singles]:
         """Model some rows. Also return how much each of their colours matters."""
-        if self.distance > SHADOWS_FROM and pixels.min() < OPAQUE:
+        if self.loss > SHADOWS_FROM and pixels.min() < OPAQUE:
             pixels, is_shadow = _smoothed_shadows(pixels)
-            boost = 1 + is_shadow * np.float32(SHADOW_WEIGHT * self.distance**2)
+            boost = 1 + is_shadow * np.float32(SHADOW_WEIGHT * self.loss**2)
             importance = boost if importance is None else importance * boost
         colors, indices = index_colors(pixels)
         points, repeats = points_of(colors), count_repeats(pixels, WINDOW).reshape(pixels.shape)
-        by_repeats = np.minimum(np.arange(1, 257, dtype=np.float32), MOST_REPEATS) ** (REPEAT_POWER / 2)
-        scales, slack = by_repeats.astype(np.float32).take(repeats), np.ones((1, pixels.shape[1]), np.float32)
+        by_repeats = np.minimum(np.arange(1, 257, dtype=np.float32), MAX_REPEATS) ** (REPEAT_POWER / 2)
+        scales = by_repeats.astype(np.float32).take(repeats)
         if importance is not None:
             scales *= np.sqrt(importance)
         if mask is not None:
-            weights = np.maximum(mask, np.float32(LEAST_WEIGHT))
-            scales *= np.sqrt(weights)
-            slack = np.power(weights, -0.5, dtype=np.float32)
+            scales *= (shares := np.sqrt(np.maximum(mask, np.float32(MIN_WEIGHT))))
         maps = self._masking_maps(*block_statistics(points, indices))
-        gains, color_weights = pixel_gains(points, indices, maps, self._lane_gains(), scales)
+        gains, slack, color_weights = pixel_gains(points, indices, maps, self._lane_gains(), scales)
         if mask is not None:
+            slack /= shares
             color_weights *= np.bincount(indices.ravel(), mask.ravel()) > 0
         return Band(colors, points, indices, gains, slack, self.decays), color_weights
 
     def _masking_maps(self, luma: Singles, grain: Singles) -> Singles:
         """Return the maps of `pixel_gains`. Grain and contrast hide errors, and smooth areas show them."""
-        strength, response = min(self.distance, 2) ** 0.7 / 2, luma + Y_OFFSET
+        strength, response = min(self.loss, MAX_MASKING) ** MASKING_GROWTH / 2, luma + Y_OFFSET
         # A mean of negative powers is led by the smoothest blocks, so a lone edge does not pass for grain.
         smoothness = np.log(blurred(np.exp(np.log((grain + GRAIN_FLOOR) / TYPICAL_GRAIN) * -GRAIN_POWER)))
-        near, near_square = blurred(response), blurred(response * response)
-        wide = blurred(near)
-        fine = np.log1p((np.abs(near_square - near * near) + blurred(grain)) / FINE_CONTRAST)
-        coarse = np.log1p(np.abs(blurred(near_square) - wide * wide) / COARSE_CONTRAST)
-        brightness = BRIGHTNESS_POWER * np.log(wide / 0.6)
-        fine = brightness + strength * (smoothness - FINE_CONTRAST_POWER * fine)
-        coarse = brightness + strength * (COARSE_GRAIN_SHARE * smoothness - COARSE_CONTRAST_POWER * coarse)
+        mean = blurred(blurred(response))
+        contrast = np.log1p(np.abs(blurred(blurred(response * response)) - mean * mean) / CONTRAST)
+        brightness = BRIGHTNESS_POWER * np.log(mean / TYPICAL_RESPONSE)
+        fine = brightness + strength * smoothness
+        coarse = brightness + strength * (COARSE_GRAIN_SHARE * smoothness - CONTRAST_POWER * contrast)
         light = blurred(blurred(response * response * response))
-        return np.exp([fine, coarse, coarse - np.log(light) * (2 / 3)])
+        slack = (np.sqrt(grain) / ERROR_LIMITS[0]).clip(LINE_SLACK, 1)  # About 0.4 of a line's contrast.
+        return np.stack([np.exp(fine), np.exp(coarse), np.exp(coarse - np.log(light) * (2 / 3)), slack])
 
     def _lane_gains(self) -> Singles:
-        weights, decays = LANE_TABLE[:, 0].copy(), LANE_TABLE[:, 1:]
-        weights[CHANNELS:] *= self.distance**COARSE_POWER
+        weights, decays = LANE_TABLE[:, 0].copy(), LANE_TABLE[:, 1:].T
+        weights[CHANNELS:] *= min(self.loss, 1) ** COARSE_POWER
         weights[2] *= SMALL_BLUE_WEIGHT if self.is_small else 1
         gains = np.zeros((3, LANES), np.float32)
-        areas = ((1 + decays) / (1 - decays)).prod(axis=1)
+        areas = ((1 + decays) / (1 - decays)).prod(axis=0)
         gains[[0, 0, 0, 1, 2, 2, 2, 2], range(LANES)] = FULL_GAIN * np.sqrt(weights / areas)
         return gains
 
@@ -138,6 +137,7 @@ def _smoothed_shadows(pixels: Packed) -> tuple[Packed, Flags]:
     roughness = blurred(np.square(alpha - smooth))
     is_quiet = is_partial & (roughness < ALPHA_NOISE**2)
     is_noisy = is_quiet & (roughness - np.square(blurred(alpha - smooth)) > ROUNDING_VARIANCE)
-    is_near = blurred(blurred(is_quiet.astype(np.float32))) > 0  # An edge hides no rings beside it.
+    # An edge hides no rings beside it.
+    is_near = blurred(blurred((is_quiet & (roughness > MIN_ROUGHNESS)).astype(np.float32))) > 0
     smoothed = pixels & 0xFFFFFF | np.rint(smooth).astype(np.uint32) << 24
     return np.where(is_noisy, smoothed * (smoothed >= 1 << 24), pixels), is_partial & is_near

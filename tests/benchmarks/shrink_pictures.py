@@ -7,37 +7,54 @@ from pathlib import Path
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 import vividq
-from tests.benchmarks.test_shrink import SETTINGS, run, score
+from tests.benchmarks.test_shrink import SETTINGS, pngquant_and_oxipng, rgba, run, score
+from tests.files import saved
 from tests.reference import ROOT
 from vividq.io_utils.formats.png.writer import png_of
 
 FOLDER = Path(os.environ["VIVIDQ_DATA"]) / "gb82"
-CROPS = {"baby": (150, 130), "mc3": (190, 210)}
-WIDTH, HEIGHT, CAPTION, GAP = 150, 110, 26, 4
+WIDTH, HEIGHT, ZOOM, CAPTION, GAP = 100, 56, 3, 26, 4
+
+
+def sprite():
+    """A photograph in a disc, over a soft shadow."""
+    disc = Image.new("L", (1024, 1024))
+    ImageDraw.Draw(disc).ellipse((140, 110, 860, 830), fill=255)
+    disc = disc.resize((256, 256), Image.LANCZOS)
+    picture = Image.new("RGBA", disc.size)
+    picture.putalpha(
+        disc.rotate(0, translate=(6, 12)).filter(ImageFilter.GaussianBlur(9)).point(lambda a: a // 2)
+    )
+    face = Image.open(FOLDER / "photos" / "flowers.png").resize(disc.size, Image.LANCZOS)
+    face.putalpha(disc)
+    return saved(np.array(Image.alpha_composite(picture, face)))
 
 
 def draw_crops():
-    sheet = Image.new("RGB", (3 * (2 * WIDTH + GAP) - GAP, len(CROPS) * (2 * HEIGHT + CAPTION)), "white")
-    for row, (name, (left, top)) in enumerate(CROPS.items()):
-        content = (FOLDER / "photos" / f"{name}.png").read_bytes()
-        original, peer = vividq.load(content), run(["pngquant", "-"], content)[0]
-        ours = vividq.shrink(content, quality=score(original, vividq.load(peer))).data
+    wiki, messages = (
+        (FOLDER / "screens" / f"{name}.png").read_bytes() for name in ("codec_wiki", "gmessages")
+    )
+    crops = [(wiki, 40, 205), (messages, 85, 470), (sprite(), 140, 170)]
+    cell = ZOOM * WIDTH + GAP, ZOOM * HEIGHT + CAPTION
+    sheet = Image.new("RGB", (3 * cell[0] - GAP, len(crops) * cell[1]), "white")
+    for row, (content, left, top) in enumerate(crops):
+        original, peer = rgba(content), pngquant_and_oxipng(content, SETTINGS["quality 0-80"])[0]
+        ours = vividq.shrink(original, quality=score(original, rgba(peer))).data
         for column, (tool, data) in enumerate(
-            {"original": content, "pngquant": peer, "vividq shrink": ours}.items()
+            {"original": content, "pngquant, oxipng": peer, "vividq": ours}.items()
         ):
-            x, y, pixels = column * (2 * WIDTH + GAP), row * (2 * HEIGHT + CAPTION), vividq.load(data)
-            sheet.paste(
-                Image.fromarray(pixels[top:, left:][:HEIGHT, :WIDTH].repeat(2, 0).repeat(2, 1)), (x, y)
-            )
+            x, y, pixels = column * cell[0], row * cell[1], rgba(data)
+            crop = Image.fromarray(pixels[top:, left:][:HEIGHT, :WIDTH].repeat(ZOOM, 0).repeat(ZOOM, 1))
+            sheet.paste(crop, (x, y), crop)
             caption = (
                 f"{tool}: {len(data) / 1000:.0f} kB"
-                + f", quality {score(original, pixels):.1f}" * bool(column)
+                + f", quality {score(original, pixels):.0f}" * bool(column)
             )
             ImageDraw.Draw(sheet).text(
-                (x + 2, y + 2 * HEIGHT + 3), caption, "black", ImageFont.load_default(15)
+                (x + 2, y + ZOOM * HEIGHT + 3), caption, "black", ImageFont.load_default(15)
             )
     (ROOT / "docs" / "shrink.png").write_bytes(png_of(np.asarray(sheet)))
 

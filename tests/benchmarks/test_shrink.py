@@ -1,4 +1,4 @@
-"""`shrink` beside pngquant and gifsicle. Scores are our own SSIMULACRA 2."""
+"""`shrink` beside pngquant and oxipng. Scores are our own SSIMULACRA 2."""
 
 import json
 import resource
@@ -8,19 +8,20 @@ import sys
 import time
 
 import numpy as np
+import oxipng
 import pytest
 from PIL import Image
 
 import vividq
+from tests.files import frames_in, saved
+from tests.heuristics.shrinking.damage import speck, stain
 from tests.reference import ROOT
 from vividq.heuristics.palette.efforts import NO_MOVES, plan_for
 from vividq.heuristics.shrinking import palettes
-from vividq.io_utils.pictures.clips import Clip, decode_clip
-from vividq.io_utils.pictures.frames import Timing
-from vividq.objective.perception.meter import Meter
+from vividq.objective.perception.meter import Meter, packed_rgba
 
 SETTINGS = {"default": [], "quality 0-80": ["--quality", "0-80"]}
-NEEDED = ("pngquant", "butteraugli_main", "ffmpeg", "gifsicle")
+NEEDED = ("pngquant", "butteraugli_main")
 pytestmark = pytest.mark.skipif(not all(map(shutil.which, NEEDED)), reason=f"needs {', '.join(NEEDED)}")
 
 
@@ -42,9 +43,18 @@ def timed_shrink(image, **options):
 
 
 def score(original, picture):
-    _, firsts, labels = np.unique(picture[..., :3] @ [1, 256, 65536], return_index=True, return_inverse=True)
-    palette = picture[..., :3].reshape(-1, 3)[firsts]
-    return Meter(original).scores(palette, labels.reshape(picture.shape[:2]))[0]
+    return Meter(packed_rgba(original)).score(packed_rgba(picture))
+
+
+def rgba(content):
+    return frames_in(content)[0]
+
+
+def pngquant_and_oxipng(content, arguments):
+    """Return their file and their CPU time."""
+    quantized, seconds = run(["pngquant", *arguments, "-"], content)
+    started = time.process_time()
+    return oxipng.optimize_from_memory(quantized, level=2), seconds + time.process_time() - started
 
 
 def butteraugli(path, data, folder):
@@ -59,10 +69,49 @@ def cases(shared_data, kind):
             yield shared_data / "gb82" / name, SETTINGS[setting], figures[setting]
 
 
-@pytest.mark.parametrize(("kind", "most_bytes"), [("photos", 0.62), ("screens", 0.85)])
-def test_gb82(shared_data, check, tmp_path, kind, most_bytes):
+def compare(path, stored):
+    """Return a row for each setting, and one for our default: our figures, and then the peers'.
+
+    Metadata is left out on both sides. pngquant 3's files are used if they are `stored`.
+    """
+    pixels = rgba(path.read_bytes())
+    content, same_score = saved(pixels if pixels[..., 3].min() < 255 else pixels[..., :3]), []
+    for setting, arguments in SETTINGS.items():
+        peer, peer_seconds = pngquant_and_oxipng(content, arguments)
+        if stored:
+            peer = (stored / setting.split()[-1] / path.parent.name / path.name).read_bytes()
+        shrunk, seconds = timed_shrink(content, quality=score(pixels, rgba(peer)))
+        same_score.append([(len(shrunk.data), seconds), (len(peer), peer_seconds)])
+    files = vividq.shrink(content).data, peer
+    return same_score, [(len(data), stain(pixels, rgba(data)), speck(pixels, rgba(data))) for data in files]
+
+
+@pytest.mark.parametrize(
+    ("folder", "most_bytes", "most_time"),
+    [
+        ("published/screens", 0.7, 1),
+        ("published/art", 0.55, 2),
+        ("published/sprites", 0.75, 2),
+        ("gb82/screens", 0.85, 2),
+    ],
+)
+def test_pictures_that_people_publish(shared_data, check, folder, most_bytes, most_time):
+    stored = shared_data / "published_pngquant" if folder.startswith("published") else None
+    found = [compare(path, stored) for path in sorted((shared_data / folder).glob("*.png"))]
+    same_score, by_default = np.concatenate([rows for rows, _ in found]), np.array([row for _, row in found])
+    size, seconds = np.divide(*same_score.sum(axis=0))
+    check(f"{folder}: bytes / the peers', at their score", size, at_most=most_bytes)
+    check(f"{folder}: the same, for the worst picture", np.divide(*same_score[..., 0].T).max(), at_most=1.05)
+    check(f"{folder}: CPU time / the peers'", seconds, at_most=most_time)
+    size, stains, _ = np.divide(*by_default.sum(axis=0))
+    check(f"{folder}, by default: bytes / those at 0-80", size, at_most=0.8 if stored else 0.85)
+    check(f"{folder}, by default: stains / those at 0-80", stains, at_most=1)
+    check(f"{folder}, by default: the worst speck, in L*", by_default[:, 0, 2].max(), at_most=12)
+
+
+def test_photographs(shared_data, check, tmp_path):
     ours, fast, theirs, over = [], [], [], []
-    for path, arguments, peer in cases(shared_data, kind):
+    for path, arguments, peer in cases(shared_data, "photos"):
         content, quality = path.read_bytes(), peer["ssimulacra2"]
         theirs.append((peer["bytes"], run(["pngquant", *arguments, "-"], content)[1], peer["butteraugli"]))
         shrunk, seconds = timed_shrink(content, quality=quality)
@@ -71,16 +120,24 @@ def test_gb82(shared_data, check, tmp_path, kind, most_bytes):
         shrunk, seconds = timed_shrink(content, quality=quality, effort="fast")
         fast.append((len(shrunk.data), seconds, 0))
     size, seconds, distance = np.sum(ours, axis=0) / np.sum(theirs, axis=0)
-    check(f"{kind}: bytes / pngquant 3's", size, at_most=most_bytes)
-    for n, setting in enumerate(SETTINGS):
-        part = np.sum(ours[n::2], axis=0)[0] / np.sum(theirs[n::2], axis=0)[0]
-        check(f"{kind}: the same, at {setting} alone", part, at_most=most_bytes)
-    check(f"{kind}: Butteraugli / pngquant 3's", distance, at_most=1.05)
-    check(f"{kind}: CPU time / pngquant 2's", seconds, at_most=4)
-    check(f"{kind}: least score over the floor (mean {np.mean(over):.2f})", min(over), at_least=0)
+    check("photos: bytes / pngquant 3's", size, at_most=0.59)
+    check("photos: Butteraugli / pngquant 3's", distance, at_most=0.755)
+    check("photos: CPU time / pngquant 2's", seconds, at_most=4)
+    check(f"photos: least score over the floor (mean {np.mean(over):.2f})", min(over), at_least=0)
     size, seconds, _ = np.sum(fast, axis=0) / np.sum(theirs, axis=0)
-    check(f"{kind}, fast: bytes / pngquant 3's", size, at_most=0.8 if kind == "photos" else 1)
-    check(f"{kind}, fast: CPU time / pngquant 2's", seconds, at_most=1)
+    check("photos, fast: bytes / pngquant 3's", size, at_most=0.8)
+    check("photos, fast: CPU time / pngquant 2's", seconds, at_most=1)
+
+
+def test_a_floor_out_of_reach(shared_data, check):
+    picture = np.hstack(
+        [vividq.load(path) for path in sorted((shared_data / "gb82/photos").glob("*.png"))[::2]]
+    )
+    picture = np.vstack([picture, picture[::-1, ::-1]])
+    missed, seconds = timed_shrink(picture, quality=82)
+    named, usual = timed_shrink(picture, quality=int(missed.note.split("-q ")[1].split()[0]))
+    check("a floor out of reach: CPU time / that of the one it names", seconds / usual, at_most=1.5)
+    check("a floor out of reach: colours at the one it names", named.colors or np.inf, at_most=256)
 
 
 def test_other_photographs(photographs, check, tmp_path):
@@ -119,45 +176,6 @@ def test_what_more_search_buys(shared_data, check, monkeypatch):
         best[0] / total("best")[0],
         at_most=1.02,
     )
-
-
-def pan(folder):
-    photograph, rng = vividq.load(folder / "photos" / "dog.png"), np.random.default_rng(0)
-    views = [photograph[150:390, 4 * n : 4 * n + 320] for n in range(16)]
-    return [(view + rng.normal(0, 1.5, view.shape)).round().clip(0, 255).astype(np.uint8) for view in views]
-
-
-def recording(folder):
-    """A line is typed and the page scrolls, while a pointer moves across."""
-    screenshot, frames = vividq.load(folder / "screens" / "imac_dark.png"), []
-    for n in range(30):
-        top = 20 * np.clip(n - 12, 0, 6)
-        frames.append(frame := screenshot[top : top + 400, :640].copy())
-        if n < 12:
-            frame[200:230, 20 + 12 * n :] = screenshot[0, 0]
-        for row in range(16):
-            frame[50 + 9 * n + row, 40 + 15 * n :][: 1 + 2 * row // 3] = 255
-    return frames
-
-
-@pytest.mark.parametrize("film", [pan, recording])
-def test_animations(shared_data, check, film):
-    frames = film(shared_data / "gb82")
-    source = "ffmpeg -v error -f rawvideo -pix_fmt rgb24 -s {1}x{0} -r 10 -i -".format(*frames[0].shape)
-    command = f"{source} -vf split[a][b];[a]palettegen[p];[b][p]paletteuse -f gif -"
-    peer, _ = run(["gifsicle", "-O3", "--lossy=60"], run(command.split(), np.array(frames).tobytes())[0])
-
-    def mean_score(data):
-        return np.mean([score(*pair) for pair in zip(frames, decode_clip("", data).frames, strict=True)])
-
-    quality = mean_score(peer)
-    data = vividq.shrink(Clip(frames, Timing([100] * len(frames), 0)), quality=quality, format="gif").data
-    check(
-        f"{film.__name__}: bytes / ffmpeg and gifsicle's, at {quality:.1f}",
-        len(data) / len(peer),
-        at_most=0.85,
-    )
-    check(f"{film.__name__}: mean score over theirs", mean_score(data) - quality, at_least=0)
 
 
 def test_24_megapixels(shared_data, check):

@@ -24,9 +24,9 @@ from vividq.objective.kernels.simd import (
 
 WINDOW, SHORTEST, LONGEST = 32_768, 3, 258  # Deflate's greatest distance, and its lengths.
 RUNS = WINDOW + 1  # Added to a label, it stands for the distance of a run of that label.
-MOST_MATCHES = 128
+MAX_MATCHES = 128
 FADE_PIXELS = 32  # After so many, next to nothing is left of an error.
-SLOTS = MOST_MATCHES + END + 2  # Runs are never refused.
+SLOTS = MAX_MATCHES + END + 2  # Runs are never refused.
 
 
 class Tokens(NamedTuple):
@@ -73,7 +73,7 @@ def offer(
 ) -> uint64:
     """Open a match if the file can code it, and return the number that are live."""
     distance = min(uint64(here - source), uint64(WINDOW))
-    fits = (finder.state[OLDEST] <= source) & (distance < uint64(WINDOW)) & (live < uint64(MOST_MATCHES))
+    fits = (finder.state[OLDEST] <= source) & (distance < uint64(WINDOW)) & (live < uint64(MAX_MATCHES))
     return live + (
         uint64(fits) & open_match(beam, live, here, distance, source, costs.distances[distance], carried)
     )
@@ -139,9 +139,19 @@ def best_to_close(beam: Beam, live: uint64, span: int, costs: Tokens, best: floa
 
 @inner
 def prune(
-    beam: Beam, live: uint64, best: float32, here: int, span: int, finder: MatchFinder, costs: Tokens
+    beam: Beam,
+    live: uint64,
+    best: float32,
+    here: int,
+    span: int,
+    finder: MatchFinder,
+    costs: Tokens,
+    fresh: int,
 ) -> uint64:
-    """Move the matches on to `here`, and keep those that are cheaper than opening them anew."""
+    """Move the matches on to `here`, and keep those that are cheaper than opening them anew.
+
+    A new run of the label `fresh` would also need a literal.
+    """
     kept = uint64(0)
     for n in range(np.int64(live)):
         cost, distance, length = beam.costs[n] - best, beam.distances[n], beam.lengths[n]
@@ -149,6 +159,7 @@ def prune(
         beam.costs[kept], beam.sources[kept] = cost, source
         beam.lengths[kept], beam.distances[kept] = length, distance
         store(beam.carried, (kept, 0), load(beam.carried, (n, 0), LANES))
+        cost -= costs.literals[uint64(fresh)] if (distance == RUNS + fresh) & (fresh != HOLD) else float32(0)
         alive = cost < costs.distances[distance if distance < RUNS else uint32(distance != RUNS + HOLD)]
         if len(finder.reaches) and distance < RUNS:
             alive &= length < finder.reaches[uint64(source - length)]

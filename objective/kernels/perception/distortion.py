@@ -27,6 +27,7 @@ CHANNELS, LANES = 4, 8
 UNIT = 50_000  # A channel's range, in the whole numbers that are stored.
 TINY = float32(1e-9)  # Keeps decaying sums from becoming denormal, which is slow.
 SOLID = 2  # A colour counts more where it repeats the pixel beside or above it, since its errors add up.
+LINE_REACH = 4  # A pixel is in a line if those so far off on both sides have its colour too.
 CACHE_BITS = 16
 GOLDEN = 0x9E3779B97F4A7C15  # 2**64 over the golden ratio, for multiplicative hashing.
 
@@ -38,7 +39,7 @@ class Band(NamedTuple):
     points: Rank2[Lanes]  # Of each colour.
     indices: Rank2[NDArray[uint32]]  # Each pixel's place among the colours.
     gains: Rank3[Lanes]  # Of each pixel.
-    slack: Rank2[Singles]  # A factor on each pixel's error limit. One row may stand for all.
+    slack: Rank2[Singles]  # A factor on each pixel's error limit.
     decays: Rank2[Singles]  # Of each lane, across and then down.
 
 
@@ -112,13 +113,14 @@ def count_repeats(pixels: ReadOnly[Rank2[Packed]], window: int) -> Rank1[Bytes]:
     keys, places = np.zeros(1 << CACHE_BITS, uint64), np.zeros(1 << CACHE_BITS, uint32)
     for y in range(height - 1, -1, -1):
         row = pixels[y]
-        for x in range(width - 3, 0, -1):
-            if row[x - 1] == row[x] == row[x + 1]:
+        for x in range(width - 1, -1, -1):
+            left, right = uint64(row[max(x - 1, 0)]), uint64(row[min(x + 1, width - 1)])
+            if left == row[x] == right:
                 continue
             key = (
-                (uint64(row[x - 1]) << uint64(32) | row[x]) * uint64(GOLDEN)
-                + (uint64(row[x + 1]) << uint64(29))
-                + row[x + 2]
+                (left << uint64(32) | row[x]) * uint64(GOLDEN)
+                + (right << uint64(29))
+                + row[min(x + 2, width - 1)]
             )
             slot = hashed(key, CACHE_BITS)
             if keys[slot] == key and places[slot] < y * width + x + window:
@@ -134,17 +136,19 @@ def pixel_gains(
     blocks: Rank3[Singles],
     lanes: Rank2[Singles],
     scales: Rank2[Singles],
-) -> tuple[Rank3[Lanes], Rank1[Singles]]:
-    """Return each pixel's gains, and how much each colour matters.
+) -> tuple[Rank3[Lanes], Rank2[Singles], Rank1[Singles]]:
+    """Return each pixel's gains and slack, and how much each colour matters.
 
-    `blocks` has three maps for blocks of 2×2: fine sensitivity, coarse sensitivity, and the latter over the
-    local slope of light against Y. `lanes` has each lane's share of these.
-    The third is multiplied by the pixel's own slope, since wide areas mix in linear light.
+    `blocks` has four maps for blocks of 2×2: fine sensitivity; coarse sensitivity; the latter over the local
+    slope of light against Y; and the slack of a pixel in a line. `lanes` has each lane's share of the first
+    three. The third is multiplied by the pixel's own slope, since wide areas mix in linear light.
     """
+    slack, (height, width) = np.empty(indices.shape, float32), indices.shape
     gains, weights = np.empty((*indices.shape, LANES), uint16), np.zeros(len(points), float32)
-    for y in range(indices.shape[0]):
+    for y in range(height):
         fine, coarse, mixed = blocks[0, y >> 1], blocks[1, y >> 1], blocks[2, y >> 1]
-        for x in range(indices.shape[1]):
+        above, below = indices[max(y - LINE_REACH, 0)], indices[min(y + LINE_REACH, height - 1)]
+        for x in range(width):
             index, block = indices[y, x], x >> 1
             dark, light = points[index, 0], points[index, 3]
             response = (float32(dark) + float32(light)) * float32(0.5 / UNIT) + Y_OFFSET
@@ -153,7 +157,11 @@ def pixel_gains(
             store(gains, (y, x, 0), if_less(gain, 65_535, gain, 65_535))
             across, down = index == indices[y, max(x - 1, 0)], index == indices[max(y - 1, 0), x]
             weights[index] += (coarse[block] * scales[y, x]) ** 2 * (1 + SOLID * across) * (1 + SOLID * down)
-    return gains, weights
+            left, right = indices[y, max(x - LINE_REACH, 0)], indices[y, min(x + LINE_REACH, width - 1)]
+            in_row = across & (index == left) & (index == right)
+            in_column = down & (index == above[x]) & (index == below[x])
+            slack[y, x] = blocks[3, y >> 1, block] if in_row | in_column else 1
+    return gains, slack, weights
 
 
 @kernel

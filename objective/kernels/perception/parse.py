@@ -71,6 +71,7 @@ class MatchDepth(NamedTuple):
 
     hashed: tuple[int, int, int, int]  # From each of the hash tables. The greatest is a power of two.
     above: int  # From the nearest places in the rows above.
+    lzw: bool = False  # Whether only the strings that GIF's LZW has learnt may be copied.
 
 
 @kernel
@@ -117,7 +118,7 @@ def parse_band(
     tokens, terms = np.zeros((width, 3), np.int64), np.zeros((4, LANES), float32)
     labels, kinds = np.empty((height, width), np.uint16), np.empty(width, np.uint8)
     for y in range(height):
-        start, slack = FIRST + y * (width + 1), band.slack[min(y, len(band.slack) - 1)]
+        start, slack = FIRST + y * (width + 1), band.slack[y]
         before, same = previous[min(y, len(previous) - 1)], held[min(y, len(held) - 1)]
         row = Row(
             start,
@@ -153,8 +154,8 @@ def parse_band(
                 label = provisional[x]
             finder.history[uint64(start + x)], labels[y, x] = label, before[x] if label == HOLD else label
             store(columns, (x, 0), column * decay + TINY)
-        _count_tokens(row, counts)
-        if len(finder.reaches):
+        _count_tokens(row, finder, counts)
+        if depth.lzw:
             index_for_lzw(finder, start, width)
         else:
             index_for_deflate(finder, guides, start, indexed, width)
@@ -166,14 +167,17 @@ def _parse_row(
     row: Row, finder: MatchFinder, beam: Beam, costs: Tokens, depth: MatchDepth
 ) -> tuple[float, int]:
     """Find the best token that ends at each pixel. Return the row's cost, and how much of it is indexed."""
-    x, live, last, carried, total, indexed = 0, uint64(0), 0, splat(0, LANES), 0.0, 0
+    x, live, last, carried, total, indexed = 0, uint64(0), int(np.int64(END)), splat(0, LANES), 0.0, 0
     while x < len(row.kinds):
         here, span = row.start + x, _fixed_span(row, x)
         if row.previous[uint64(x)] != END:
             live += open_match(beam, live, here, uint64(RUNS + HOLD), HOLD, costs.distances[0], carried)
         if x:
-            last = row.provisional[uint64(x)] if span > 1 else last
             live += open_match(beam, live, here, uint64(RUNS + last), last, costs.distances[1], carried)
+        fresh = _fresh_run(row, x, last)
+        if fresh != HOLD:
+            cost = costs.literals[uint64(fresh)] + costs.distances[1]
+            live += open_match(beam, live, here, uint64(RUNS + fresh), fresh, cost, carried)
         live = _find_matches(beam, live, row, x, finder, costs, depth, carried)
         if row.kinds[uint64(x)] == FREE:
             pixel = pixel_at(row, x)
@@ -195,12 +199,23 @@ def _parse_row(
             last, carried = finder.history[uint64(source)], load(beam.carried, (slot, 0), LANES)
         x, total = x + span, total + float(best)
         row.tokens[uint64(x - 1), 0], row.tokens[uint64(x - 1), 1] = source, length
-        live = prune(beam, live, best, row.start + x, span, finder, costs)
+        live = prune(beam, live, best, row.start + x, span, finder, costs, _fresh_run(row, x, last))
         if depth.hashed[BY_NEAREST] and x >= indexed + DRAFT_LAG + DRAFT_PIXELS and x < len(row.kinds):
             _write_labels(row, finder, indexed, x)
             index_for_deflate(finder, row.nearest, row.start, indexed, x - DRAFT_LAG)
             indexed = x - DRAFT_LAG
     return total, indexed
+
+
+@inner
+def _fresh_run(row: Row, x: int, last: int) -> int:
+    """Return the label of a run that could start here with a literal, or else `HOLD`.
+
+    A rare label may not be worth a literal for one pixel, and yet be worth it for a whole line.
+    """
+    label = int(np.int64(row.nearest[uint64(x)]))
+    is_run = (label == row.nearest[uint64(x + 1)]) & (label == row.nearest[uint64(x + 2)])
+    return label if is_run & (label != last) & (row.provisional[uint64(x)] != HOLD) & (label < HOLD) else HOLD
 
 
 @inner
@@ -257,13 +272,13 @@ def _write_labels(row: Row, finder: MatchFinder, first: int, end: int) -> None:
 
 
 @inner
-def _count_tokens(row: Row, counts: Tokens) -> None:
+def _count_tokens(row: Row, finder: MatchFinder, counts: Tokens) -> None:
     x = len(row.kinds) - 1
     while x >= 0:
         source, length = row.tokens[x, 0], row.tokens[x, 1]
-        if length == 1:
+        if length == 1 or (source < HOLD and finder.history[row.start + x - length] != source):
             counts.literals[source] += 1
-        else:
+        if length > 1:
             counts.lengths[min(length, LONGEST)] += 1
             counts.distances[int(source != HOLD) if source < END else row.start + x - source] += 1
         x -= length

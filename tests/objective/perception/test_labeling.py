@@ -10,7 +10,7 @@ from tests.reference import ROOT
 from vividq.objective.kernels.perception.distortion import count_repeats, entry_sums, index_colors, points_of
 from vividq.objective.kernels.perception.match_finder import END, FIRST
 from vividq.objective.kernels.perception.parse import MatchDepth
-from vividq.objective.perception.bits import BitCosts, estimated_size
+from vividq.objective.perception.bits import estimated_size, token_costs
 from vividq.objective.perception.labeling import label_band, nearest, palette_tables
 from vividq.objective.perception.meter import OPAQUE, packed_rgba
 from vividq.objective.perception.model import CHANNEL_SCALES, LEVEL, DistortionModel
@@ -30,13 +30,13 @@ def distortion(band, points):
     )
 
 
-def labelled(band, palette, multiplier, depth=DEPTH, flat=0, lzw=False, older=NO_COLORS, motion=()):
+def labelled(band, palette, multiplier, depth=DEPTH, flat=0, older=NO_COLORS, motion=()):
     """Return the labels, their tokens, the parse's cost and the part of it that is bits."""
     uses = np.bincount(nearest(band.points, palette)[band.indices].ravel())
-    costs = BitCosts.of(np.array([uses / 8, uses]), multiplier * LEVEL, lzw)
+    costs = token_costs(np.array([uses / 8, uses]), multiplier * LEVEL, depth.lzw)
     tables = palette_tables(palette, older, costs, 32, MODEL.limits)
     labels, counts, cost = label_band(band, palette, flat, tables, costs, depth, *motion)
-    pairs = zip(counts, costs.in_rows(labels.shape[1]), strict=True)
+    pairs = zip(counts, costs, strict=True)
     return (
         labels,
         counts,
@@ -75,14 +75,16 @@ def test_a_parse_keeps_its_constraints_and_its_cost_is_the_one_recomputed(
         np.uint16
     )
     band, lzw = MODEL.band(pixels, (~held).astype(np.float32))[0], matches == "lzw"
-    depth = MatchDepth(hashed=(4 * lzw, 4, 4, 4 * (matches == "own row")), above=3 * (not lzw))
-    labels, _, cost, paid = labelled(band, palette, multiplier, depth, 1, lzw, older, (previous, held))
+    depth = MatchDepth(hashed=(4 * lzw, 4, 4, 4 * (matches == "own row")), above=3 * (not lzw), lzw=lzw)
+    labels, _, cost, paid = labelled(band, palette, multiplier, depth, 1, older, (previous, held))
 
     shown = np.concatenate([np.resize(palette, FIRST), older])[labels]
     points = points_of(shown.ravel()).reshape(height, width, -1)
     wanted = band.points[band.indices].astype(float)
     least = np.abs(points_of(palette)[nearest(band.points, palette)[band.indices]] - wanted)
-    assert (np.abs(points - wanted) <= np.maximum(np.tile(MODEL.limits, 2), least + 1))[~held].all()
+    assert (
+        np.abs(points - wanted) <= np.maximum(np.tile(MODEL.limits, 2) * band.slack[..., None], least + 1)
+    )[~held].all()
     assert np.array_equal(labels[held], previous[held])
     assert not labels[is_flat & ~held].any()
     assert (shown[pixels >= OPAQUE] >= OPAQUE).all()

@@ -54,8 +54,9 @@ def icon():
     ("quality", "effort", "most_over"), [(80, "fast", 6), (80, "normal", 2), (85, "best", 1)]
 )
 def test_quality_is_a_floor_that_the_plain_reference_confirms(quality, effort, most_over):
-    shrunk = vividq.shrink(LARGER, quality=quality, effort=effort)
-    score = ssimulacra2(LARGER, decoded(shrunk.data))
+    picture = GRAINY[:400, :400]  # A smaller one may end well over its floor.
+    shrunk = vividq.shrink(picture, quality=quality, effort=effort)
+    score = ssimulacra2(picture, decoded(shrunk.data))
     assert shrunk.quality == pytest.approx(score, abs=0.05)
     assert quality <= shrunk.quality < quality + most_over
     assert shrunk.colors == len(Image.open(io.BytesIO(shrunk.data)).getcolors())

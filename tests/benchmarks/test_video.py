@@ -1,0 +1,105 @@
+"""GIFs beside gifski's, and beside those of ffmpeg with gifsicle. Scores are means over frames."""
+
+import io
+import shutil
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image, ImageSequence
+
+import vividq
+from tests.benchmarks.test_shrink import run, score
+from vividq.io_utils.pictures.clips import Clip
+from vividq.io_utils.pictures.frames import Timing
+
+WIDTH, FPS = 480, 10
+COMMAND = [sys.executable, "-m", "vividq", "shrink"]
+
+
+def mean_score(frames, data):
+    """A frame of a GIF may stand for several that are alike."""
+    images = ImageSequence.Iterator(Image.open(io.BytesIO(data)))
+    shown = [
+        each
+        for image in images
+        for each in [np.array(image.convert("RGB"))] * round(image.info["duration"] * FPS / 1000)
+    ]
+    assert abs(len(shown) - len(frames)) <= 1
+    return np.mean([score(*pair) for pair in zip(frames, shown, strict=False)])
+
+
+@pytest.mark.skipif(not shutil.which("gifski"), reason="needs gifski: npm install -g gifski")
+@pytest.mark.parametrize("name", ["bunny.mp4", "menu.webm"])
+def test_beside_gifski(shared_data, check, tmp_path, name):
+    video, ours, theirs = shared_data / "videos" / name, tmp_path / "ours.gif", tmp_path / "theirs.gif"
+    frames = vividq.load_clip(video, width=WIDTH, fps=FPS).frames
+    for n, frame in enumerate(frames):
+        Image.fromarray(frame).save(tmp_path / f"{n:04}.png")
+    peer_seconds = run(["gifski", "-r", str(FPS), "-o", theirs, *sorted(tmp_path.glob("*.png"))])[1]
+    quality = mean_score(frames, theirs.read_bytes())
+    seconds = run([*COMMAND, video, "-o", ours, f"--width={WIDTH}", f"--fps={FPS}", f"--quality={quality}"])[
+        1
+    ]
+    check(
+        f"{name}: bytes / gifski's, at {quality:.1f}",
+        ours.stat().st_size / theirs.stat().st_size,
+        at_most=0.7,
+    )
+    check(f"{name}: CPU time of the whole command / gifski's", seconds / peer_seconds, at_most=2)
+    check(f"{name}: mean score over gifski's", mean_score(frames, ours.read_bytes()) - quality, at_least=0)
+
+
+def test_ten_times_the_frames(shared_data, check):
+    script = f"""
+import resource, sys, time, numpy as np, vividq
+from vividq.io_utils.pictures.clips import Clip
+from vividq.io_utils.pictures.frames import FrameStore, Timing
+photograph, count = vividq.load({str(shared_data / "gb82" / "photos" / "dog.png")!r}), int(sys.argv[1])
+frames = FrameStore(np.roll(photograph[150:390], 3 * n, axis=1)[:, :320].copy() for n in range(count))
+started = time.process_time()
+vividq.shrink(Clip(frames, Timing([100] * count, 0)), quality=70, format="gif")
+print(time.process_time() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+"""
+    short, long = (
+        np.array(run([sys.executable, "-c", script, count])[0].split(), float) for count in ("24", "240")
+    )
+    check("240 frames: CPU time / that of 24", long[0] / short[0], at_most=11)
+    check("240 frames: peak memory / that of 24", long[1] / short[1], at_most=2)
+
+
+def pan(folder):
+    photograph, rng = vividq.load(folder / "photos" / "dog.png"), np.random.default_rng(0)
+    views = [photograph[150:390, 4 * n : 4 * n + 320] for n in range(16)]
+    return [(view + rng.normal(0, 1.5, view.shape)).round().clip(0, 255).astype(np.uint8) for view in views]
+
+
+def recording(folder):
+    """A line is typed and the page scrolls, while a pointer moves across."""
+    screenshot, frames = vividq.load(folder / "screens" / "imac_dark.png"), []
+    for n in range(30):
+        top = 20 * np.clip(n - 12, 0, 6)
+        frames.append(frame := screenshot[top : top + 400, :640].copy())
+        if n < 12:
+            frame[200:230, 20 + 12 * n :] = screenshot[0, 0]
+        for row in range(16):
+            frame[50 + 9 * n + row, 40 + 15 * n :][: 1 + 2 * row // 3] = 255
+    return frames
+
+
+@pytest.mark.skipif(not all(map(shutil.which, ["ffmpeg", "gifsicle"])), reason="needs ffmpeg and gifsicle")
+@pytest.mark.parametrize("film", [pan, recording])
+def test_animations(shared_data, check, film):
+    frames = film(shared_data / "gb82")
+    source = "ffmpeg -v error -f rawvideo -pix_fmt rgb24 -s {1}x{0} -r 10 -i -".format(*frames[0].shape)
+    command = f"{source} -vf split[a][b];[a]palettegen[p];[b][p]paletteuse -f gif -"
+    peer, _ = run(["gifsicle", "-O3", "--lossy=60"], run(command.split(), np.array(frames).tobytes())[0])
+
+    quality = mean_score(frames, peer)
+    data = vividq.shrink(Clip(frames, Timing([100] * len(frames), 0)), quality=quality, format="gif").data
+    check(
+        f"{film.__name__}: bytes / ffmpeg and gifsicle's, at {quality:.1f}",
+        len(data) / len(peer),
+        at_most=0.85,
+    )
+    check(f"{film.__name__}: mean score over theirs", mean_score(frames, data) - quality, at_least=0)

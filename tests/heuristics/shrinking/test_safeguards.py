@@ -1,0 +1,163 @@
+"""Each safeguard, on a picture that needs it: the damage is under a bound with it, and over that without."""
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageFilter, ImageFont
+
+import vividq
+from tests.files import frames_in
+from tests.heuristics.shrinking.damage import speck, stain
+from tests.reference import ROOT
+from vividq.heuristics.shrinking import frames, palettes, rate_control
+from vividq.io_utils.pictures.clips import Clip
+from vividq.io_utils.pictures.frames import Timing
+from vividq.objective.perception import bits, model
+
+LAKE = vividq.load(ROOT / "data" / "samples" / "lake.jpg")
+MARBLES = vividq.load(ROOT / "data" / "samples" / "marbles.jpg")[100:300, 100:400].copy()
+NO_LIMITS = {"ERROR_LIMITS": np.ones(4, np.float32)}
+
+
+@pytest.fixture
+def guards(monkeypatch):
+    def guards(measure, bound, module, **switched_off):
+        assert measure() < bound
+        for name, value in switched_off.items():
+            monkeypatch.setattr(module, name, value)
+        assert measure() > bound
+
+    return guards
+
+
+def shrunk(pixels, **options):
+    return frames_in(vividq.shrink(pixels, **options).data, "RGBA"[: pixels.shape[2]])[0]
+
+
+def played(pictures, **options):
+    clip = Clip(pictures, Timing([100] * len(pictures), 0))
+    return frames_in(vividq.shrink(clip, format="gif", **options).data, "RGB")
+
+
+def page(shift=0):
+    """Lines of coloured text, with room around them."""
+    picture = Image.new("RGB", (1200, 800), (30, 32, 36))
+    for n, fill in enumerate(["#eee", "#e8c050", "#70b0f0", "#90d080", "#f07080"] * 2):
+        place, font = (40 + n + shift, 40 + 41 * n), ImageFont.load_default(26)
+        ImageDraw.Draw(picture).text(place, "Sphinx of black quartz, judge my vow. "[n:] * 2, fill, font)
+    return np.array(picture.resize((600, 400), Image.LANCZOS))
+
+
+def shadow(noise=0):
+    """A window over a soft shadow."""
+    alpha = Image.new("L", (400, 300))
+    ImageDraw.Draw(alpha).rectangle((60, 60, 340, 250), fill=150)
+    alpha = np.array(alpha.filter(ImageFilter.GaussianBlur(18)))
+    picture = np.zeros((300, 400, 4), np.uint8)
+    picture[..., 3] = alpha + (alpha > 3) * np.random.default_rng(0).integers(-noise, noise + 1, alpha.shape)
+    picture[50:230, 60:340] = np.dstack([page()[:180, :280], np.full((180, 280), 255)])
+    return picture
+
+
+def sky():
+    """A smooth gradient over a busy photograph."""
+    rows, columns = np.mgrid[:120, :300]
+    picture = np.vstack([MARBLES[:120], MARBLES])
+    picture[:120] = np.dstack([70 + rows / 2 + columns / 20, 120 + rows / 2, 220 + columns / 30])
+    return picture
+
+
+def test_text_has_no_specks(guards):
+    guards(lambda: speck(page(), shrunk(page())), 12, model, **NO_LIMITS)
+
+
+def test_text_has_no_stains(guards):
+    guards(lambda: stain(page(), shrunk(page())), 10, model, ERROR_LIMITS=np.float32([0.075, 1, 1, 0.075]))
+
+
+def test_the_error_limit_follows_the_quality():
+    low, high = (speck(page(), shrunk(page(), quality=quality)) for quality in (50, 92))
+    assert high < 8 < 12 < low < 20
+
+
+def test_text_has_no_specks_in_an_animation(guards):
+    pictures = [page(shift) for shift in (0, 1, 5)]
+    guards(lambda: max(map(speck, pictures, played(pictures))), 12, model, **NO_LIMITS)
+
+
+def test_small_lights_in_one_frame_keep_their_colours(guards):
+    pictures, lights = [MARBLES[:, n : n + 250].copy() for n in range(4)], (150, slice(10, 240, 80))
+    pictures[2][lights] = (0, 255, 0), (255, 0, 255), (0, 0, 255)
+
+    def error():
+        return np.abs(played(pictures, colors=128)[2] - pictures[2].astype(int))[lights].max()
+
+    guards(error, 40, palettes, OUTLIER_SHARE=0)
+
+
+def test_a_gradient_beside_a_photograph_stays_smooth(guards):
+    def roughness():
+        return np.abs(np.diff(shrunk(sky(), quality=75) - sky().astype(int), axis=0))[:110].mean()
+
+    guards(roughness, 1, model, GRAIN_POWER=0)
+
+
+def test_a_shadow_has_no_rings(guards):
+    def error():
+        return np.abs(shrunk(shadow())[..., 3] - shadow()[..., 3].astype(int)).max()
+
+    guards(error, 10, model, SHADOW_WEIGHT=0)
+
+
+def test_noise_in_a_shadow_costs_little(guards):
+    plain = len(vividq.shrink(shadow()).data)
+    guards(lambda: len(vividq.shrink(shadow(noise=2)).data) / plain, 1.23, model, ROUNDING_VARIANCE=np.inf)
+
+
+def test_faint_lines_are_not_lost(guards):
+    picture = page()
+    picture[220:, 0] = picture[220:, 300] = picture[300] = (40, 42, 46)
+
+    def error():
+        return np.abs(shrunk(picture) - picture.astype(int))[230:290].max()
+
+    guards(error, 8, model, LINE_SLACK=1)
+
+
+def test_a_low_floor_does_not_ruin_a_photograph(guards):
+    def loss():
+        return 100 - vividq.shrink(MARBLES, quality=10).quality
+
+    guards(loss, 60, rate_control, DAMPING=0, MAX_RISE=100)
+
+
+def test_a_tight_budget_leaves_no_smears(guards):
+    def smear():
+        """Of the changes from pixel to pixel, how many times more are down than across."""
+        picture = shrunk(MARBLES, max_bytes=9000, format="gif")[..., 1].astype(int)
+        return np.abs(np.diff(picture, axis=0)).mean() / np.abs(np.diff(picture, axis=1)).mean()
+
+    guards(smear, 1.55, bits, SMEAR_LOSS=1)
+
+
+def test_what_has_moved_on_leaves_no_ghost(guards):
+    pictures = [page(), page()]
+    pictures[0] = np.where(
+        (page() == page()[0, 0]).all(axis=2, keepdims=True), page(), page().clip(0, 240) + 15
+    )
+
+    def ghost():
+        first, second = played(pictures)
+        return np.mean((first == second).all(axis=2)[(pictures[0] != pictures[1]).any(axis=2)])
+
+    guards(ghost, 0.25, frames, MOVED_LEVELS=255)
+
+
+def test_alpha_254_beside_255_needs_no_second_palette(guards):
+    picture = np.dstack([MARBLES, np.full(MARBLES.shape[:2], 254, np.uint8)])
+    picture[:20, :, 3] = 255
+    guards(
+        lambda: len(vividq.shrink(picture, quality=75).data) / len(vividq.shrink(MARBLES, quality=75).data),
+        1.3,
+        palettes,
+        NEARLY_OPAQUE=255,
+    )

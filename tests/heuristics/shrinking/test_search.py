@@ -1,0 +1,142 @@
+import re
+import tracemalloc
+from collections.abc import Sequence
+
+import numpy as np
+import pytest
+
+import vividq
+from tests.files import frames_in
+from tests.reference import ROOT
+from vividq.heuristics.budget import Budget
+from vividq.heuristics.request import Engine
+from vividq.heuristics.shrinking import scenes
+from vividq.heuristics.shrinking.goal import Candidate, Goal
+from vividq.heuristics.shrinking.passes import Passes
+from vividq.heuristics.shrinking.search import find_smallest
+from vividq.io_utils.pictures.clips import Clip
+from vividq.io_utils.pictures.frames import Timing
+from vividq.objective.backends.choice import open_backend
+from vividq.objective.perception.meter import Meter, packed_rgba
+
+LAKE, MARBLES, AGATE = (
+    vividq.load(ROOT / "data" / "samples" / f"{n}.jpg") for n in ("lake", "marbles", "agate")
+)
+
+
+class Pan(Sequence):
+    """Frames that are made when they are asked for."""
+
+    def __init__(self, count):
+        self.count = count
+
+    def __len__(self):
+        return self.count
+
+    def __getitem__(self, n):
+        return LAKE[100:220, range(self.count)[n] :][:, :160].copy()
+
+
+def smallest(frames, goal, budget=None, effort="normal", **options):
+    engine = Engine(open_backend("numba", 1), budget or Budget(), 0)
+    return find_smallest(frames, None, goal, 256, effort, 1, engine, **options)
+
+
+def clip_of(frames):
+    return Clip(list(frames), Timing([100] * len(frames), 0))
+
+
+def mean_score(originals, pictures):
+    return np.mean(
+        [Meter(packed_rgba(a)).score(packed_rgba(b)) for a, b in zip(originals, pictures, strict=True)]
+    )
+
+
+@pytest.fixture
+def passes(monkeypatch):
+    """The number of frames that each pass labels."""
+    counts, label = [], Passes.label
+
+    def counted(self, chosen, *arguments):
+        counts.append(sum(map(len, chosen)))
+        return label(self, chosen, *arguments)
+
+    monkeypatch.setattr(Passes, "label", counted)
+    return counts
+
+
+@pytest.mark.parametrize("colors", [8, 40, 256])
+@pytest.mark.parametrize("picture", [LAKE, MARBLES, AGATE], ids=["lake", "marbles", "agate"])
+def test_a_floor_out_of_reach_is_given_up_early_and_the_one_named_works(picture, colors, passes):
+    picture = picture[100:260, 100:300]
+    note = vividq.shrink(picture, quality=97, colors=colors).note
+    assert len(passes) <= 4
+    named = int(re.search(r"-q (\d+) would work", note)[1])
+    assert named <= vividq.shrink(picture, quality=named, colors=colors).quality < 100 or not named
+
+
+def test_under_the_floor_no_bytes_go_on_a_last_fraction_of_a_point():
+    small, large = Candidate(None, [], 79.0, 100), Candidate(None, [], 79.3, 150)
+    assert max(small, large, key=Goal(80).merit) is small
+    assert max(small, large, key=Goal(79.2).merit) is large
+
+
+def test_without_dithering_a_gradient_has_plain_steps():
+    ramp = np.linspace([0, 40, 90], [255, 200, 100], 240).astype(np.uint8)[None].repeat(120, axis=0)
+
+    def steps(dither):
+        engine = Engine(open_backend("numba", 1), Budget(), 0)
+        found = find_smallest(
+            [ramp], None, Goal(90, dither=dither, best_effort=True), 16, "normal", 1, engine
+        )
+        return np.count_nonzero(np.diff(found.labels[0]), axis=1).max()
+
+    assert steps(0) <= 15 < steps(1)
+
+
+def test_each_scene_of_a_gif_gets_a_palette_and_what_does_not_change_is_kept(monkeypatch):
+    frames = [each[100:228, n : n + 200].copy() for each in (LAKE, MARBLES, AGATE) for n in (100, 103)]
+    for frame in frames:
+        frame[:20] = frames[0][:20]
+    shrunk = vividq.shrink(clip_of(frames), format="gif", quality=99)
+    shown = frames_in(shrunk.data, "RGB")
+    assert shrunk.quality == pytest.approx(mean_score(frames, shown))
+    assert all(np.array_equal(frame[:20], shown[0][:20]) for frame in shown)
+    assert len(smallest(frames, Goal(80)).palette) <= 255
+    monkeypatch.setattr(scenes, "NEW_SHARE", 1)
+    assert shrunk.quality > vividq.shrink(clip_of(frames), format="gif", quality=99).quality + 3
+
+
+def test_a_long_clip_meets_its_size_in_few_whole_passes(passes):
+    data = vividq.shrink(clip_of(Pan(48)), format="gif", max_bytes=120_000).data
+    assert 108_000 <= len(data) <= 120_000
+    assert passes.count(48) <= 3
+
+
+def test_memory_does_not_grow_with_the_frames_and_progress_follows_them(monkeypatch):
+    monkeypatch.setattr(scenes, "MAX_COLORS", 4000)
+
+    def peak(count):
+        class Store(list):
+            """Spills nothing, but makes all its labels one array."""
+
+            def append(self, labels):
+                super().append(self[0] if self else labels)
+
+        seen = []
+        tracemalloc.start()
+        smallest(Pan(count), Goal(-1e4, lzw=True), Budget(on_progress=seen.append), "fast", new_store=Store)
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        fractions = [progress.fraction for progress in seen]
+        assert len(set(fractions)) >= count
+        assert fractions == sorted(fractions)
+        return most
+
+    assert peak(120) < 1.5 * peak(12)
+
+
+def test_a_clip_that_is_cut_short_still_gets_labels_for_every_frame():
+    found = smallest(Pan(5), Goal(80, lzw=True, best_effort=True), Budget(time_limit=1e-6))
+    assert found.quality == pytest.approx(mean_score(Pan(5), [found.palette[each] for each in found.labels]))
+    assert found.quality > 60
