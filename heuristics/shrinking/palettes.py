@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from vividq.heuristics.palette.efforts import Effort, plan_for
+from vividq.heuristics.palette.efforts import NO_MOVES, Effort, plan_for
 from vividq.heuristics.palette.search import find_palette
 from vividq.heuristics.request import Engine, Request
 from vividq.heuristics.shrinking.scenes import ColorSample, drawn_colors
@@ -30,22 +30,24 @@ WALK_LEVELS = (3, 1, 1)  # The steps from an entry to the whole colour that is n
 
 
 def first_palette(
-    sample: ColorSample, size: int, model: DistortionModel, effort: Effort, engine: Engine
+    sample: ColorSample, size: int, model: DistortionModel, effort: Effort | None, engine: Engine
 ) -> tuple[Packed, Floats]:
     """Return a palette with the flat colours first, and each entry's share of the other pixels.
 
-    The score is led by the worst places. So a second search weighs each colour by its error in the first,
-    which comes near to the least sum of fourth powers.
+    Plain k-means gives the first. The score is led by the worst places, so a second search, of this `effort`,
+    weighs each colour by its error in the first. That comes near to the least sum of fourth powers.
     """
     most_opaque = sample.colors.max(initial=sample.flat.max(initial=0))  # A draw may miss it.
     is_shown = sample.weights > 0
     colors = np.append(sample.colors[is_shown], most_opaque)
     weights = np.append(sample.weights[is_shown] ** WEIGHT_POWER, np.float32(1e-9))
     points, channels = points_of(colors), 3 + (colors.min(initial=sample.flat.min(initial=OPAQUE)) < OPAQUE)
-    plan, flat = plan_for(effort, size, plain=True), unpack_colors(sample.flat, channels)
-    request = Request(size, MSE_WEIGHTS, plan, _xyb()._replace(alpha=channels == 4), flat)
+    quick, space = plan_for("fast", size, plain=True), _xyb()._replace(alpha=channels == 4)
+    plans = [quick._replace(stages=[stage._replace(schedule=NO_MOVES) for stage in quick.stages])]
+    plans += [plan_for(effort, size, plain=True)] if effort else []
     factors, offset = np.ones_like(weights), np.random.default_rng(engine.seed).random()
-    for _ in range(2):
+    for plan in plans:
+        request = Request(size, MSE_WEIGHTS, plan, space, unpack_colors(sample.flat, channels))
         drawn = drawn_colors(colors, weights * factors, min(SAMPLE_PIXELS, 8 * len(colors)), offset)
         pixels = unpack_colors(np.append(drawn, most_opaque), channels)
         pixels[:, 3:][(pixels[:, 3:] >= NEARLY_OPAQUE) & (most_opaque >= OPAQUE)] = 255
@@ -57,7 +59,8 @@ def first_palette(
     shares = np.bincount(labels, weights, size) / weights.sum()
     reach = model._replace(loss=max(model.loss, 1)).limits * OUTLIER
     excess = np.abs(errors / reach).T.copy().max(axis=0)
-    return _with_outliers(palette, len(flat), shares, colors[excess > 1], excess[excess > 1], reach), shares
+    is_far = excess > 1
+    return _with_outliers(palette, len(sample.flat), shares, colors[is_far], excess[is_far], reach), shares
 
 
 def _with_outliers(
@@ -121,8 +124,10 @@ def refitted(palette: Packed, flat: int, sums: Floats, model: DistortionModel) -
 
 def _walked(palette: Packed, aims: Floats, masses: Floats) -> Packed:
     """Walk each colour towards its aim. An opaque one stays so, and a translucent one too."""
-    colors, alphas = unpack_colors(palette, 4), (0, -1, 1) if (palette < OPAQUE).any() else (0,)
-    moves = np.array(list(product(*[(0, -1, 1)] * 3, alphas)), np.int16)
+    colors = unpack_colors(palette, 4)
+    moves = np.array(
+        [*product((0, -1, 1), (0, -1, 1), (0, -1, 1), (0,)), (0, 0, 0, -1), (0, 0, 0, 1)], np.int16
+    )
     for step in WALK_LEVELS:
         tried = (colors[:, None] + step * moves).clip(0, 255).astype(np.uint8)
         tried[..., 3] = np.where(colors[:, None, 3] == 255, 255, tried[..., 3].clip(1, 254))

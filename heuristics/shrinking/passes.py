@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -121,7 +120,7 @@ class Passes:
                 (self.frames.pixels(numbers[n]), labels[n]) for n in range(len(numbers))[first : first + step]
             ]
             scores += self.pool.map(lambda pair: self.frames.score(pair[0], palette.take(pair[1])), pairs)
-        return fmean(scores)
+        return sum(scores) / len(scores)
 
 
 def _label_region(

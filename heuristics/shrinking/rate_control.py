@@ -19,10 +19,10 @@ LOSS_POWER = 2.2  # λ goes with the loss of quality to this power,
 SPARSENESS_POWER = 1.2  # and with the pixels for each that is not flat, since the score averages over all.
 FLAT_STEEPNESS = 0.3  # The second power falls by so much with the log of the loss, above quality 80.
 # The score overlooks smears, so λ has a ceiling: this factor over the guess for quality 80. From there to
-# quality 60 it rises with a power that is so much less than the guess's, unless the picture is mostly flat.
+# quality 60 it rises with a power that is so much less than the guess's, unless it is mostly flat or a GIF.
 MAX_RISE, DAMPING = 2.0, 1.9
 # The ceiling falls with the size of a small picture, which fools the score and has few bytes to save.
-SMALL_PIXELS, SMALL_POWER = 512**2, 0.4
+SMALL_PIXELS, SMALL_POWER = 512**2, 0.5
 MAX_LAXITY = 3.0  # On the tolerance.
 FILL = -log(0.9)  # The widest tolerance of a size.
 LONGEST_STRIDE = log(16)  # From one pass to the next.
@@ -43,7 +43,7 @@ class RateControl:
     def __init__(self, goal: Goal, sizes: Floats, frame_pixels: int) -> None:
         """Make a first guess, given the `sizes` of a `ColorSample`."""
         drawn, free, shown = np.maximum(sizes, 1).tolist()
-        self.goal, self._sparseness, self._is_clip = goal, drawn / free, drawn > frame_pixels
+        self.goal, self.sparseness, self._is_clip = goal, drawn / free, drawn > frame_pixels
         flatness, log_loss = log(drawn / free), log((PERFECT - goal.quality) / 20)
         self._at_80 = log(TYPICAL_LAMBDA * LZW_FACTOR**goal.lzw * shown / free) + SPARSENESS_POWER * flatness
         if goal.max_bytes:
@@ -52,10 +52,10 @@ class RateControl:
         else:
             guess = self._at_80 + LOSS_POWER * log_loss
             guess += FLAT_STEEPNESS * flatness * min(log(loss_of(goal.quality)), 0)
-            smallness = SMALL_POWER * min(log(frame_pixels / SMALL_PIXELS), 0)
+            smallness = SMALL_POWER * min(log(drawn / SMALL_PIXELS), 0)
             self._ceiling = self._at_80 + log(MAX_RISE) + FLAT_STEEPNESS * flatness + smallness
             self._ceiling += LOSS_POWER * max(log_loss, 0)
-            self._ceiling -= DAMPING * min(max(log_loss, 0), log(2)) / self._sparseness
+            self._ceiling -= DAMPING * min(max(log_loss, 0), log(2)) / self.sparseness * (not goal.lzw)
         self.log_lambda = self._bounded(guess)
         self._tolerance, self._quality = 0.0, goal.quality
         self._trail: list[tuple[float, float]] = []
@@ -70,7 +70,7 @@ class RateControl:
     def update(self, candidate: Candidate, tolerance: float) -> None:
         """Aim λ at the middle of a `tolerance` on the margin, given the last pass's candidate."""
         # The size of a picture that is mostly flat follows its quality less, so that may be further over.
-        laxity = min(self._sparseness**0.5, MAX_LAXITY)
+        laxity = min(self.sparseness**0.5, MAX_LAXITY)
         self._tolerance = min(tolerance * MAX_LAXITY, FILL) if self.goal.max_bytes else tolerance * laxity
         last, margin = self.log_lambda, self.goal.margin(candidate)
         stride = (self._tolerance / 2 - margin) / self._slope(margin)
@@ -97,9 +97,9 @@ class RateControl:
         """Whether the last two passes show that no λ meets the goal."""
         if len(self._trail) < 2:
             return False
-        (_, worse), (last, margin) = self._trail[-2:]
+        (before, worse), (last, margin) = self._trail[-2:]
         if last in (MIN_LOG_LAMBDA, MAX_LOG_LAMBDA):
-            return margin + PATIENCE * (margin - worse) < 0
+            return margin + PATIENCE * (margin - worse if before == last else NEAR_MISS) < 0
         return self._is_clip and self._looks_hopeless()
 
     def _looks_hopeless(self) -> bool:

@@ -19,7 +19,7 @@ from vividq.heuristics.shrinking.frames import Frames
 from vividq.heuristics.shrinking.goal import Candidate, Goal
 from vividq.heuristics.shrinking.palettes import first_palette
 from vividq.heuristics.shrinking.passes import NewStore, Passes, PassSettings, Scene
-from vividq.heuristics.shrinking.rate_control import RateControl, loss_of
+from vividq.heuristics.shrinking.rate_control import MIN_LOG_LAMBDA, RateControl, loss_of
 from vividq.heuristics.shrinking.scenes import find_scenes, sample_colors
 from vividq.objective.arrays import Labels, Mask, Pixels, unpack_colors
 from vividq.objective.kernels.perception.parse import MatchDepth
@@ -39,6 +39,7 @@ LONG_CLIP, EXCERPT_RUN, EXCERPT_STRIDE = 48, 6, 24  # In frames. An excerpt is a
 MAX_EXCERPTS, NEAR_ENOUGH = 4, log(2)  # Excerpts end when λ moves by less.
 # The best scores of two palettes differ by about this margin, so a near miss gets another, if that is quick.
 RETRY_MARGIN, RETRY_PIXELS = -0.06, 4_000_000
+DENSE = 1.5  # A picture with fewer pixels for each that is not flat seldom repeats itself within a row.
 POOR, SMALL_FILE = 50, 8000  # A small file that allows no better quality is also tried with fewer colours.
 NEAREST_SECONDS = 1e-7  # To label a pixel with its nearest entry and to score it, if time runs out.
 
@@ -46,7 +47,7 @@ NEAREST_SECONDS = 1e-7  # To label a pixel with its nearest entry and to score i
 class Plan(NamedTuple):
     """The work of a search."""
 
-    palette: Effort  # Of the first palette's own search.
+    palette: Effort | None  # Of the second search for the first palette, if there is one.
     rough_passes: int
     rough: MatchDepth  # For those,
     fine: MatchDepth  # and for the rest.
@@ -57,7 +58,7 @@ class Plan(NamedTuple):
 
 PLANS = {
     "fast": Plan(
-        palette="fast",
+        palette=None,
         rough_passes=0,
         rough=MatchDepth(hashed=(0, 0, 1, 1), above=3),
         fine=MatchDepth(hashed=(0, 0, 1, 1), above=3),
@@ -206,11 +207,11 @@ class Search:
             ]
             for scene in passes.scenes
         ]
-        numbers, ways = [number for each in chosen for number in each], max(max(depth.hashed) // 4, 1)
+        numbers = [number for each in chosen for number in each]
         settings = PassSettings(
             model=self.model._replace(loss=control.loss),
             multiplier=exp(control.log_lambda) * LEVEL,
-            depth=MatchDepth(hashed=(ways, 2 * ways, ways, 0), above=0, lzw=True) if self.goal.lzw else depth,
+            depth=self._depth(depth, control),
             neighbors=self.plan.neighbors,
             learns=n < LEARNING_PASSES,
         )
@@ -218,6 +219,15 @@ class Search:
         step = (1 - self._done) / max(self.plan.passes + 1 - n, 2) / len(numbers)
         labels, size = passes.label(chosen, settings, lambda: self._report(step))
         return self._measured(passes, numbers, labels, size)
+
+    def _depth(self, depth: MatchDepth, control: RateControl) -> MatchDepth:
+        """Leave out the matches that would gain nothing."""
+        if control.log_lambda == MIN_LOG_LAMBDA:
+            depth = self.plan.rough
+        if self.goal.lzw:  # The encoder's strings are never quite those of the parse.
+            ways = max(max(depth.hashed) // 4, 1)
+            return MatchDepth(hashed=(ways, 2 * ways, ways, 0), above=0, lzw=True)
+        return depth._replace(hashed=(*depth.hashed[:3], 0)) if control.sparseness < DENSE else depth
 
     def _report(self, step: float) -> None:
         self._done += step

@@ -18,7 +18,8 @@ RARE_ENTRY_BITS, RARE_ENTRY_PIXELS = 450.0, 8
 LITERAL_BITS, MATCH_BITS = 1.4, 5.5  # Besides those of the label, or of the length and the distance.
 LENGTH_BITS = 1.6  # For each doubling.
 CODE_BITS = 11.3  # The mean width of a code in a GIF.
-LZW_RARITY = 1.2  # A rare label also wastes strings of the table: this many times its own bits.
+LZW_HOLD_BITS = 16.0  # Held pixels break strings.
+LZW_RARITY = 2.0  # A rare label also wastes strings of the table: this many times its own bits.
 # A long run takes several codes. Under quality 80 it costs more, up to this loss, as runs become smears.
 LZW_RUN_BITS, SMEAR_LOSS = 15.0, 4.0
 
@@ -51,7 +52,7 @@ def token_costs(usage: Floats, multiplier: float, lzw: bool, loss: float = 1.0) 
     if lzw:
         literals = CODE_BITS + LZW_RARITY * np.log2(evened.max() / evened)
         lengths, distances = np.zeros(LONGEST + 1), np.full(WINDOW + 1, CODE_BITS)
-        distances[1] = LZW_RUN_BITS * min(max(loss, 1), SMEAR_LOSS)
+        distances[:2] = LZW_HOLD_BITS, LZW_RUN_BITS * min(max(loss, 1), SMEAR_LOSS)
     else:
         literals = LITERAL_BITS + np.log2(evened.sum() / evened)
         lengths = LENGTH_BITS * np.log2(np.arange(LONGEST + 1).clip(1))
