@@ -12,7 +12,7 @@ import numpy as np
 
 from vividq.objective.arrays import Flags, Mask, Packed, Pixels, Singles
 from vividq.objective.kernels.perception.distortion import Band
-from vividq.objective.kernels.perception.motion import add_stay, changes
+from vividq.objective.kernels.perception.motion import add_frame_shown, changes
 from vividq.objective.perception.meter import Meter, packed_rgba
 from vividq.objective.perception.model import DistortionModel
 
@@ -20,7 +20,7 @@ REGION_PIXELS, REGION_ROWS = 170_000, 96  # Each cut costs a few rows that have 
 LZW_REGION_PIXELS = 4_000_000  # After a cut, a parse no longer knows the strings that a GIF's encoder has.
 KEPT_PIXELS = 14_000_000  # Beyond these, at up to 40 bytes each, a region is modelled anew for every pass.
 LOOKAHEAD = 4  # A pixel's error counts again for each of so many frames in which it may be held,
-STAY_LEVELS = 6.0  # which is the less likely, the nearer its change is to this at quality 80.
+HOLD_LEVELS = 6.0  # which is the less likely, the nearer its change is to this at quality 80.
 MOVED_LEVELS = 12  # A pixel that changes by more may not be held, or it leaves a ghost. More under 80.
 MIN_HELD_RUN = 5  # Fewer unchanged pixels in a row are so by chance, and holding them would break matches.
 
@@ -79,24 +79,24 @@ class Frames:
             if self.count == 1:
                 region.is_kept = box[0].stop * self.shape[1] <= KEPT_PIXELS
             else:
-                region.importance = self._stays(number, region)
+                region.importance = self._frames_shown(number, region)
                 if levels is not None:
                     region.held, region.moved = (
                         _long_runs(levels[box] == 0),
-                        levels[box] > MOVED_LEVELS * max(model.loss, 1),
+                        levels[box] > MOVED_LEVELS * max(model.quality_gap, 1),
                     )
                     region.importance *= ~region.held
             regions.append(region)
         self._regions = regions if self.count == 1 else []
         return regions
 
-    def _stays(self, number: int, region: Region) -> Singles:
+    def _frames_shown(self, number: int, region: Region) -> Singles:
         """Return for about how many frames each pixel will be shown."""
-        chances, stays = np.ones((2, *region.pixels.shape), np.float32)
+        chances, shown = np.ones((2, *region.pixels.shape), np.float32)
         for later in range(number + 1, min(number + 1 + LOOKAHEAD, self.count)):
             levels = changes(region.pixels, np.ascontiguousarray(self.pixels(later)[region.box]))
-            add_stay(levels, STAY_LEVELS * region.model.loss**0.5, chances, stays)
-        return np.asarray(stays)
+            add_frame_shown(levels, HOLD_LEVELS * region.model.quality_gap**0.5, chances, shown)
+        return np.asarray(shown)
 
 
 def _long_runs(flags: Flags) -> Flags:

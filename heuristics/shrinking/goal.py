@@ -47,7 +47,10 @@ class Goal(NamedTuple):
         return self.margin(candidate) >= 0
 
     def merit(self, candidate: Candidate) -> tuple[bool, float]:
-        """Rank those that meet the goal by what is left free, and the rest by how near they come."""
+        """Rank by meeting the goal, then by smaller size, or higher quality under `max_bytes`.
+
+        Misses rank by closeness.
+        """
         if self.is_met(candidate):
             return True, candidate.quality if self.max_bytes else -candidate.size
         return False, self.margin(candidate) - MISS_SIZE_WEIGHT * log(candidate.size)

@@ -22,7 +22,7 @@ SAMPLE_PIXELS = 30_000
 WEIGHT_POWER = 0.9  # Under 1, so that common colours do not take all the entries.
 NEARLY_OPAQUE = 252  # Such pixels share opaque entries, or they would need twins of them all.
 # A colour gets an entry of its own if the nearest is this far off, in units of the error limits.
-OUTLIER = np.array([0.9, 1.8, 1.8, 0.9], np.float32)
+OUTLIER = np.array([0.9, 2.1, 2.1, 0.9], np.float32)
 OUTLIER_SHARE = 1 / 8  # Of the palette, at most.
 REFIT_STEP = 0.45  # Of Jacobi's method. Neighbouring entries move too, so a whole step would overshoot.
 REFIT_SLACK = 1.1  # On the error limits. With none, one pixel at the limit would pin its entry.
@@ -57,7 +57,7 @@ def first_palette(
         squares = errors**2 @ CHANNEL_SCALES**2
         factors = 1 + squares / (np.sqrt(np.average(squares**2, weights=weights)) + 1)
     shares = np.bincount(labels, weights, size) / weights.sum()
-    reach = model._replace(loss=max(model.loss, 1)).limits * OUTLIER
+    reach = model._replace(quality_gap=max(model.quality_gap, 1)).limits * OUTLIER
     excess = np.abs(errors / reach).T.copy().max(axis=0)
     is_far = excess > 1
     return _with_outliers(palette, len(sample.flat), shares, colors[is_far], excess[is_far], reach), shares

@@ -12,7 +12,7 @@ from vividq.heuristics.shrinking.palettes import refitted
 from vividq.objective.arrays import Floats, Labels, Packed
 from vividq.objective.kernels.perception.beam import Tokens
 from vividq.objective.kernels.perception.distortion import entry_sums, index_colors, points_of
-from vividq.objective.kernels.perception.match_finder import END, FIRST
+from vividq.objective.kernels.perception.match_finder import END, OLDER
 from vividq.objective.kernels.perception.parse import MatchDepth
 from vividq.objective.kernels.perception.row import PaletteTables
 from vividq.objective.perception.bits import estimated_size, token_costs
@@ -31,7 +31,7 @@ class Scene:
 
     numbers: range
     palette: Packed
-    flat: int  # The number of entries, at the palette's start, that are exact.
+    fixed_entry_count: int  # Those at the palette's start, which are exact.
     usage: Floats  # How many literals have each label, and how many pixels.
 
 
@@ -79,7 +79,7 @@ class Passes:
         store, size, before, shown = self.new_store(), 0.0, None, np.zeros(self.frames.shape, np.uint16)
         for scene, start, numbers in zip(self.scenes, self._starts, chosen, strict=False):
             total, lzw = None, settings.depth.lzw
-            costs = token_costs(scene.usage, settings.multiplier, lzw, settings.model.loss)
+            costs = token_costs(scene.usage, settings.multiplier, lzw, settings.model.quality_gap)
             older, limits = self.palette[:start], settings.model.limits
             tables = palette_tables(scene.palette, older, costs, settings.neighbors, limits)
             for number in numbers:
@@ -91,7 +91,7 @@ class Passes:
                 before = number
                 on_frame()
             if total:
-                scene.palette = refitted(scene.palette, scene.flat, total.sums, settings.model)
+                scene.palette = refitted(scene.palette, scene.fixed_entry_count, total.sums, settings.model)
                 if settings.learns:
                     scene.usage = np.array([total.tokens.literals, total.pixels])
                 size += estimated_size(total.tokens, lzw)
@@ -134,16 +134,16 @@ def _label_region(
 ) -> Tally:
     """Label a region over the frame that is `shown`.
 
-    In a parse, the scene's own entries count from 0, and those of earlier scenes from `FIRST`.
+    In a parse, the scene's own entries count from 0, and those of earlier scenes from `OLDER`.
     """
     band, previous = region.band()[0], None
     if region.moved is not None:
         old = shown[region.box]
-        previous = np.where(region.moved, END, np.where(old < start, old + FIRST, old - start))
+        previous = np.where(region.moved, END, np.where(old < start, old + OLDER, old - start))
     labels, counts, _ = label_band(
-        band, scene.palette, scene.flat, tables, costs, depth, previous, region.held
+        band, scene.palette, scene.fixed_entry_count, tables, costs, depth, previous, region.held
     )
-    shown[region.box] = np.where(labels < FIRST, labels + start, labels - FIRST) if start else labels
+    shown[region.box] = np.where(labels < OLDER, labels + start, labels - OLDER) if start else labels
     pixels = np.bincount(labels.ravel(), minlength=END)[:END].astype(float)
     return Tally(
         counts, pixels, entry_sums(band, labels, tables.points[0])[: len(scene.palette)].astype(float)

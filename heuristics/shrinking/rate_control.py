@@ -5,26 +5,24 @@
 
 from math import exp, expm1, log
 
-import numpy as np
-
 from vividq.heuristics.shrinking.goal import PERFECT, Candidate, Goal
-from vividq.objective.arrays import Floats
+from vividq.heuristics.shrinking.scenes import PixelCounts
 
 MIN_LOG_LAMBDA, MAX_LOG_LAMBDA = log(0.03), log(1e6)  # Under the first, more bits no longer raise a score.
-LOSSES = (0.2, 25.0)  # The range of the distortion model.
+GAP_RANGE = (0.2, 25.0)  # The range of the distortion model.
 # The first guess. A photograph of quality 80 has about this λ, and a GIF of one has more.
 TYPICAL_LAMBDA, LZW_FACTOR = 11.5, 1.3
 TYPICAL_BITS = 1.7  # For each pixel that is not flat, at that λ.
-LOSS_POWER = 2.2  # λ goes with the loss of quality to this power,
-SPARSENESS_POWER = 1.2  # and with the pixels for each that is not flat, since the score averages over all.
-FLAT_STEEPNESS = 0.3  # The second power falls by so much with the log of the loss, above quality 80.
+GAP_POWER = 2.2  # λ goes with the quality gap to this power.
+SPARSENESS_POWER = 1.2  # λ also grows with (all pixels / non-flat pixels) to this power.
+FLAT_STEEPNESS = 0.3  # The second power falls by so much with the log of the gap, above quality 80.
 # The score overlooks smears, so λ has a ceiling: this factor over the guess for quality 80. From there to
 # quality 60 it rises with a power that is so much less than the guess's, unless it is mostly flat or a GIF.
 MAX_RISE, DAMPING = 2.0, 1.9
 # The ceiling falls with the size of a small picture, which fools the score and has few bytes to save.
 SMALL_PIXELS, SMALL_POWER = 512**2, 0.5
-MAX_LAXITY = 3.0  # On the tolerance.
-FILL = -log(0.9)  # The widest tolerance of a size.
+MAX_TOLERANCE_FACTOR = 3.0  # On the tolerance.
+MAX_SIZE_TOLERANCE = -log(0.9)  # The widest tolerance of a size.
 LONGEST_STRIDE = log(16)  # From one pass to the next.
 QUALITY_SLOPE, SIZE_SLOPE = -0.28, 0.45  # How a margin usually follows log λ.
 MIN_SPAN = 0.3  # Of a secant. Margins are noisy, since the palette changes too.
@@ -32,46 +30,50 @@ PATIENCE = 3  # At the end of λ's range, go on if so many more refits like the 
 NEAR_MISS = 0.01  # Of a margin. Refits may make up so much.
 
 
-def loss_of(quality: float) -> float:
+def gap_of(quality: float) -> float:
     """Return the points that a score is short of a perfect one, over the 20 of quality 80."""
-    return min(max((PERFECT - quality) / 20, LOSSES[0]), LOSSES[1])
+    return min(max((PERFECT - quality) / 20, GAP_RANGE[0]), GAP_RANGE[1])
 
 
 class RateControl:
     """The multiplier for the next pass, and the margins that earlier ones gave."""
 
-    def __init__(self, goal: Goal, sizes: Floats, frame_pixels: int) -> None:
-        """Make a first guess, given the `sizes` of a `ColorSample`."""
-        drawn, free, shown = np.maximum(sizes, 1).tolist()
+    def __init__(self, goal: Goal, counts: PixelCounts, frame_pixels: int) -> None:
+        """Make a first guess. No count is zero."""
+        drawn, free, shown = map(float, counts)
         self.goal, self.sparseness, self._is_clip = goal, drawn / free, drawn > frame_pixels
-        flatness, log_loss = log(drawn / free), log((PERFECT - goal.quality) / 20)
+        flatness, log_gap = log(drawn / free), log((PERFECT - goal.quality) / 20)
         self._at_80 = log(TYPICAL_LAMBDA * LZW_FACTOR**goal.lzw * shown / free) + SPARSENESS_POWER * flatness
         if goal.max_bytes:
             guess = self._at_80 - log(8 * goal.max_bytes / free / TYPICAL_BITS) / SIZE_SLOPE
             self._ceiling = MAX_LOG_LAMBDA
         else:
-            guess = self._at_80 + LOSS_POWER * log_loss
-            guess += FLAT_STEEPNESS * flatness * min(log(loss_of(goal.quality)), 0)
+            guess = self._at_80 + GAP_POWER * log_gap
+            guess += FLAT_STEEPNESS * flatness * min(log(gap_of(goal.quality)), 0)
             smallness = SMALL_POWER * min(log(drawn / SMALL_PIXELS), 0)
             self._ceiling = self._at_80 + log(MAX_RISE) + FLAT_STEEPNESS * flatness + smallness
-            self._ceiling += LOSS_POWER * max(log_loss, 0)
-            self._ceiling -= DAMPING * min(max(log_loss, 0), log(2)) / self.sparseness * (not goal.lzw)
+            self._ceiling += GAP_POWER * max(log_gap, 0)
+            self._ceiling -= DAMPING * min(max(log_gap, 0), log(2)) / self.sparseness * (not goal.lzw)
         self.log_lambda = self._bounded(guess)
         self._tolerance, self._quality = 0.0, goal.quality
         self._trail: list[tuple[float, float]] = []
 
     @property
-    def loss(self) -> float:
-        """The loss that the distortion model should suit. Under a ceiling on bytes it follows λ."""
+    def quality_gap(self) -> float:
+        """The gap that the distortion model should suit. Under a ceiling on bytes it follows λ."""
         if not self.goal.max_bytes:
-            return loss_of(self._quality)
-        return loss_of(PERFECT - 20 * exp((self.log_lambda - self._at_80) / LOSS_POWER))
+            return gap_of(self._quality)
+        return gap_of(PERFECT - 20 * exp((self.log_lambda - self._at_80) / GAP_POWER))
 
     def update(self, candidate: Candidate, tolerance: float) -> None:
         """Aim λ at the middle of a `tolerance` on the margin, given the last pass's candidate."""
         # The size of a picture that is mostly flat follows its quality less, so that may be further over.
-        laxity = min(self.sparseness**0.5, MAX_LAXITY)
-        self._tolerance = min(tolerance * MAX_LAXITY, FILL) if self.goal.max_bytes else tolerance * laxity
+        factor = min(self.sparseness**0.5, MAX_TOLERANCE_FACTOR)
+        self._tolerance = (
+            min(tolerance * MAX_TOLERANCE_FACTOR, MAX_SIZE_TOLERANCE)
+            if self.goal.max_bytes
+            else tolerance * factor
+        )
         last, margin = self.log_lambda, self.goal.margin(candidate)
         stride = (self._tolerance / 2 - margin) / self._slope(margin)
         self.log_lambda = self._bounded(last + min(max(stride, -LONGEST_STRIDE), LONGEST_STRIDE))

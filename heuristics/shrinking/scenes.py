@@ -34,14 +34,21 @@ def find_scenes(frames: Frames) -> list[range]:
     return [range(*ends) for ends in zip(starts, [*starts[1:], frames.count], strict=True)]
 
 
+class PixelCounts(NamedTuple):
+    """How much there is to code. A pixel counts as flat here if it equals its left neighbour."""
+
+    redrawn: float  # Not held from the frame before.
+    non_flat: float  # Of those.
+    non_flat_times_frames_shown: float
+
+
 class ColorSample(NamedTuple):
     """The colours that a scene draws."""
 
     colors: Packed  # But for the flat ones. Some may be listed twice.
     weights: Singles
     flat: Packed  # Those that must stay exact: clear, and then the colours of the largest flat areas.
-    # The pixels that are not held, those of them that are not flat, and the sum of the latter's stays.
-    sizes: Floats
+    counts: PixelCounts
 
 
 def sample_colors(
@@ -68,11 +75,11 @@ def sample_colors(
     is_free = np.ones(len(colors), bool)
     for color in exact:
         is_free &= colors != color
-    return ColorSample(colors[is_free], weights[is_free], exact, sizes)
+    return ColorSample(colors[is_free], weights[is_free], exact, PixelCounts(*sizes))
 
 
 def _survey(region: Region) -> tuple[Packed, Singles, Counter[int], Floats]:
-    """Return a region's colours and their weights, its flat squares by colour, and the sizes of a sample."""
+    """Return a region's colours and their weights, its flat squares by colour, and its `PixelCounts`."""
     (band, weights), pixels = region.band(), region.pixels
     rows, columns = (side // FLAT_SIDE for side in pixels.shape)
     blocks = pixels[: rows * FLAT_SIDE, : columns * FLAT_SIDE].reshape(rows, FLAT_SIDE, columns * FLAT_SIDE)
@@ -82,8 +89,8 @@ def _survey(region: Region) -> tuple[Packed, Singles, Counter[int], Floats]:
     if region.importance is None:
         sizes = [pixels.size, *[np.count_nonzero(free)] * 2]
     else:
-        stays = region.importance[:, 1:] * free
-        sizes = [np.count_nonzero(region.importance), np.count_nonzero(stays), stays.sum()]
+        shown = region.importance[:, 1:] * free
+        sizes = [np.count_nonzero(region.importance), np.count_nonzero(shown), shown.sum()]
     return (
         band.colors,
         weights,

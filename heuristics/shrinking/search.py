@@ -19,8 +19,8 @@ from vividq.heuristics.shrinking.frames import Frames
 from vividq.heuristics.shrinking.goal import Candidate, Goal
 from vividq.heuristics.shrinking.palettes import first_palette
 from vividq.heuristics.shrinking.passes import NewStore, Passes, PassSettings, Scene
-from vividq.heuristics.shrinking.rate_control import MIN_LOG_LAMBDA, RateControl, loss_of
-from vividq.heuristics.shrinking.scenes import find_scenes, sample_colors
+from vividq.heuristics.shrinking.rate_control import MIN_LOG_LAMBDA, RateControl, gap_of
+from vividq.heuristics.shrinking.scenes import PixelCounts, find_scenes, sample_colors
 from vividq.objective.arrays import Labels, Mask, Pixels, unpack_colors
 from vividq.objective.kernels.perception.parse import MatchDepth
 from vividq.objective.perception.meter import SCALES, scale_count
@@ -125,7 +125,7 @@ class Search:
     def __init__(self, frames: Frames, goal: Goal, plan: Plan, engine: Engine, new_store: NewStore) -> None:
         self.frames, self.goal, self.plan, self.engine, self.new_store = frames, goal, plan, engine, new_store
         self.model = DistortionModel(
-            loss_of(80 if goal.max_bytes else goal.quality),
+            gap_of(80 if goal.max_bytes else goal.quality),
             scale_count(frames.shape) < SCALES,
             goal.dither,
         )
@@ -134,7 +134,10 @@ class Search:
 
     def run(self, colors: int, threads: int) -> Candidate | None:
         """Search with at most so many colours in a palette, and return the best candidate so far."""
-        pool, needs_one = ThreadPool(threads, self._pulse), self.goal.best_effort and not self.best
+        pool, needs_one = (
+            ThreadPool(threads, self._raise_if_out_of_time),
+            self.goal.best_effort and not self.best,
+        )
         with self.engine.budget.stage("shrink", 1.0), closing(pool), suppress(CutShortError):
             self._must_go_on = needs_one
             passes, control = self._start(colors, pool)
@@ -146,7 +149,7 @@ class Search:
                 self.best = self._measured(passes, range(self.frames.count), labels, 1)
         return self.best
 
-    def _pulse(self) -> None:
+    def _raise_if_out_of_time(self) -> None:
         pixels = self.frames.count * prod(self.frames.shape) * (self.goal.best_effort and not self.best)
         if not self.engine.budget.affords(pixels * NEAREST_SECONDS) and not self._must_go_on:
             raise CutShortError
@@ -155,14 +158,15 @@ class Search:
         frames, engine = self.frames, self.engine._replace(budget=Budget())  # Too short to report or to cut.
         may_split = self.goal.lzw and colors == 256 and frames.channels == 3 and frames.count > 1
         colors = min(colors, 256 - (frames.count > 1))  # An encoder needs an index for what is held.
-        scenes, sizes = [], np.zeros(3)
+        scenes, counts = [], np.zeros(3)
         for numbers in find_scenes(frames) if may_split else [range(frames.count)]:
             sample = sample_colors(frames, numbers, self.model, int(FLAT_ENTRY_SHARE * colors), pool)
             palette, shares = first_palette(sample, colors, self.model, self.plan.palette, engine)
-            usage = np.outer([LITERAL_SHARE, 1], shares * sample.sizes[1])
+            usage = np.outer([LITERAL_SHARE, 1], shares * sample.counts.non_flat)
             scenes.append(Scene(numbers, palette, len(sample.flat), usage))
-            sizes += sample.sizes
-        return Passes(frames, scenes, pool, self.new_store), RateControl(self.goal, sizes, prod(frames.shape))
+            counts += sample.counts
+        control = RateControl(self.goal, PixelCounts(*np.maximum(counts, 1)), prod(frames.shape))
+        return Passes(frames, scenes, pool, self.new_store), control
 
     def _descend(self, passes: Passes, control: RateControl) -> None:
         plan, goal, is_long = self.plan, self.goal, self.frames.count >= LONG_CLIP
@@ -209,7 +213,7 @@ class Search:
         ]
         numbers = [number for each in chosen for number in each]
         settings = PassSettings(
-            model=self.model._replace(loss=control.loss),
+            model=self.model._replace(quality_gap=control.quality_gap),
             multiplier=exp(control.log_lambda) * LEVEL,
             depth=self._depth(depth, control),
             neighbors=self.plan.neighbors,

@@ -20,8 +20,8 @@ LENGTH_BITS = 1.6  # For each doubling.
 CODE_BITS = 11.3  # The mean width of a code in a GIF.
 LZW_HOLD_BITS = 16.0  # Held pixels break strings.
 LZW_RARITY = 2.0  # A rare label also wastes strings of the table: this many times its own bits.
-# A long run takes several codes. Under quality 80 it costs more, up to this loss, as runs become smears.
-LZW_RUN_BITS, SMEAR_LOSS = 15.0, 4.0
+# A long run takes several codes. Under quality 80 it costs more, up to this gap, as runs become smears.
+LZW_RUN_BITS, SMEAR_GAP = 15.0, 4.0
 
 
 def no_tokens() -> Tokens:
@@ -40,11 +40,11 @@ def estimated_size(counts: Tokens, lzw: bool) -> float:
     return 1 + float(bits) / 8
 
 
-def token_costs(usage: Floats, multiplier: float, lzw: bool, loss: float = 1.0) -> Tokens:
+def token_costs(usage: Floats, multiplier: float, lzw: bool, quality_gap: float = 1.0) -> Tokens:
     """Return each token's bits times the Lagrange multiplier, given each label's literals and pixels.
 
     In LZW each token is one code, whatever it stands for. Held pixels and runs have the first two
-    distances of a match. `loss` is that of the `DistortionModel`.
+    distances of a match. `quality_gap` is that of the `DistortionModel`.
     """
     counts, pixels = np.pad(usage, [(0, 0), (0, END - usage.shape[1])])
     evened = counts**LITERAL_COUNT_EXPONENT
@@ -52,7 +52,7 @@ def token_costs(usage: Floats, multiplier: float, lzw: bool, loss: float = 1.0) 
     if lzw:
         literals = CODE_BITS + LZW_RARITY * np.log2(evened.max() / evened)
         lengths, distances = np.zeros(LONGEST + 1), np.full(WINDOW + 1, CODE_BITS)
-        distances[:2] = LZW_HOLD_BITS, LZW_RUN_BITS * min(max(loss, 1), SMEAR_LOSS)
+        distances[:2] = LZW_HOLD_BITS, LZW_RUN_BITS * min(max(quality_gap, 1), SMEAR_GAP)
     else:
         literals = LITERAL_BITS + np.log2(evened.sum() / evened)
         lengths = LENGTH_BITS * np.log2(np.arange(LONGEST + 1).clip(1))

@@ -5,13 +5,14 @@ import numpy as np
 from vividq.objective.arrays import Flags, Labels, Packed, Singles
 from vividq.objective.kernels.perception.beam import Tokens, new_beam
 from vividq.objective.kernels.perception.distortion import CHANNELS, LANES, Band, Lanes, points_of
-from vividq.objective.kernels.perception.match_finder import END, FIRST, new_match_finder
+from vividq.objective.kernels.perception.match_finder import END, OLDER, new_match_finder
 from vividq.objective.kernels.perception.parse import MatchDepth, nearest_entries, parse_band
 from vividq.objective.kernels.perception.row import PaletteTables
 from vividq.objective.perception.bits import no_tokens
 from vividq.objective.perception.meter import OPAQUE
 from vividq.objective.perception.model import CHANNEL_SCALES
 
+TRANSLUCENT_TINT = 0.4  # Of the limits on X and B, or faint edges would borrow entries of any hue.
 FAR = 1e9  # A coordinate beyond any error limit.
 
 
@@ -28,8 +29,8 @@ def palette_tables(
     palette: Packed, older: Packed, costs: Tokens, neighbors: int, limits: Singles
 ) -> PaletteTables:
     """Lay out a palette, with a multiple of 8 `neighbors` an entry. Held pixels may have `older` colours."""
-    size, points = len(palette), np.full((2, FIRST + len(older), LANES), FAR, np.float32)
-    points[:, :size], points[:, FIRST:] = points_of(palette), points_of(older)
+    size, points = len(palette), np.full((2, OLDER + len(older), LANES), FAR, np.float32)
+    points[:, :size], points[:, OLDER:] = points_of(palette), points_of(older)
     points[1, np.flatnonzero(palette < OPAQUE)] = FAR
     literals = costs.literals[:size]
     planes = np.column_stack(
@@ -43,7 +44,9 @@ def palette_tables(
         points,
         np.ascontiguousarray(near, np.uint8),
         np.ascontiguousarray(planes[near].swapaxes(1, 2), np.float32),
-        np.tile(limits, 2),
+        np.tile(
+            np.array([limits * np.array([1, TRANSLUCENT_TINT, TRANSLUCENT_TINT, 1]), limits], np.float32), 2
+        ),
     )
 
 

@@ -46,21 +46,22 @@ SMALL_BLUE_WEIGHT = 49  # With under six scales, the score deals its heaviest we
 CHANNEL_SCALES = np.sqrt(np.array([0.5, 0.75, 0.75, 0.5], np.float32))  # Where one distance must do.
 
 # No pixel is further off than this in Y, X and B at quality 80, if an entry is that near. In Y it is 10 L*.
-ERROR_LIMITS = np.array([0.075, 0.055, 0.05, 0.075], np.float32)
-LIMIT_POWERS = np.array([0.5, 0.3, 0.3, 0.5], np.float32)  # On the loss.
+ERROR_LIMITS = np.array([0.075, 0.044, 0.042, 0.075], np.float32)
+LIMIT_POWERS = np.array([0.5, 0.2, 0.2, 0.5], np.float32)  # On the gap.
+LIFTED_FROM = 4.0  # From this gap up they also grow in proportion, so that any size can be met.
 LINE_SLACK = 0.3  # A faint line's limits fall with its contrast, to this share, so that it cannot vanish.
 MIN_WEIGHT = 0.01  # What a mask leaves out is still painted with about the right colours.
 
 # Masking. Each power is on the weight at quality 80, and grows as quality falls.
 GRAIN_FLOOR, TYPICAL_GRAIN = 8e-6, 1e-4  # Squared differences of neighbours. The first is 8-bit rounding.
-MASKING_GROWTH, MAX_MASKING = 0.7, 1.5  # They go with the loss to this power, up to this loss.
+MASKING_GROWTH, MAX_MASKING = 0.7, 1.5  # They go with the gap to this power, up to this gap.
 GRAIN_POWER = 0.5
 COARSE_GRAIN_SHARE = 0.25  # Of that power. Grain hides less of a wide error.
 CONTRAST, CONTRAST_POWER = 3e-3, 0.12  # The variance of Y that starts to hide wide errors.
 BRIGHTNESS_POWER, TYPICAL_RESPONSE = 0.22, 0.6  # On the gain, at any quality. Errors show more in the light.
 REPEAT_POWER, MAX_REPEATS = 0.35, 16  # A pixel that recurs hands its error on to those that copy it.
 # The score hardly minds rings in a shadow, but people do. And nobody sees a little noise in its alpha. From
-# this loss up, a shadow weighs so much more at quality 80, and noise of so many levels is dropped.
+# this gap up, a shadow weighs so much more at quality 80, and noise of so many levels is dropped.
 SHADOWS_FROM, SHADOW_WEIGHT, ALPHA_NOISE = 0.45, 36.0, 1.5
 MIN_ROUGHNESS = 0.01  # An alpha that is more even than this is no shadow.
 ROUNDING_VARIANCE = 0.15  # A shadow with no more noise is smooth already, and a blur would only bend it.
@@ -69,14 +70,15 @@ ROUNDING_VARIANCE = 0.15  # A shadow with no more noise is smooth already, and a
 class DistortionModel(NamedTuple):
     """The model at one quality."""
 
-    loss: float  # The points that the quality is short of a perfect score, over the 20 of quality 80.
+    quality_gap: float  # The points that the quality is short of a perfect score, over the 20 of quality 80.
     is_small: bool = False  # Whether the picture has too few scales for the metric.
     dither: float = 1.0  # From 0 to 1: how far errors cancel between neighbours.
 
     @property
     def limits(self) -> Singles:
         """The greatest error in each channel, in the units of points."""
-        return np.asarray(UNIT * ERROR_LIMITS * self.loss**LIMIT_POWERS, np.float32)
+        factors = self.quality_gap**LIMIT_POWERS * max(self.quality_gap / LIFTED_FROM, 1)
+        return np.asarray(UNIT * ERROR_LIMITS * factors, np.float32)
 
     @property
     def decays(self) -> Singles:
@@ -87,9 +89,9 @@ class DistortionModel(NamedTuple):
         self, pixels: Packed, importance: Singles | None = None, mask: Mask | None = None
     ) -> tuple[Band, Singles]:
         """Model some rows. Also return how much each of their colours matters."""
-        if self.loss > SHADOWS_FROM and pixels.min() < OPAQUE:
+        if self.quality_gap > SHADOWS_FROM and pixels.min() < OPAQUE:
             pixels, is_shadow = _smoothed_shadows(pixels)
-            boost = 1 + is_shadow * np.float32(SHADOW_WEIGHT * self.loss**2)
+            boost = 1 + is_shadow * np.float32(SHADOW_WEIGHT * self.quality_gap**2)
             importance = boost if importance is None else importance * boost
         colors, indices = index_colors(pixels)
         points, repeats = points_of(colors), count_repeats(pixels, WINDOW).reshape(pixels.shape)
@@ -108,7 +110,7 @@ class DistortionModel(NamedTuple):
 
     def _masking_maps(self, luma: Singles, grain: Singles) -> Singles:
         """Return the maps of `pixel_gains`. Grain and contrast hide errors, and smooth areas show them."""
-        strength, response = min(self.loss, MAX_MASKING) ** MASKING_GROWTH / 2, luma + Y_OFFSET
+        strength, response = min(self.quality_gap, MAX_MASKING) ** MASKING_GROWTH / 2, luma + Y_OFFSET
         # A mean of negative powers is led by the smoothest blocks, so a lone edge does not pass for grain.
         smoothness = np.log(blurred(np.exp(np.log((grain + GRAIN_FLOOR) / TYPICAL_GRAIN) * -GRAIN_POWER)))
         mean = blurred(blurred(response))
@@ -122,7 +124,7 @@ class DistortionModel(NamedTuple):
 
     def _lane_gains(self) -> Singles:
         weights, decays = LANE_TABLE[:, 0].copy(), LANE_TABLE[:, 1:].T
-        weights[CHANNELS:] *= min(self.loss, 1) ** COARSE_POWER
+        weights[CHANNELS:] *= min(self.quality_gap, 1) ** COARSE_POWER
         weights[2] *= SMALL_BLUE_WEIGHT if self.is_small else 1
         gains = np.zeros((3, LANES), np.float32)
         areas = ((1 + decays) / (1 - decays)).prod(axis=0)

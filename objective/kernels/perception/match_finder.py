@@ -16,7 +16,8 @@ from vividq.objective.kernels.perception.distortion import hashed
 
 HOLD = 256  # The label of a pixel that keeps its colour from the frame before.
 END = 257  # The label between rows. Its colour is so far off that no match survives it.
-FIRST = END + 1  # The place of the first row.
+OLDER = END + 1  # The labels from here on are those of earlier scenes' palettes, which pixels may hold.
+HISTORY_START = END + 1  # The place of the first row.
 # The tables hash one, two and three labels. The last hashes four *nearest* labels, so it finds where the
 # original repeats itself, whichever labels were chosen there.
 TABLES, BY_NEAREST, HASH_BITS = 4, 3, 13
@@ -39,7 +40,7 @@ class MatchFinder(NamedTuple):
 
 def new_match_finder(height: int, width: int, ways: int, lzw: bool) -> MatchFinder:
     """Make room for a band. `ways` is a power of two."""
-    history = np.full(FIRST + height * (width + 1) + PADDING, END, np.uint16)
+    history = np.full(HISTORY_START + height * (width + 1) + PADDING, END, np.uint16)
     history[:END] = np.arange(END)
     return MatchFinder(
         history,
@@ -48,7 +49,7 @@ def new_match_finder(height: int, width: int, ways: int, lzw: bool) -> MatchFind
         reaches=np.zeros(len(history) * lzw, np.uint16),
         strings=np.zeros(CODES * END * lzw, np.uint16),
         keys=np.full(CODES, -1, np.int64),
-        state=np.array([-1, FIRST, FIRST_CODE, FIRST], np.int64),
+        state=np.array([-1, HISTORY_START, FIRST_CODE, HISTORY_START], np.int64),
     )
 
 

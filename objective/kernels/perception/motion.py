@@ -22,12 +22,12 @@ def changes(first: ReadOnly[Rank2[Packed]], second: ReadOnly[Rank2[Packed]]) -> 
 
 
 @kernel
-def add_stay(
-    levels: Rank2[Bytes], tolerance: float32, chances: Rank2[Singles], stays: Rank2[Singles]
+def add_frame_shown(
+    levels: Rank2[Bytes], tolerance: float32, chances: Rank2[Singles], shown: Rank2[Singles]
 ) -> None:
-    """Lower each pixel's chance of being held by one more frame's change, and add that chance to its stay."""
+    """Lower each pixel's chance of being held by one more frame's change, and add it to `shown`."""
     for y in range(levels.shape[0]):
-        change, chance, stay = levels[y], chances[y], stays[y]
+        change, chance, total = levels[y], chances[y], shown[y]
         for x in range(len(change)):
             chance[x] = min(chance[x], max(float32(1) - float32(change[x]) / tolerance, float32(0)))
-            stay[x] += chance[x]
+            total[x] += chance[x]

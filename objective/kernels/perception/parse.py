@@ -30,7 +30,7 @@ from vividq.objective.kernels.perception.distortion import CHANNELS, LANES, TINY
 from vividq.objective.kernels.perception.match_finder import (
     BY_NEAREST,
     END,
-    FIRST,
+    HISTORY_START,
     HOLD,
     TABLES,
     MatchFinder,
@@ -118,7 +118,7 @@ def parse_band(
     tokens, terms = np.zeros((width, 3), np.int64), np.zeros((4, LANES), float32)
     labels, kinds = np.empty((height, width), np.uint16), np.empty(width, np.uint8)
     for y in range(height):
-        start, slack = FIRST + y * (width + 1), band.slack[y]
+        start, slack = HISTORY_START + y * (width + 1), band.slack[y]
         before, same = previous[min(y, len(previous) - 1)], held[min(y, len(held) - 1)]
         row = Row(
             start,

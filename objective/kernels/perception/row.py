@@ -6,7 +6,7 @@ import numpy as np
 from numpy import float32, uint64
 from numpy.typing import NDArray
 
-from vividq.objective.arrays import Bytes, Integers, Labels, Rank1, Rank2, Rank3, Singles
+from vividq.objective.arrays import Bytes, Integers, Labels, Rank2, Rank3, Singles
 from vividq.objective.kernels.library import inner
 from vividq.objective.kernels.perception.distortion import CHANNELS, LANES, Band, Lanes
 from vividq.objective.kernels.perception.match_finder import END, HOLD
@@ -17,14 +17,17 @@ _PLACES = np.arange(HOLD, dtype=float32)
 
 
 class PaletteTables(NamedTuple):
-    """A palette, laid out for a parse. What there is twice is for translucent pixels and for opaque ones."""
+    """A palette for a parse.
+
+    Points, literal costs and limits have two versions: 0 for translucent pixels, 1 for opaque.
+    """
 
     points: Rank3[Singles]  # 2 × labels × `LANES`. Those that may not be taken are far off.
     neighbors: Rank2[Bytes]  # Each entry's nearest, itself first.
     planes: Rank3[
         Singles
     ]  # Entries × 6 × neighbours: their four channels, and twice their costs as literals.
-    limits: Rank1[Singles]  # The greatest error in each lane, unless the nearest entry's is greater.
+    limits: Rank2[Singles]  # 2 × `LANES`: the greatest errors, unless the nearest entry's are greater.
 
 
 class Row(NamedTuple):
@@ -61,12 +64,10 @@ class Pixel(NamedTuple):
 def pixel_at(row: Row, x: int) -> Pixel:
     """Load a pixel."""
     index = row.indices[uint64(x)]
-    point, limit = (
-        load(row.band.points, (index, 0), LANES),
-        load(row.palette.limits, (0,), LANES) * row.slack[uint64(x)],
-    )
-    least = magnitude(load(row.palette.points, (0, row.nearest[uint64(x)], 0), LANES) - point) + 1
+    point = load(row.band.points, (index, 0), LANES)
     opaque = uint64(row.band.points[index, 0] == row.band.points[index, 3])
+    limit = load(row.palette.limits, (opaque, 0), LANES) * row.slack[uint64(x)]
+    least = magnitude(load(row.palette.points, (0, row.nearest[uint64(x)], 0), LANES) - point) + 1
     limit = if_less(limit, least, least, limit)
     return Pixel(
         point,

@@ -11,7 +11,7 @@ from tests.reference import ROOT
 from vividq.heuristics.shrinking import frames, palettes, rate_control
 from vividq.io_utils.pictures.clips import Clip
 from vividq.io_utils.pictures.frames import Timing
-from vividq.objective.perception import bits, model
+from vividq.objective.perception import bits, labeling, model
 
 LAKE = vividq.load(ROOT / "data" / "samples" / "lake.jpg")
 MARBLES = vividq.load(ROOT / "data" / "samples" / "marbles.jpg")[100:300, 100:400].copy()
@@ -74,6 +74,19 @@ def test_text_has_no_stains(guards):
     guards(lambda: stain(page(), shrunk(page())), 10, model, ERROR_LIMITS=np.float32([0.075, 1, 1, 0.075]))
 
 
+def test_faint_grey_pixels_among_faint_red_ones_take_no_tint(guards):
+    rng, picture = np.random.default_rng(0), np.zeros((400, 400, 4), np.uint8)
+    picture[:60, :, 0], picture[:60, :, 3] = 220, rng.integers(1, 40, (60, 400))
+    picture[:60, :, 1] = rng.integers(0, 40, (60, 400))
+    picture[5:60:10, 5::20] = (235, 235, 235, 12)
+
+    def tint():
+        greys = shrunk(picture)[5:60:10, 5::20].astype(int)
+        return (np.ptp(greys[..., :3], axis=2) * greys[..., 3] / 255).max()
+
+    guards(tint, 17, labeling, TRANSLUCENT_TINT=1)
+
+
 def test_the_error_limit_follows_the_quality():
     low, high = (speck(page(), shrunk(page(), quality=quality)) for quality in (50, 92))
     assert high < 8 < 12 < low < 20
@@ -105,7 +118,7 @@ def test_a_shadow_has_no_rings(guards):
     def error():
         return np.abs(shrunk(shadow())[..., 3] - shadow()[..., 3].astype(int)).max()
 
-    guards(error, 10, model, SHADOW_WEIGHT=0)
+    guards(error, 12, model, SHADOW_WEIGHT=0)
 
 
 def test_noise_in_a_shadow_costs_little(guards):
@@ -120,7 +133,7 @@ def test_faint_lines_are_not_lost(guards):
     def error():
         return np.abs(shrunk(picture) - picture.astype(int))[230:290].max()
 
-    guards(error, 8, model, LINE_SLACK=1)
+    guards(error, 6, model, LINE_SLACK=1)
 
 
 def test_a_low_floor_does_not_ruin_a_photograph(guards):
@@ -131,12 +144,15 @@ def test_a_low_floor_does_not_ruin_a_photograph(guards):
 
 
 def test_a_tight_budget_leaves_no_smears(guards):
+    grass = np.random.default_rng(0).integers(0, 256, (150, 200, 3), np.uint8) // np.uint8([3, 2, 5])
+    grass = np.array(Image.fromarray(grass).resize((400, 300), Image.BICUBIC))
+
     def smear():
         """Of the changes from pixel to pixel, how many times more are down than across."""
-        picture = shrunk(MARBLES, max_bytes=9000, format="gif")[..., 1].astype(int)
+        picture = shrunk(grass, max_bytes=26_000, format="gif")[..., 1].astype(int)
         return np.abs(np.diff(picture, axis=0)).mean() / np.abs(np.diff(picture, axis=1)).mean()
 
-    guards(smear, 1.55, bits, SMEAR_LOSS=1)
+    guards(smear, 1.75, bits, SMEAR_GAP=1)
 
 
 def test_what_has_moved_on_leaves_no_ghost(guards):
@@ -157,7 +173,7 @@ def test_alpha_254_beside_255_needs_no_second_palette(guards):
     picture[:20, :, 3] = 255
     guards(
         lambda: len(vividq.shrink(picture, quality=75).data) / len(vividq.shrink(MARBLES, quality=75).data),
-        1.3,
+        2,
         palettes,
         NEARLY_OPAQUE=255,
     )

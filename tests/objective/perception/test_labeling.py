@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import vividq
 from tests.reference import ROOT
 from vividq.objective.kernels.perception.distortion import count_repeats, entry_sums, index_colors, points_of
-from vividq.objective.kernels.perception.match_finder import END, FIRST
+from vividq.objective.kernels.perception.match_finder import END, OLDER
 from vividq.objective.kernels.perception.parse import MatchDepth
 from vividq.objective.perception.bits import estimated_size, token_costs
 from vividq.objective.perception.labeling import label_band, nearest, palette_tables
@@ -71,14 +71,14 @@ def test_a_parse_keeps_its_constraints_and_its_cost_is_the_one_recomputed(
     palette, older = random_colors(rng, rng.integers(1, 40), alpha), random_colors(rng, 3, False)
     is_flat, held = in_runs([False, False, True]), in_runs([False, False, moving])
     pixels = np.where(is_flat, palette[0], rng.choice(random_colors(rng, 30, alpha), (height, width)))
-    previous = np.where(held | in_runs([False, moving]), in_runs([0, FIRST, FIRST + 2]), END).astype(
+    previous = np.where(held | in_runs([False, moving]), in_runs([0, OLDER, OLDER + 2]), END).astype(
         np.uint16
     )
     band, lzw = MODEL.band(pixels, (~held).astype(np.float32))[0], matches == "lzw"
     depth = MatchDepth(hashed=(4 * lzw, 4, 4, 4 * (matches == "own row")), above=3 * (not lzw), lzw=lzw)
     labels, _, cost, paid = labelled(band, palette, multiplier, depth, 1, older, (previous, held))
 
-    shown = np.concatenate([np.resize(palette, FIRST), older])[labels]
+    shown = np.concatenate([np.resize(palette, OLDER), older])[labels]
     points = points_of(shown.ravel()).reshape(height, width, -1)
     wanted = band.points[band.indices].astype(float)
     least = np.abs(points_of(palette)[nearest(band.points, palette)[band.indices]] - wanted)
