@@ -5,6 +5,9 @@ SAVED_RUN = $(wildcard .benchmarks/*/*_saved.json)
 COMPARE := --benchmark-compare --benchmark-compare-fail=min:25%
 GRADER := $(if $(findstring 3.11.,$(shell $(PYTHON) --version)),.venv-grader)
 
+# Packages are installed without bytecode, which is quicker only if their first import may write it.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test bench kernels wheel
 
 # make run ARGS="--images valid_data --time-limit 30"
@@ -16,7 +19,7 @@ test: .venv/has-test $(GRADER) kernels
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 # The first run is saved, and later ones fail if they are much slower. Delete .benchmarks to start anew.
 bench: .venv/has-bench $(GRADER) kernels
