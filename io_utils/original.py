@@ -31,30 +31,30 @@ class Original:
     in_place: bool  # Whether the result will replace the file, and so has its format.
 
     @cached_property
-    def file(self) -> Container | None:
-        """The file taken apart, if the result will have its format."""
+    def container(self) -> Container | None:
+        """The input's file taken apart, or None unless the result will have the same format."""
         with reading(self.name):
             return container_of(self.content) if format_in(self.content) == self.kind else None
 
     @property
     def keep(self) -> Keep:
         """Which of the file's metadata the result gets."""
-        keeps_all = self.file and (self.in_place or self.keep_metadata)
+        keeps_all = self.container and (self.in_place or self.keep_metadata)
         return "resolution" if self.strip else "all" if keeps_all else "display"
 
     @property
     def loses_metadata(self) -> bool:
         """Whether the file holds metadata that a result may not, so that its own bytes will not do."""
-        return not self.file or (self.file.has_metadata and self.keep != "all")
+        return not self.container or (self.container.has_metadata and self.keep != "all")
 
     def mark_without_decoding(self) -> ShrinkMark | None:
         """Return the file's mark if no byte has changed since, and the file would do for a result."""
-        mark = ShrinkMark.of(self.file) if self.file and not self.loses_metadata else None
-        return mark if self.file and mark and mark.fits_file(self.file) else None
+        mark = ShrinkMark.of(self.container) if self.container and not self.loses_metadata else None
+        return mark if self.container and mark and mark.fits_file(self.container) else None
 
     @cached_property
     def mark(self) -> ShrinkMark | None:
-        """The file's mark, in any format, if it was made for these pixels. Its first version cannot tell."""
+        """The file's mark, in any format, if it was made for these pixels. Version 1 is always trusted."""
         if not format_in(self.content) or not (mark := ShrinkMark.of(file := container_of(self.content))):
             return None
         if mark.pixels_checksum is None or mark.fits_file(file):
@@ -73,8 +73,9 @@ class Original:
     @cached_property
     def clip(self) -> Clip:
         """The input as the result is to hold it, with as many channels in each frame."""
-        is_fit = self.file and (self.lossless or self.in_place)  # Frames that are too fast then stay.
-        clip = self.decoded if is_fit else FORMATS[self.kind].fitted(self.decoded)
+        # The file's own format holds all of it. Fitting would only drop frames that browsers slow down.
+        stays_whole = self.container and (self.lossless or self.in_place)
+        clip = self.decoded if stays_whole else FORMATS[self.kind].fitted(self.decoded)
         if self.strip and not (self.lossless or clip.metadata.is_hdr):
             clip = clip.in_srgb()
         if self.orientation > 1:
@@ -108,25 +109,25 @@ class Original:
     def reason_to_leave(self) -> str:
         """Say why the file must not be replaced at all, if so. One that cannot be decoded is an error."""
         return (
-            replacing.reason_to_leave(self.file, self.keep)
-            if self.decoded and self.file and self.in_place
+            replacing.reason_to_leave(self.container, self.keep)
+            if self.decoded and self.container and self.in_place
             else ""
         )
 
     @cached_property
     def reason_to_keep_samples(self) -> str:
         """Why the samples must stay exact, if they must."""
-        if not self.file:
+        if not self.container:
             return ""
         with reading(self.name):
             return replacing.reason_to_keep_samples(
-                self.name, self.file, self.decoded, self.keep, self.in_place
+                self.name, self.container, self.decoded, self.keep, self.in_place
             )
 
     def reason_not_lossless(self) -> str:
         """Say what of the input's samples the result cannot hold, if anything."""
         metadata, timing, target = self.decoded.metadata, self.decoded.timing, FORMATS[self.kind]
-        if self.file:
+        if self.container:
             return ""
         if metadata.is_deep:
             return "more than 8 bits a channel are kept only from PNG to PNG, at the same size"

@@ -17,7 +17,7 @@ from vividq.io_utils.marks import ShrinkMark, marked
 from vividq.io_utils.original import Original
 from vividq.io_utils.pictures.indexed import Indexed, distinct_colors
 from vividq.io_utils.pictures.metadata import Metadata
-from vividq.io_utils.replacing import exact_pixels
+from vividq.io_utils.replacing import nine_patch_border
 from vividq.objective.arrays import Colors, Flags, Labels
 
 # Tight compression of true colour takes longer than a search, so it is skipped if it would have to come in
@@ -41,7 +41,7 @@ class Packer:
         original = self.original
         if self.max_colors:
             return (original.color_count or inf) <= self.max_colors
-        if original.file or original.color_count:
+        if original.container or original.color_count:
             return True
         return original.kind != "gif" and (original.lossless or not original.decoded.metadata.is_video)
 
@@ -50,7 +50,7 @@ class Packer:
         original, frames = self.original, self.original.frames
         if not self.can_keep_pixels:
             return False
-        if not (original.color_count or (original.file and len(original.content) <= size)):
+        if not (original.color_count or (original.container and len(original.content) <= size)):
             numbers = range(1, len(frames), len(frames) // ESTIMATED_FRAMES + 1)
             changes = [estimated_size(frames[number] - frames[number - 1]) for number in numbers]
             estimate = estimated_size(frames[0]) + (len(frames) - 1) * sum(changes) / max(len(changes), 1)
@@ -66,12 +66,12 @@ class Packer:
         """
         original, decoded = self.original, self.original.decoded
         metadata, must_repack = decoded.metadata, bool(original.reason_to_keep_samples)
-        if not original.file or (self.max_colors and not (decoded.indexed or must_repack)):
+        if not original.container or (self.max_colors and not (decoded.indexed or must_repack)):
             return self._encoded_anew()
         has_color_tags = metadata.was_converted or bool(metadata.profile) or not metadata.is_srgb
         keep: Keep = "display" if original.strip and has_color_tags else original.keep
         with reading(original.name):
-            repacked = original.file.repacked(keep, metadata, self.quick)
+            repacked = original.container.repacked(keep, metadata, self.quick)
         if must_repack or (original.lossless and (metadata.is_deep or has_color_tags)):
             return repacked
         if decoded.timing and FORMATS[original.kind].is_too_fast(decoded.timing):
@@ -80,7 +80,7 @@ class Packer:
             converted = container_of(self._encoded_anew()).repacked("resolution", Metadata(), self.quick)
             return (
                 converted
-                if len(converted) + len(original.file.mark) * 2 <= len(original.content)
+                if len(converted) + len(original.container.mark) * 2 <= len(original.content)
                 else repacked
             )
         return min(repacked, self._encoded_anew(), key=len) if self._may_beat_repacking() else repacked
@@ -101,7 +101,7 @@ class Packer:
     def pinned(self) -> tuple[Flags, Indexed] | None:
         """The pixels that keep their colours whatever their labels are, and their colours as one row."""
         original = self.original
-        where = exact_pixels(original.name, original.clip) if original.kind == "png" else None
+        where = nine_patch_border(original.name, original.clip) if original.kind == "png" else None
         return None if where is None else (where, Indexed.of_pixels([original.frames[0][where][None]]))
 
     @property
@@ -144,5 +144,5 @@ class Packer:
         return self._with_metadata(FORMATS[self.original.kind].encode(picture.sorted_for_compression()))
 
     def _with_metadata(self, data: bytes) -> bytes:
-        file = self.original.file
+        file = self.original.container
         return file.with_metadata_in(data) if file and self.original.keep == "all" else data

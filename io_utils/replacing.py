@@ -49,8 +49,8 @@ def reason_to_keep_samples(name: str, file: Container, clip: Clip, keep: Keep, i
     return file.pixel_dependence(keep)
 
 
-def exact_pixels(name: str, clip: Clip) -> Flags | None:
-    """Return which pixels must stay exact while the others change: the frame of an Android nine-patch."""
+def nine_patch_border(name: str, clip: Clip) -> Flags | None:
+    """Return a mask of an Android nine-patch's one-pixel border, which must stay exact, or None."""
     pixels = clip.frames[0]
     if clip.timing or min(pixels.shape[:2]) < 3:
         return None

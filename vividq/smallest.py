@@ -1,6 +1,6 @@
 """The choice that `shrink` makes: the input as it is, its pixels packed exactly, or what the search finds."""
 
-from math import inf
+from math import floor, inf
 
 from vividq.heuristics.request import Engine
 from vividq.heuristics.shrinking.goal import Candidate, Goal
@@ -50,9 +50,10 @@ def smallest(packer: Packer, goal: Goal, weights: Mask | None, settings: Setting
     """Choose between the pixels as they are and the best palette and labels that a search finds."""
     original, colors = packer.original, settings.size
     # A later run may skip an exact result only if this one has tried all that it could.
-    tried_all = _is_unrestricted(packer, colors) and weights is None and not (goal.max_bytes or packer.quick)
+    is_full_search = weights is None and goal.dither == 1 and not (goal.max_bytes or packer.quick)
+    tried_all = is_full_search and _is_unrestricted(packer, colors)
     if note := _reason_not_to_search(packer, goal, colors):
-        return _exact(packer, goal, note, tried_all)
+        return _exact(packer, goal, note, tried_all and not note.startswith(EXACT))
 
     found = _search(packer, goal, weights, settings, engine)
     note = "" if found and goal.is_met(found) else _shortfall(found, goal, colors, engine)
@@ -63,12 +64,13 @@ def smallest(packer: Packer, goal: Goal, weights: Mask | None, settings: Setting
     if found is None or (note and goal.max_bytes):
         raise ValueError(note)
 
-    data, count = marked(
-        packer.encoded(found.palette, found.labels), found.quality if goal.max_bytes else goal.quality
-    )
+    quality = found.quality if goal.max_bytes else min(found.quality, goal.quality)
+    data, count = marked(packer.encoded(found.palette, found.labels), quality)
     has_palette = (original.color_count or inf) <= colors
     to_beat = min(len(data) * (1 + MIN_GAIN * has_palette), goal.max_bytes or inf)
-    if (has_palette or original.file or colors == MAX_INDEXED_COLORS) and packer.is_exact_within(to_beat):
+    if (has_palette or original.container or colors == MAX_INDEXED_COLORS) and packer.is_exact_within(
+        to_beat
+    ):
         return _exact(packer, goal, NO_GAIN, tried_all)
     return Shrunk(data, found.quality, count, note)
 
@@ -92,7 +94,7 @@ def _reason_not_to_search(packer: Packer, goal: Goal, colors: int) -> str:
     if goal.max_bytes:
         may_keep = count <= colors or _is_unrestricted(packer, colors)
         return FITS if may_keep and packer.is_exact_within(goal.max_bytes) else ""
-    may_keep = count <= colors or (original.file is not None and _is_unrestricted(packer, colors))
+    may_keep = count <= colors or (original.container is not None and _is_unrestricted(packer, colors))
     if may_keep and original.mark and original.mark.quality <= goal.quality:
         return f"{SHRUNK_BEFORE} {original.mark.quality}"
     return FEW_COLORS if count <= min(colors, PIXEL_ART_COLORS) else ""
@@ -101,7 +103,7 @@ def _reason_not_to_search(packer: Packer, goal: Goal, colors: int) -> str:
 def _exact(packer: Packer, goal: Goal, note: str, tried_all: bool) -> Shrunk:
     """Return the pixels as they are. An earlier mark stays, and a new one is added where it costs little."""
     original, data, earlier = packer.original, packer.exact, packer.original.mark
-    room = min(len(original.content) if original.file else inf, goal.max_bytes or inf)
+    room = min(len(original.content) if original.container else inf, goal.max_bytes or inf)
     if earlier or tried_all:
         quality = min(earlier.quality if earlier else 100, goal.quality if tried_all else 100)
         with_mark, _ = marked(data, quality)
@@ -136,5 +138,6 @@ def _shortfall(found: Candidate | None, goal: Goal, colors: int, engine: Engine)
         return "the search was cut short before it met its goal"
     if goal.max_bytes:
         return f"nothing fits in {goal.max_bytes:,} bytes: the least is {found.size:,.0f}"
-    reachable = max(int(found.reachable_quality), 0)
+    if (reachable := floor(found.reachable_quality)) < 0:
+        return f"{colors} colours cannot reach any quality on the scale"
     return f"{colors} colours reach only about quality {reachable}; -q {reachable} would work"

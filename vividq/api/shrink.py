@@ -59,7 +59,8 @@ def shrink(
         The most, from 2 to 256. The search chooses how many are worth their bytes.
     format : {"png", "gif", "webp"}
     indexed : bool
-        Whether the result must have at most `colors` colours, even if they cannot reach `quality`.
+        Whether the result must have at most `colors` colours, even if they cannot reach `quality`
+        or make the file larger. Pixels that are data, such as HDR or a game cartridge, still stay exact.
     dithering : float
         How much the search may dither, from 0 for not at all to 1.
     strip : bool

@@ -71,8 +71,11 @@ def test_a_floor_out_of_reach_is_given_up_early_and_the_one_named_works(picture,
     picture = picture[100:260, 100:300]
     note = vividq.shrink(picture, quality=97, colors=colors).note
     assert len(passes) <= 4
-    named = int(re.search(r"-q (\d+) would work", note)[1])
-    assert named <= vividq.shrink(picture, quality=named, colors=colors).quality < 100 or not named
+    if advice := re.search(r"-q (\d+) would work", note):
+        named = int(advice[1])
+        assert named <= vividq.shrink(picture, quality=named, colors=colors).quality < 100
+    else:
+        assert colors == 8 and "cannot reach any quality" in note
 
 
 def test_under_the_floor_no_bytes_go_on_a_last_fraction_of_a_point():

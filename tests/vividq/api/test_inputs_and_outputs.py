@@ -49,7 +49,9 @@ def test_grey_of_any_shape_is_grey():
 
 
 @pytest.mark.parametrize(
-    "value", [None, 1.5, "wrong", [1, "a"], object(), np.zeros((2, 2, 2, 2, 2))], ids=repr
+    "value",
+    [None, 1.5, "wrong", [1, "a"], object(), np.zeros((2, 2, 2, 2, 2))],
+    ids=lambda value: repr(value).partition(" at 0x")[0],
 )
 @pytest.mark.parametrize(
     "function", ["quantize", "solve", "remap", "palette", "bands", "elbow", "vq_encode", "load"]
@@ -59,7 +61,9 @@ def test_a_bad_image_is_a_value_error(function, value):
         getattr(vividq, function)(value, *[["#000"]] * (function == "remap"))
 
 
-@pytest.mark.parametrize("value", [-1, "wrong", [1, "a"], object(), 1j], ids=repr)
+@pytest.mark.parametrize(
+    "value", [-1, "wrong", [1, "a"], object(), 1j], ids=lambda value: repr(value).partition(" at 0x")[0]
+)
 @pytest.mark.parametrize(
     "name",
     [
