@@ -75,7 +75,8 @@ def test_a_floor_out_of_reach_is_given_up_early_and_the_one_named_works(picture,
         named = int(advice[1])
         assert named <= vividq.shrink(picture, quality=named, colors=colors).quality < 100
     else:
-        assert colors == 8 and "cannot reach any quality" in note
+        assert colors == 8
+        assert "cannot reach any quality" in note
 
 
 def test_under_the_floor_no_bytes_go_on_a_last_fraction_of_a_point():
