@@ -181,7 +181,7 @@ def test_resolution_and_a_wide_profile_are_kept():
 def test_a_mask_spends_the_bytes_on_what_matters():
     mask = np.zeros(LARGER.shape[:2], bool)
     mask[:, :60] = True
-    plain, masked = vividq.shrink(LARGER, max_bytes=2500), vividq.shrink(LARGER, max_bytes=2500, mask=mask)
+    plain, masked = vividq.shrink(LARGER, max_bytes=1800), vividq.shrink(LARGER, max_bytes=1800, mask=mask)
     before, after = (decoded(each.data) for each in (plain, masked))
     meter = Meter(packed_rgba(LARGER), mask)
     assert meter.score(packed_rgba(after)) > meter.score(packed_rgba(before)) + 10
