@@ -140,4 +140,4 @@ def _shortfall(found: Candidate | None, goal: Goal, colors: int, engine: Engine)
         return f"nothing fits in {goal.max_bytes:,} bytes: the least is {found.size:,.0f}"
     if (reachable := floor(found.reachable_quality)) < 0:
         return f"{colors} colours cannot reach any quality on the scale"
-    return f"{colors} colours reach only about quality {reachable}; -q {reachable} would work"
+    return f"{colors} colours reach only about quality {floor(found.quality)}; -q {reachable} would work"
