@@ -211,3 +211,9 @@ def test_frames_beyond_a_few_leave_memory(monkeypatch, job):
         results.append(result.to_bytes("gif"))
     assert results[1] == results[2]
     assert peaks[2] < peaks[1] / 4
+
+
+def test_a_gif_that_is_larger_than_its_video_reports_no_negative_saving(command):
+    run = command("shrink", write("a.mp4"), "-o", "o.gif")
+    assert f"{Path('o.gif').stat().st_size / Path('a.mp4').stat().st_size:.1f} times as much." in run.out
+    assert " 0% " in run.out

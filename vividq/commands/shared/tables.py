@@ -73,7 +73,7 @@ def print_savings(batch: "Batch", changed: Sequence[Entry]) -> None:
             "Colours": entry["colors"] or "many",
             "Quality": f"{entry['quality'] // 0.1 / 10:.1f}" if entry["quality"] < 100 else "exact",
             **_sizes(entry),
-            "Saved": f"{1 - entry['output_bytes'] / entry['input_bytes']:.0%}",
+            "Saved": f"{max(1 - entry['output_bytes'] / entry['input_bytes'], 0):.0%}",
             "Seconds": entry["seconds"],
         }
         for entry in changed
