@@ -18,6 +18,8 @@ def main(command: str | None = None) -> int:
     from vividq import commands
 
     program = commands.load(command) if command else commands.cli
+    for name in {*sys.argv[1:2]} & {*commands.COMMANDS}:
+        commands.load(name)
     gc.freeze()
     gc.enable()
     signal.signal(signal.SIGINT, usual)

@@ -19,7 +19,7 @@ from vividq.io_utils.errors import FileError
 from vividq.io_utils.files import make_folder, replace_in_place, write_atomically, write_to_standard_output
 from vividq.io_utils.inputs import STREAM, Source
 from vividq.io_utils.outputs import check_is_free
-from vividq.io_utils.report import KEPT, Failure, Report
+from vividq.io_utils.report import KEPT, Entry, Failure, Report
 from vividq.settings import Settings, Watcher
 
 # Unless --jobs is given, work moves to several processes once it has gone on for the first of these many
@@ -161,7 +161,8 @@ class Batch:
             self._save(job, job.outputs[0], picture)
             self.saved += picture is not None
             self.report.skipped += [job.source.name] if stop_reason == KEPT else []
-            self.report.images.append(outcome.entry)
+            is_reported = self.options.as_json or self.mode == "solve"
+            self.report.images.append(outcome.entry if is_reported else _for_a_table(outcome.entry))
             for path, content in zip(job.outputs[1:], others, strict=False):
                 self._save(job, path, content)
         except FileError as error:
@@ -185,3 +186,11 @@ class Batch:
 
     def _check_is_free(self, job: Job, path: Path) -> None:
         check_is_free(path, self.options.force or path == STREAM, job.may_replace)
+
+
+def _for_a_table(entry: Entry) -> Entry:
+    """Drop the large fields that only JSON shows, so that a long batch takes little memory."""
+    entry.pop("statistics", None)
+    if palette := entry.pop("palette", None):
+        entry["colors"] = len(palette)
+    return entry

@@ -152,5 +152,7 @@ def _print_totals(batch: Batch) -> None:
         click.echo("1 file left as it was." if left == 1 else f"{left:,} files left as they were.")
     if changed:
         before, after = sum(e["input_bytes"] for e in entries), sum(e["output_bytes"] for e in entries)
-        change = f"{1 - after / before:.0%} saved" if after <= before else f"{after / before:.1f} times as much"
+        change = (
+            f"{1 - after / before:.0%} saved" if after <= before else f"{after / before:.1f} times as much"
+        )
         click.echo(f"Total: {before / 1000:,.1f} kB to {after / 1000:,.1f} kB, {change}.")

@@ -61,7 +61,7 @@ def print_sizes(batch: "Batch") -> None:
     """Print each picture's colour count, its error, and the size of its file before and after."""
     entries = batch.report.images
     rows = [
-        {"Colours": len(e["palette"]), "MSE": e["mse"], **_sizes(e), "Seconds": e["seconds"]} for e in entries
+        {"Colours": e["colors"] or 0, "MSE": e["mse"], **_sizes(e), "Seconds": e["seconds"]} for e in entries
     ]
     _print_table(_names(batch, entries), rows)
 
