@@ -18,7 +18,7 @@ ERRORS = {1: 220, 5: 80, 10: 53, 20: 32, 50: 17.3, 65: 11.3, 80: 6.1, 90: 2.9, 9
 # A score's distance from 100 goes with the error aimed at, and with that of 256 colours, to these powers.
 TARGET_POWER, PROBE_POWER, MIN_ERROR = 0.43, -0.25, 0.05
 CAUTION = 0.57  # On the predicted distance. pngquant comes nearer than that in one case of twenty.
-BEST_SHARE = 0.85  # Of the quick reduction's distance. pngquant does no better with all its colours.
+BEST_SHARE = 0.75  # Of the quick reduction's distance. pngquant does no better with all its colours.
 MAX_SCORE = 99.0
 
 
