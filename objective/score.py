@@ -7,7 +7,7 @@ import numpy as np
 from vividq.objective.arrays import Colors, Integers, Pixels
 from vividq.objective.terms import Weights, corner_costs
 
-SCORE_CHUNK = 1 << 16  # Pixels widened at once.
+SCORE_CHUNK = 1 << 14  # Pixels widened at once.
 
 
 class Score(NamedTuple):

@@ -52,6 +52,7 @@ def label_frames(
             np.copyto(labels, old_labels, where=same)
             held |= same
         ditherer.mix(frame, labels, held)
+        del held  # A byte for each pixel, which painting has no use for.
         labeling = labeler.paint(pixels, labels)
         while _restored(labels, nearest, unused & (labeling.counts == 0)):
             labeling = labeler.paint(pixels, labels)
