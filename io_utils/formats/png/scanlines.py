@@ -1,6 +1,7 @@
 """A PNG's pixel data: rows of samples, filtered in the way that compresses best, and deflated.
 
-libdeflate does the compressing. oxipng would choose the filters too, but its threads hang a forked process.
+libdeflate does the compressing, but for rows that are mostly runs. oxipng would choose the filters too, but
+its threads hang a forked process.
 """
 
 import deflate
@@ -18,6 +19,8 @@ Samples = NDArray[np.uint8 | np.uint16]  # H×W×channels, as the file has them.
 _ADAM7 = ((0, 0, 8, 8), (4, 0, 8, 8), (0, 4, 4, 8), (2, 0, 4, 4), (0, 2, 2, 4), (1, 0, 2, 2), (0, 1, 1, 2))
 TIGHT, QUICK = 11, 7  # Of libdeflate's levels. The first is several times slower, and a tenth smaller.
 MAX_TIGHT_BYTES = 2**26  # More are compressed quickly, or that would take a minute.
+# From so many bytes on, and with runs of this mean length, `deflated_runs` is quicker and up to 10% smaller.
+MIN_RUN_BYTES, MIN_MEAN_RUN = 2**16, 5
 # Strategies are tried on bands of rows: on a small sample, and if that is not conclusive on a larger one.
 SMALL_TRIAL_BYTES, LARGE_TRIAL_BYTES, TRIAL_ROWS = 2**16, 2**20, 32
 ESTIMATE_BYTES = 2**19
@@ -96,4 +99,9 @@ def _trial(rows: Bytes, step: int, size: int) -> dict[int, int]:
 
 
 def _compressed(rows: Bytes, step: int, strategy: int, level: int) -> bytes:
-    return bytes(deflate.zlib_compress(filter_rows(rows, step, strategy).ravel(), level))
+    data = filter_rows(rows, step, strategy).ravel()
+    if level == TIGHT and MIN_RUN_BYTES <= len(data) >= MIN_MEAN_RUN * np.count_nonzero(np.diff(data)):
+        from vividq.io_utils.formats.png.run_deflate import deflated_runs
+
+        return deflated_runs(data)
+    return bytes(deflate.zlib_compress(data, level))
