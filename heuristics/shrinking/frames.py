@@ -17,6 +17,7 @@ from vividq.objective.perception.meter import Meter, packed_rgba
 from vividq.objective.perception.model import DistortionModel
 
 REGION_PIXELS, REGION_ROWS = 170_000, 96  # Each cut costs a few rows that have nothing to copy.
+MIN_BUSY_SHARE = 1 / 4  # Flat pixels are quick, so regions grow as others get rare, down to this share.
 LZW_REGION_PIXELS = 4_000_000  # After a cut, a parse no longer knows the strings that a GIF's encoder has.
 KEPT_PIXELS = 14_000_000  # Beyond these, at up to 40 bytes each, a region is modelled anew for every pass.
 LOOKAHEAD = 4  # A pixel's error counts again for each of so many frames in which it may be held,
@@ -55,7 +56,8 @@ class Frames:
         self.count, self.mask, self.channels = len(frames), mask, frames[0].shape[2]
         self.pixels = lru_cache(LOOKAHEAD + 2)(lambda number: packed_rgba(frames[number]))
         self.shape: tuple[int, ...] = self.pixels(0).shape
-        self._region_pixels = LZW_REGION_PIXELS if lzw else REGION_PIXELS
+        busy_share = float(np.mean(np.diff(self.pixels(0)[::8], prepend=np.uint32(0)) != 0))
+        self._region_pixels = LZW_REGION_PIXELS if lzw else REGION_PIXELS / max(busy_share, MIN_BUSY_SHARE)
         self._regions: list[Region] = []
         self._meter: Meter | None = None
 
@@ -107,7 +109,7 @@ def _long_runs(flags: Flags) -> Flags:
     return np.asarray(np.logical_or.reduce([starts[:, n : n + width] for n in range(MIN_HELD_RUN)]))
 
 
-def _boxes(changed: Flags, pixels: int) -> list[Box]:
+def _boxes(changed: Flags, pixels: float) -> list[Box]:
     """Cut the box around the `changed` pixels into bands of one height."""
     rows, columns = np.flatnonzero(changed.any(axis=1)), np.flatnonzero(changed.any(axis=0))
     if not len(rows):

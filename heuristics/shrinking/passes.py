@@ -40,6 +40,7 @@ class PassSettings(NamedTuple):
 
     model: DistortionModel
     multiplier: float
+    least_slack: float  # Of any pixel's error limit.
     depth: MatchDepth
     neighbors: int  # The entries that a literal is chosen from.
     learns: bool  # Whether later passes take their bit costs from this one's tokens.
@@ -84,7 +85,7 @@ class Passes:
             tables = palette_tables(scene.palette, older, costs, settings.neighbors, limits)
             for number in numbers:
                 regions, shown = self.frames.regions(number, before, settings.model), shown.copy()
-                label = partial(_label_region, shown, start, scene, tables, costs, settings.depth)
+                label = partial(_label_region, shown, start, scene, tables, costs, settings)
                 for tally in self.pool.map(label, regions):
                     total = tally.plus(total) if total else tally
                 store.append(shown)
@@ -129,7 +130,7 @@ def _label_region(
     scene: Scene,
     tables: PaletteTables,
     costs: Tokens,
-    depth: MatchDepth,
+    settings: PassSettings,
     region: Region,
 ) -> Tally:
     """Label a region over the frame that is `shown`.
@@ -137,11 +138,12 @@ def _label_region(
     In a parse, the scene's own entries count from 0, and those of earlier scenes from `OLDER`.
     """
     band, previous = region.band()[0], None
+    band = band._replace(slack=np.maximum(band.slack, np.float32(settings.least_slack)))
     if region.moved is not None:
         old = shown[region.box]
         previous = np.where(region.moved, END, np.where(old < start, old + OLDER, old - start))
     labels, counts, _ = label_band(
-        band, scene.palette, scene.fixed_entry_count, tables, costs, depth, previous, region.held
+        band, scene.palette, scene.fixed_entry_count, tables, costs, settings.depth, previous, region.held
     )
     shown[region.box] = np.where(labels < OLDER, labels + start, labels - OLDER) if start else labels
     pixels = np.bincount(labels.ravel(), minlength=END)[:END].astype(float)

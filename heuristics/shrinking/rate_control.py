@@ -21,10 +21,12 @@ FLAT_STEEPNESS = 0.3  # The second power falls by so much with the log of the ga
 MAX_RISE, DAMPING = 2.0, 1.9
 # The ceiling falls with the size of a small picture, which fools the score and has few bytes to save.
 SMALL_PIXELS, SMALL_POWER = 512**2, 0.5
+MIN_SLACK, SLACK_POWER = 0.28, -0.5  # See `least_slack`.
 MAX_TOLERANCE_FACTOR = 3.0  # On the tolerance.
 MAX_SIZE_TOLERANCE = -log(0.9)  # The widest tolerance of a size.
 LONGEST_STRIDE = log(16)  # From one pass to the next.
 QUALITY_SLOPE, SIZE_SLOPE = -0.28, 0.45  # How a margin usually follows log λ.
+MAX_SIZE_SLOPE = 3.0  # A steeper secant is mostly noise.
 MIN_SPAN = 0.3  # Of a secant. Margins are noisy, since the palette changes too.
 PATIENCE = 3  # At the end of λ's range, go on if so many more refits like the last would meet the goal.
 NEAR_MISS = 0.01  # Of a margin. Refits may make up so much.
@@ -43,7 +45,8 @@ class RateControl:
         drawn, free, shown = map(float, counts)
         self.goal, self.sparseness, self._is_clip = goal, drawn / free, drawn > frame_pixels
         flatness, log_gap = log(drawn / free), log((PERFECT - goal.quality) / 20)
-        self._at_80 = log(TYPICAL_LAMBDA * LZW_FACTOR**goal.lzw * shown / free) + SPARSENESS_POWER * flatness
+        self._dense_at_80 = log(TYPICAL_LAMBDA * LZW_FACTOR**goal.lzw * shown / free)
+        self._at_80 = self._dense_at_80 + SPARSENESS_POWER * flatness
         if goal.max_bytes:
             guess = self._at_80 - log(8 * goal.max_bytes / free / TYPICAL_BITS) / SIZE_SLOPE
             self._ceiling = MAX_LOG_LAMBDA
@@ -64,6 +67,17 @@ class RateControl:
         if not self.goal.max_bytes:
             return gap_of(self._quality)
         return gap_of(PERFECT - 20 * exp((self.log_lambda - self._at_80) / GAP_POWER))
+
+    @property
+    def least_slack(self) -> float:
+        """The share of the error limits that is left where contrast is low.
+
+        Flat areas raise a score, and so λ, until faint edges and shading would be smeared. At a photograph's
+        λ they are not, and dithering needs the whole limits.
+        """
+        excess = self.log_lambda - self._dense_at_80 - GAP_POWER * log(max(self.quality_gap, 1))
+        excess = min(max(excess, 0), self._at_80 - self._dense_at_80)
+        return max(exp(SLACK_POWER * excess), MIN_SLACK / min(self.quality_gap, 1) ** 0.5)
 
     def update(self, candidate: Candidate, tolerance: float) -> None:
         """Aim λ at the middle of a `tolerance` on the margin, given the last pass's candidate."""
@@ -115,7 +129,15 @@ class RateControl:
         return max(min(log_lambda, self._ceiling), MIN_LOG_LAMBDA)
 
     def _slope(self, margin: float) -> float:
-        """Take the secant to the latest pass that is far enough away, within reason of the usual slope."""
+        """Take the secant to the latest pass that is far enough away, within reason of the usual slope.
+
+        A size can fall far more steeply, so its secant goes to the nearest pass on the goal's other side.
+        """
+        across = [(at - self.log_lambda, other - margin) for at, other in self._trail if other * margin < 0]
+        if self.goal.max_bytes and (
+            spans := [(abs(run), rise / run) for run, rise in across if run * rise > 0]
+        ):
+            return min(max(min(spans)[1], SIZE_SLOPE), MAX_SIZE_SLOPE)
         usual = SIZE_SLOPE if self.goal.max_bytes else QUALITY_SLOPE
         for log_lambda, other in reversed(self._trail):
             if abs(self.log_lambda - log_lambda) > MIN_SPAN:

@@ -171,13 +171,15 @@ class Search:
     def _descend(self, passes: Passes, control: RateControl) -> None:
         plan, goal, is_long = self.plan, self.goal, self.frames.count >= LONG_CLIP
         first, is_hopeless = self._try_excerpts(passes, control) if is_long else (0, False)
+        best: Candidate | None = None  # With these palettes.
         for n in range(first, first + (MAX_LONG_PASSES if is_long and not goal.max_bytes else MAX_PASSES)):
             is_rough = n < plan.rough_passes
             candidate = self._pass(passes, control, n, plan.rough if is_rough else plan.fine, False)
             control.update(candidate, self._tolerance(n))
-            self.best = max(self.best or candidate, candidate, key=goal.merit)
-            if goal.is_met(self.best):
-                if not is_rough and control.is_settled(candidate, self.best):
+            best = max(best or candidate, candidate, key=goal.merit)
+            self.best = max(self.best or best, best, key=goal.merit)
+            if goal.is_met(best):
+                if not is_rough and control.is_settled(candidate, best):
                     return
             elif is_hopeless or control.is_out_of_reach:
                 return
@@ -215,6 +217,7 @@ class Search:
         settings = PassSettings(
             model=self.model._replace(quality_gap=control.quality_gap),
             multiplier=exp(control.log_lambda) * LEVEL,
+            least_slack=control.least_slack,
             depth=self._depth(depth, control),
             neighbors=self.plan.neighbors,
             learns=n < LEARNING_PASSES,

@@ -98,7 +98,7 @@ class Indexed:
 
     def _relabeled(self, palette: Colors, indices: NDArray[np.intp]) -> "Indexed":
         table = indices.astype(np.uint16)
-        return replace(self, palette=palette, frames=stored(table[frame] for frame in self.frames))
+        return replace(self, palette=palette, frames=stored(table.take(frame) for frame in self.frames))
 
     def in_srgb(self) -> "Indexed":
         """Return the picture with its colour tags applied, for a format that cannot hold them."""

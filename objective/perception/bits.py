@@ -21,7 +21,7 @@ CODE_BITS = 11.3  # The mean width of a code in a GIF.
 LZW_HOLD_BITS = 16.0  # Held pixels break strings.
 LZW_RARITY = 2.0  # A rare label also wastes strings of the table: this many times its own bits.
 # A long run takes several codes. Under quality 80 it costs more, up to this gap, as runs become smears.
-LZW_RUN_BITS, SMEAR_GAP = 15.0, 4.0
+LZW_RUN_BITS, SMEAR_GAP = 15.0, 6.0
 
 
 def no_tokens() -> Tokens:

@@ -49,7 +49,7 @@ CHANNEL_SCALES = np.sqrt(np.array([0.5, 0.75, 0.75, 0.5], np.float32))  # Where 
 ERROR_LIMITS = np.array([0.075, 0.044, 0.042, 0.075], np.float32)
 LIMIT_POWERS = np.array([0.5, 0.2, 0.2, 0.5], np.float32)  # On the gap.
 LIFTED_FROM = 4.0  # From this gap up they also grow in proportion, so that any size can be met.
-LINE_SLACK = 0.3  # A faint line's limits fall with its contrast, to this share, so that it cannot vanish.
+GRAIN_SLACK = 2.3  # They may fall to this times the root of the grain, which is under a line's contrast.
 MIN_WEIGHT = 0.01  # What a mask leaves out is still painted with about the right colours.
 
 # Masking. Each power is on the weight at quality 80, and grows as quality falls.
@@ -119,7 +119,7 @@ class DistortionModel(NamedTuple):
         fine = brightness + strength * smoothness
         coarse = brightness + strength * (COARSE_GRAIN_SHARE * smoothness - CONTRAST_POWER * contrast)
         light = blurred(blurred(response * response * response))
-        slack = (np.sqrt(grain) / ERROR_LIMITS[0]).clip(LINE_SLACK, 1)  # About 0.4 of a line's contrast.
+        slack = (GRAIN_SLACK * np.sqrt(grain) / ERROR_LIMITS[0]).clip(max=1)
         return np.stack([np.exp(fine), np.exp(coarse), np.exp(coarse - np.log(light) * (2 / 3)), slack])
 
     def _lane_gains(self) -> Singles:

@@ -27,7 +27,6 @@ CHANNELS, LANES = 4, 8
 UNIT = 50_000  # A channel's range, in the whole numbers that are stored.
 TINY = float32(1e-9)  # Keeps decaying sums from becoming denormal, which is slow.
 SOLID = 2  # A colour counts more where it repeats the pixel beside or above it, since its errors add up.
-LINE_REACH = 4  # A pixel is in a line if those so far off on both sides have its colour too.
 CACHE_BITS = 16
 GOLDEN = 0x9E3779B97F4A7C15  # 2**64 over the golden ratio, for multiplicative hashing.
 
@@ -140,14 +139,13 @@ def pixel_gains(
     """Return each pixel's gains and slack, and how much each colour matters.
 
     `blocks` has four maps for blocks of 2×2: fine sensitivity; coarse sensitivity; the latter over the local
-    slope of light against Y; and the slack of a pixel in a line. `lanes` has each lane's share of the first
+    slope of light against Y; and the slack. `lanes` has each lane's share of the first
     three. The third is multiplied by the pixel's own slope, since wide areas mix in linear light.
     """
     slack, (height, width) = np.empty(indices.shape, float32), indices.shape
     gains, weights = np.empty((*indices.shape, LANES), uint16), np.zeros(len(points), float32)
     for y in range(height):
         fine, coarse, mixed = blocks[0, y >> 1], blocks[1, y >> 1], blocks[2, y >> 1]
-        above, below = indices[max(y - LINE_REACH, 0)], indices[min(y + LINE_REACH, height - 1)]
         for x in range(width):
             index, block = indices[y, x], x >> 1
             dark, light = points[index, 0], points[index, 3]
@@ -157,10 +155,7 @@ def pixel_gains(
             store(gains, (y, x, 0), if_less(gain, 65_535, gain, 65_535))
             across, down = index == indices[y, max(x - 1, 0)], index == indices[max(y - 1, 0), x]
             weights[index] += (coarse[block] * scales[y, x]) ** 2 * (1 + SOLID * across) * (1 + SOLID * down)
-            left, right = indices[y, max(x - LINE_REACH, 0)], indices[y, min(x + LINE_REACH, width - 1)]
-            in_row = across & (index == left) & (index == right)
-            in_column = down & (index == above[x]) & (index == below[x])
-            slack[y, x] = blocks[3, y >> 1, block] if in_row | in_column else 1
+            slack[y, x] = blocks[3, y >> 1, block]
     return gains, slack, weights
 
 

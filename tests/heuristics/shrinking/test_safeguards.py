@@ -74,7 +74,8 @@ def test_text_has_no_stains(guards):
     guards(lambda: stain(page(), shrunk(page())), 10, model, ERROR_LIMITS=np.float32([0.075, 1, 1, 0.075]))
 
 
-def test_faint_grey_pixels_among_faint_red_ones_take_no_tint(guards):
+def test_faint_grey_pixels_among_faint_red_ones_take_no_tint(guards, monkeypatch):
+    monkeypatch.setattr(rate_control, "MIN_SLACK", 1)  # In so flat a picture, it would guard them too.
     rng, picture = np.random.default_rng(0), np.zeros((400, 400, 4), np.uint8)
     picture[:60, :, 0], picture[:60, :, 3] = 220, rng.integers(1, 40, (60, 400))
     picture[:60, :, 1] = rng.integers(0, 40, (60, 400))
@@ -133,7 +134,24 @@ def test_faint_lines_are_not_lost(guards):
     def error():
         return np.abs(shrunk(picture) - picture.astype(int))[230:290].max()
 
-    guards(error, 6, model, LINE_SLACK=1)
+    guards(error, 6, rate_control, MIN_SLACK=1)
+
+
+def test_faint_buttons_keep_their_round_corners(guards):
+    buttons = Image.fromarray(page()[270:])
+    for n in range(6):
+        ImageDraw.Draw(buttons).rounded_rectangle((20 + 90 * n, 20, 60 + 93 * n, 50 + n), 7 + n, (44, 46, 50))
+    picture = np.vstack([page()[:270], buttons.filter(ImageFilter.GaussianBlur(0.6))])
+
+    def error():
+        return np.abs(shrunk(picture) - picture.astype(int))[280:].max()
+
+    guards(error, 8, rate_control, MIN_SLACK=1)
+
+
+def test_a_photograph_on_a_page_can_still_be_dithered(guards):
+    picture = np.pad(MARBLES, [(0, 0), (100, 100), (0, 0)], constant_values=240)
+    guards(lambda: len(vividq.shrink(picture, quality=85).data), 15_500, rate_control, SLACK_POWER=-9)
 
 
 def test_a_low_floor_does_not_ruin_a_photograph(guards):

@@ -35,6 +35,7 @@ def labelled(band, palette, multiplier, depth=DEPTH, flat=0, older=NO_COLORS, mo
     uses = np.bincount(nearest(band.points, palette)[band.indices].ravel())
     costs = token_costs(np.array([uses / 8, uses]), multiplier * LEVEL, depth.lzw)
     tables = palette_tables(palette, older, costs, 32, MODEL.limits)
+    band.slack.clip(0.8, out=band.slack)
     labels, counts, cost = label_band(band, palette, flat, tables, costs, depth, *motion)
     pairs = zip(counts, costs, strict=True)
     return (

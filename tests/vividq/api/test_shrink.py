@@ -93,6 +93,11 @@ def test_max_bytes_is_nearly_filled(kind, most):
     assert 0.9 * most <= len(vividq.shrink(PHOTO, max_bytes=most, format=kind).data) <= most
 
 
+def test_a_tiny_file_looks_as_good_as_with_a_small_palette():
+    few, any_number = (vividq.shrink(PHOTO, max_bytes=1500, format="gif", colors=n) for n in (16, 256))
+    assert any_number.quality >= few.quality > 20
+
+
 def test_max_bytes_keeps_pixels_that_fit_and_refuses_what_cannot():
     assert np.array_equal(decoded(vividq.shrink(PHOTO, max_bytes=10**6).data), PHOTO)
     with pytest.raises(ValueError, match="nothing fits in 50 bytes"):
