@@ -124,6 +124,7 @@ class Video:
         has_alpha = "1" in (stream.metadata.get("alpha_mode"), stream.metadata.get("ALPHA_MODE"))
         if has_alpha and _ALPHA_DECODERS.get(decoder.name) in av.codecs_available:
             decoder = av.VideoCodecContext.create(_ALPHA_DECODERS[decoder.name], "r")
+        decoder.thread_count = 1  # FFmpeg's threads would outlast the file, and hang a forked process.
         try:
             if start and stream.time_base:
                 self._file.seek(int((self._origin + start) / stream.time_base), stream=stream)
@@ -179,6 +180,7 @@ class Video:
                 *size, matrix
             )
             self._filters = {key: (graph := av.filter.Graph())}
+            graph.threads = 1
             steps = [
                 ("buffer", source),
                 ("scale", scale),

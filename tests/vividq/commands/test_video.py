@@ -1,6 +1,7 @@
 """Videos in, as a browser shows and plays them. PyAV's encoders make the inputs."""
 
 import json
+import subprocess
 import sys
 import tracemalloc
 from fractions import Fraction
@@ -217,3 +218,15 @@ def test_a_gif_that_is_larger_than_its_video_reports_no_negative_saving(command)
     run = command("shrink", write("a.mp4"), "-o", "o.gif")
     assert f"{Path('o.gif').stat().st_size / Path('a.mp4').stat().st_size:.1f} times as much." in run.out
     assert " 0% " in run.out
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+def test_decoding_leaves_no_threads_that_would_hang_a_forked_process():
+    script = f"""
+import gc, os, av, numpy, vividq
+gc.disable()
+before = os.listdir("/proc/self/task")
+vividq.load_clip({write("a.mkv", codec="ffv1")!r}, width=40)
+assert os.listdir("/proc/self/task") == before
+"""
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
