@@ -1,7 +1,8 @@
 """Threads for kernels, which keep the caller informed and let it give up."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 import numpy as np
@@ -21,6 +22,7 @@ class ThreadPool:
 
     def __init__(self, threads: int, pulse: Callable[[], object]) -> None:
         self.pulse, self._pool = pulse, ThreadPoolExecutor(threads)
+        self._lead = min(threads - 1, 1) * 2
         self.halt = np.zeros(1, bool)  # Watched by kernels that may run for long.
 
     def map(self, function: Callable[[Job], Outcome], jobs: Sequence[Job]) -> list[Outcome]:
@@ -32,6 +34,17 @@ class ThreadPool:
         while wait(futures, PULSE_SECONDS).not_done:
             self.pulse()
         return [future.result() for future in futures]
+
+    def ahead(self, function: Callable[[Job], Outcome], jobs: Iterable[Job]) -> Iterator[Outcome]:
+        """Yield each short job's outcome, in order. Any spare threads work on the next two meanwhile."""
+        futures: deque[Future[Outcome]] = deque()
+        for job in jobs:
+            self.pulse()
+            futures.append(self._pool.submit(function, job))
+            if len(futures) > self._lead:
+                yield futures.popleft().result()
+        while futures:
+            yield futures.popleft().result()
 
     def close(self) -> None:
         """Halt what is running, and drop what is not."""

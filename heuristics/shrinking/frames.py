@@ -4,7 +4,7 @@ The cuts depend on the pixels alone, so the result does not depend on the number
 picture's model is kept from one pass to the next, so memory does not grow with the number of frames.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -15,11 +15,13 @@ from vividq.objective.kernels.perception.distortion import Band
 from vividq.objective.kernels.perception.motion import add_frame_shown, changes
 from vividq.objective.perception.meter import Meter, packed_rgba
 from vividq.objective.perception.model import DistortionModel
+from vividq.objective.threads import ThreadPool
 
 REGION_PIXELS, REGION_ROWS = 170_000, 96  # Each cut costs a few rows that have nothing to copy.
 MIN_BUSY_SHARE = 1 / 4  # Flat pixels are quick, so regions grow as others get rare, down to this share.
 LZW_REGION_PIXELS = 4_000_000  # After a cut, a parse no longer knows the strings that a GIF's encoder has.
 KEPT_PIXELS = 14_000_000  # Beyond these, at up to 40 bytes each, a region is modelled anew for every pass.
+AHEAD_PIXELS = 1_000_000  # A frame's lone region is modelled ahead of its turn if it has no more.
 LOOKAHEAD = 4  # A pixel's error counts again for each of so many frames in which it may be held,
 HOLD_LEVELS = 6.0  # which is the less likely, the nearer its change is to this at quality 80.
 MOVED_LEVELS = 12  # A pixel that changes by more may not be held, or it leaves a ghost. More under 80.
@@ -54,7 +56,7 @@ class Frames:
 
     def __init__(self, frames: Sequence[Pixels], mask: Mask | None, lzw: bool) -> None:
         self.count, self.mask, self.channels = len(frames), mask, frames[0].shape[2]
-        self.pixels = lru_cache(LOOKAHEAD + 2)(lambda number: packed_rgba(frames[number]))
+        self.pixels = lru_cache(LOOKAHEAD + 4)(lambda number: packed_rgba(frames[number]))
         self.shape: tuple[int, ...] = self.pixels(0).shape
         busy_share = float(np.mean(np.diff(self.pixels(0)[::8], prepend=np.uint32(0)) != 0))
         self._region_pixels = LZW_REGION_PIXELS if lzw else REGION_PIXELS / max(busy_share, MIN_BUSY_SHARE)
@@ -67,7 +69,13 @@ class Frames:
         self._meter = meter if self.count == 1 else None
         return meter.score(picture)
 
-    def regions(self, number: int, before: int | None, model: DistortionModel) -> list[Region]:
+    def regions(
+        self, pairs: Iterable[tuple[int | None, int]], model: DistortionModel, pool: ThreadPool
+    ) -> Iterator[list[Region]]:
+        """Yield each frame's regions. A pair has the number of the frame shown before it, and its own."""
+        return pool.ahead(lambda pair: self._cut(*pair, model), pairs)
+
+    def _cut(self, before: int | None, number: int, model: DistortionModel) -> list[Region]:
         """Cut up the box in which a frame differs from the one that is shown `before` it."""
         if self._regions and self._regions[0].model == model:
             return self._regions
@@ -89,7 +97,11 @@ class Frames:
                     )
                     region.importance *= ~region.held
             regions.append(region)
-        self._regions = regions if self.count == 1 else []
+        if self.count == 1:
+            self._regions = regions
+        elif len(regions) == 1 and regions[0].pixels.size <= AHEAD_PIXELS:
+            regions[0].is_kept = True
+            regions[0].band()
         return regions
 
     def _frames_shown(self, number: int, region: Region) -> Singles:

@@ -9,7 +9,7 @@ import numpy as np
 
 from vividq.heuristics.shrinking.frames import Frames, Region
 from vividq.heuristics.shrinking.palettes import refitted
-from vividq.objective.arrays import Floats, Labels, Packed
+from vividq.objective.arrays import Flags, Floats, Labels, Packed
 from vividq.objective.kernels.perception.beam import Tokens
 from vividq.objective.kernels.perception.distortion import entry_sums, index_colors, points_of
 from vividq.objective.kernels.perception.match_finder import END, OLDER
@@ -19,8 +19,6 @@ from vividq.objective.perception.bits import estimated_size, token_costs
 from vividq.objective.perception.labeling import label_band, nearest, palette_tables
 from vividq.objective.perception.model import DistortionModel
 from vividq.objective.threads import ThreadPool
-
-SCORED_PIXELS = 2**18  # Frames are scored by several threads at once, up to about this many pixels.
 
 NewStore = Callable[[], Any]  # Returns an empty sequence of labels that has `append`.
 
@@ -83,13 +81,13 @@ class Passes:
             costs = token_costs(scene.usage, settings.multiplier, lzw, settings.model.quality_gap)
             older, limits = self.palette[:start], settings.model.limits
             tables = palette_tables(scene.palette, older, costs, settings.neighbors, limits)
-            for number in numbers:
-                regions, shown = self.frames.regions(number, before, settings.model), shown.copy()
+            pairs, before = zip([before, *numbers], numbers, strict=False), numbers[-1]
+            for regions in self.frames.regions(pairs, settings.model, self.pool):
+                shown = shown.copy()
                 label = partial(_label_region, shown, start, scene, tables, costs, settings)
                 for tally in self.pool.map(label, regions):
                     total = tally.plus(total) if total else tally
                 store.append(shown)
-                before = number
                 on_frame()
             if total:
                 scene.palette = refitted(scene.palette, scene.fixed_entry_count, total.sums, settings.model)
@@ -103,25 +101,23 @@ class Passes:
         store: list[Labels] = self.new_store()
         shown = np.zeros(self.frames.shape, np.uint16)
         for scene, start in zip(self.scenes, self._starts, strict=False):
-            for number in scene.numbers:
-                colors, indices = index_colors(pixels := self.frames.pixels(number))
-                labels = (nearest(points_of(colors), scene.palette) + start).take(indices)
-                shown = (
-                    np.where(pixels == self.frames.pixels(number - 1), shown, labels) if number else labels
-                )
-                store.append(shown)
+            for labels, is_held in self.pool.ahead(partial(self._nearest, scene.palette), scene.numbers):
+                store.append(shown := np.where(is_held, shown, labels + start))
         return store
+
+    def _nearest(self, palette: Packed, number: int) -> tuple[Labels, Flags | bool]:
+        colors, indices = index_colors(pixels := self.frames.pixels(number))
+        is_held = number > 0 and pixels == self.frames.pixels(number - 1)
+        return nearest(points_of(colors), palette).take(indices), is_held
 
     def score(self, numbers: Sequence[int], labels: Sequence[Labels]) -> float:
         """Return the mean score of these frames."""
-        palette, scores = self.palette, []
-        step = SCORED_PIXELS // labels[0].size + 1
-        for first in range(0, len(numbers), step):
-            pairs = [
-                (self.frames.pixels(numbers[n]), labels[n]) for n in range(len(numbers))[first : first + step]
-            ]
-            scores += self.pool.map(lambda pair: self.frames.score(pair[0], palette.take(pair[1])), pairs)
-        return sum(scores) / len(scores)
+        palette = self.palette
+
+        def score(n: int) -> float:
+            return self.frames.score(self.frames.pixels(numbers[n]), palette.take(labels[n]))
+
+        return sum(self.pool.ahead(score, range(len(numbers)))) / len(numbers)
 
 
 def _label_region(

@@ -1,6 +1,7 @@
 """Scenes: runs of frames that share a palette, and a sample of the colours in each."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -52,13 +53,13 @@ class ColorSample(NamedTuple):
 
 
 def sample_colors(
-    frames: Frames, scene: range, model: DistortionModel, most_flat: int, pool: ThreadPool
+    frames: Frames, numbers: Iterable[int], model: DistortionModel, most_flat: int, pool: ThreadPool
 ) -> ColorSample:
     """Go through a scene's frames once, in bounded memory."""
     colors, weights, flat = np.zeros(0, np.uint32), np.zeros(0, np.float32), Counter[int]()
     sizes, has_clear = np.zeros(3), False
-    for number in scene:
-        regions, squares = frames.regions(number, number - 1 if number else None, model), Counter[int]()
+    for regions in frames.regions(((n - 1 if n else None, n) for n in numbers), model, pool):
+        squares = Counter[int]()
         for new_colors, new_weights, new_squares, new_sizes in pool.map(_survey, regions):
             colors, weights = np.append(colors, new_colors), np.append(weights, new_weights)
             squares, sizes, has_clear = (
@@ -101,7 +102,8 @@ def _survey(region: Region) -> tuple[Packed, Singles, Counter[int], Floats]:
 
 def _thinned(colors: Packed, weights: Singles) -> tuple[Packed, Singles]:
     drawn, shown = drawn_colors(colors, weights, MAX_COLORS // 4), colors[weights > 0]
-    rare = shown[np.unique(shown & np.uint32(CELL), return_index=True)[1]]
+    keys = np.sort((shown & np.uint32(CELL)).astype(np.uint64) << 32 | shown)  # Quicker than sorting indices.
+    rare = keys[np.append(True, np.diff(keys >> 32) > 0)[: len(keys)]].astype(np.uint32)
     shares = np.repeat(
         np.array([weights.sum() / len(drawn), RARE_WEIGHT], np.float32), [len(drawn), len(rare)]
     )

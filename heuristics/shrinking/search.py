@@ -30,10 +30,7 @@ from vividq.objective.threads import CutShortError, ThreadPool
 LEARNING_PASSES = 2  # After them the costs of literals stay, so that results follow λ alone.
 LITERAL_SHARE = 1 / 8  # Of the pixels that are not flat: a guess, for the first pass.
 MAX_PASSES, MAX_LONG_PASSES = 16, 5
-WIDENING, MAX_WIDENINGS = (
-    1.5,
-    3,
-)  # Of the tolerance, in passes beyond the plan, so that one soon lands in it.
+WIDENING, MAX_WIDENINGS = 1.5, 3  # Of the tolerance, in passes beyond the plan, so that one soon fits.
 FLAT_ENTRY_SHARE = 0.25  # Of a palette, at most.
 LONG_CLIP, EXCERPT_RUN, EXCERPT_STRIDE = 48, 6, 24  # In frames. An excerpt is a run from each stride.
 MAX_EXCERPTS, NEAR_ENOUGH = 4, log(2)  # Excerpts end when λ moves by less.
@@ -41,6 +38,7 @@ MAX_EXCERPTS, NEAR_ENOUGH = 4, log(2)  # Excerpts end when λ moves by less.
 RETRY_MARGIN, RETRY_PIXELS = -0.06, 4_000_000
 DENSE = 1.5  # A picture with fewer pixels for each that is not flat seldom repeats itself within a row.
 POOR, SMALL_FILE = 50, 8000  # A small file that allows no better quality is also tried with fewer colours.
+HURRIED_STRIDE = 8  # Between the frames whose colours are sampled, if time runs out.
 NEAREST_SECONDS = 1e-7  # To label a pixel with its nearest entry and to score it, if time runs out.
 
 
@@ -145,13 +143,16 @@ class Search:
             with suppress(CutShortError):
                 self._descend(passes, control)
             if needs_one and not self.best:
-                self._must_go_on, labels = True, passes.label_nearest()
-                self.best = self._measured(passes, range(self.frames.count), labels, 1)
+                self._must_go_on = True
+                self.best = self._measured(passes, range(self.frames.count), passes.label_nearest(), 1)
         return self.best
 
-    def _raise_if_out_of_time(self) -> None:
+    def _has_time(self) -> bool:
         pixels = self.frames.count * prod(self.frames.shape) * (self.goal.best_effort and not self.best)
-        if not self.engine.budget.affords(pixels * NEAREST_SECONDS) and not self._must_go_on:
+        return self.engine.budget.affords(pixels * NEAREST_SECONDS)
+
+    def _raise_if_out_of_time(self) -> None:
+        if not self._has_time() and not self._must_go_on:
             raise CutShortError
 
     def _start(self, colors: int, pool: ThreadPool) -> tuple[Passes, RateControl]:
@@ -160,7 +161,13 @@ class Search:
         colors = min(colors, 256 - (frames.count > 1))  # An encoder needs an index for what is held.
         scenes, counts = [], np.zeros(3)
         for numbers in find_scenes(frames) if may_split else [range(frames.count)]:
-            sample = sample_colors(frames, numbers, self.model, int(FLAT_ENTRY_SHARE * colors), pool)
+            # Every frame with alpha is sampled, as one of them may need the transparent entry.
+            taken = (
+                n
+                for n in numbers
+                if n in numbers[::HURRIED_STRIDE] or frames.channels == 4 or self._has_time()
+            )
+            sample = sample_colors(frames, taken, self.model, int(FLAT_ENTRY_SHARE * colors), pool)
             palette, shares = first_palette(sample, colors, self.model, self.plan.palette, engine)
             usage = np.outer([LITERAL_SHARE, 1], shares * sample.counts.non_flat)
             scenes.append(Scene(numbers, palette, len(sample.flat), usage))
@@ -200,7 +207,9 @@ class Search:
         return len(tried), False
 
     def _tolerance(self, n: int) -> float:
-        return self.plan.tolerance * WIDENING ** min(max(n + 2 - self.plan.passes, 0), MAX_WIDENINGS)
+        # A long clip gets the widest at once, since an excerpt foretells its score only roughly.
+        late = MAX_WIDENINGS if self.frames.count >= LONG_CLIP else max(n + 2 - self.plan.passes, 0)
+        return self.plan.tolerance * WIDENING ** min(late, MAX_WIDENINGS)
 
     def _pass(
         self, passes: Passes, control: RateControl, n: int, depth: MatchDepth, is_excerpt: bool

@@ -9,6 +9,8 @@ from tests.files import frames_in
 from tests.heuristics.shrinking.damage import speck, stain
 from tests.reference import ROOT
 from vividq.heuristics.shrinking import frames, palettes, rate_control
+from vividq.heuristics.shrinking.goal import Goal
+from vividq.heuristics.shrinking.scenes import PixelCounts
 from vividq.io_utils.pictures.clips import Clip
 from vividq.io_utils.pictures.frames import Timing
 from vividq.objective.perception import bits, labeling, model
@@ -149,9 +151,14 @@ def test_faint_buttons_keep_their_round_corners(guards):
     guards(error, 8, rate_control, MIN_SLACK=1)
 
 
-def test_a_photograph_on_a_page_can_still_be_dithered(guards):
-    picture = np.pad(MARBLES, [(0, 0), (100, 100), (0, 0)], constant_values=240)
-    guards(lambda: len(vividq.shrink(picture, quality=85).data), 15_500, rate_control, SLACK_POWER=-9)
+def test_a_photograph_has_the_whole_limits_for_dithering_even_on_a_page():
+    def least_slack(flat_share, log_lambda):
+        control = rate_control.RateControl(Goal(80), PixelCounts(1e6, *[1e6 * (1 - flat_share)] * 2), 10**6)
+        control.log_lambda = log_lambda
+        return control.least_slack
+
+    assert least_slack(0, 6) == least_slack(0.9, 2) == 1
+    assert least_slack(0.9, 6) < 0.4 < least_slack(0.9, 3) < 1
 
 
 def test_a_low_floor_does_not_ruin_a_photograph(guards):
