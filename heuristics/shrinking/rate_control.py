@@ -21,7 +21,7 @@ FLAT_STEEPNESS = 0.3  # The second power falls by so much with the log of the ga
 MAX_RISE, DAMPING = 2.0, 1.9
 # The ceiling falls with the size of a small picture, which fools the score and has few bytes to save.
 SMALL_PIXELS, SMALL_POWER = 512**2, 0.5
-MIN_SLACK, SLACK_POWER = 0.33, -0.5  # See `least_slack`.
+MIN_SLACK, MIN_LZW_SLACK, SLACK_POWER = 0.28, 0.38, -0.5  # See `least_slack`. A GIF pays more for it.
 MAX_TOLERANCE_FACTOR = 3.0  # On the tolerance.
 MAX_SIZE_TOLERANCE = -log(0.9)  # The widest tolerance of a size.
 LONGEST_STRIDE = log(16)  # From one pass to the next.
@@ -77,7 +77,8 @@ class RateControl:
         """
         excess = self.log_lambda - self._dense_at_80 - GAP_POWER * log(max(self.quality_gap, 1))
         excess = min(max(excess, 0), self._at_80 - self._dense_at_80)
-        return max(exp(SLACK_POWER * excess), MIN_SLACK / min(self.quality_gap, 1))
+        least = (MIN_LZW_SLACK if self.goal.lzw else MIN_SLACK) / min(self.quality_gap, 1)
+        return min(max(exp(SLACK_POWER * excess), least), 1)
 
     def update(self, candidate: Candidate, tolerance: float) -> None:
         """Aim λ at the middle of a `tolerance` on the margin, given the last pass's candidate."""
