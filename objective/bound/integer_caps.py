@@ -22,7 +22,7 @@ from vividq.objective.bound.spreading import Grid
 from vividq.objective.kernels.branch_and_bound import Query
 from vividq.objective.terms import corner_costs
 
-MAX_NARROWING = 20.0  # Of the gap in one pass over the caps. Multipliers converge slowly from further off.
+MAX_NARROWING = 40.0  # Of the gap in one pass over the caps. Multipliers converge slowly from further off.
 MIN_GAP = 0.005  # The allowances for rounding can take this much.
 ACCURACY_SHARE = 0.7  # Of the gap aimed at. The smooth dual's optimum is far nearer than its accuracy says.
 MARGIN_SHARE = 0.05  # Of that gap, by which the candidates must pass the goal before a proof is tried.
@@ -80,7 +80,10 @@ class IntegerCaps:
         ideal = self.objective.ideal(self.costs, cap := sqrt(own))
         start = Start(cap, *self.tuner.start(self.grid, cap, ideal, self.masses))
         while self.lowest < (target := min(target, self.upper - MIN_GAP)):
-            self.goal = wanted = min(target, self.upper - (self.upper - self.lowest) / MAX_NARROWING)
+            # A pass costs the more, the narrower its gap, so any before the last stays well short of it.
+            gap, narrowing = self.upper - self.lowest, (self.upper - self.lowest) / (self.upper - target)
+            halfway = self.upper - gap / min(sqrt(narrowing), MAX_NARROWING / 2)
+            self.goal = wanted = target if narrowing <= MAX_NARROWING else halfway
             start, _, _ = self._cover(own, own, start)
             sweeps = [
                 self._sweep(SQUARED_CAPS[:own][::-1], start),
