@@ -36,6 +36,7 @@ LONG_CLIP, EXCERPT_RUN, EXCERPT_STRIDE = 48, 6, 24  # In frames. An excerpt is a
 MAX_EXCERPTS, NEAR_ENOUGH = 4, log(2)  # Excerpts end when λ moves by less.
 # The best scores of two palettes differ by about this margin, so a near miss gets another, if that is quick.
 RETRY_MARGIN, RETRY_PIXELS = -0.06, 4_000_000
+BUSY = 4.0  # With fewer pixels for each that is not flat, half the matches cost only 1% in bytes.
 DENSE = 1.5  # A picture with fewer pixels for each that is not flat seldom repeats itself within a row.
 POOR, SMALL_FILE = 50, 8000  # A small file that allows no better quality is also tried with fewer colours.
 HURRIED_STRIDE = 8  # Between the frames whose colours are sampled, if time runs out.
@@ -243,7 +244,10 @@ class Search:
         if self.goal.lzw:  # The encoder's strings are never quite those of the parse.
             ways = max(max(depth.hashed) // 4, 1)
             return MatchDepth(hashed=(ways, 2 * ways, ways, 0), above=0, lzw=True)
-        return depth._replace(hashed=(*depth.hashed[:3], 0)) if control.sparseness < DENSE else depth
+        _, pairs, triples, repeats = (
+            -(-ways // 2) if control.sparseness < BUSY else ways for ways in depth.hashed
+        )
+        return depth._replace(hashed=(0, pairs, triples, repeats if control.sparseness >= DENSE else 0))
 
     def _report(self, step: float) -> None:
         self._done += step
