@@ -8,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 PULSE_SECONDS = 0.05  # The longest wait between pulses: less than a person notices after Ctrl-C.
+AHEAD = 2  # Outcomes that may wait for their turn. Each can be as large as a frame's model.
 
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
@@ -22,7 +23,7 @@ class ThreadPool:
 
     def __init__(self, threads: int, pulse: Callable[[], object]) -> None:
         self.pulse, self._pool = pulse, ThreadPoolExecutor(threads)
-        self._lead = min(threads - 1, 1) * 2
+        self._is_alone = threads == 1
         self.halt = np.zeros(1, bool)  # Watched by kernels that may run for long.
 
     def map(self, function: Callable[[Job], Outcome], jobs: Sequence[Job]) -> list[Outcome]:
@@ -36,12 +37,15 @@ class ThreadPool:
         return [future.result() for future in futures]
 
     def ahead(self, function: Callable[[Job], Outcome], jobs: Iterable[Job]) -> Iterator[Outcome]:
-        """Yield each short job's outcome, in order. Any spare threads work on the next two meanwhile."""
+        """Yield each short job's outcome, in order. Any spare threads work on the next ones meanwhile."""
         futures: deque[Future[Outcome]] = deque()
-        for job in jobs:
+        for n, job in enumerate(jobs):
             self.pulse()
-            futures.append(self._pool.submit(function, job))
-            if len(futures) > self._lead:
+            if self._is_alone or not n:  # The first may be the only one, which would not repay a thread.
+                yield function(job)
+            else:
+                futures.append(self._pool.submit(function, job))
+            if len(futures) > AHEAD:
                 yield futures.popleft().result()
         while futures:
             yield futures.popleft().result()

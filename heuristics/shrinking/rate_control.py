@@ -3,7 +3,7 @@
 λ is the distortion that one bit is worth, in squared levels. It is handled as its logarithm.
 """
 
-from math import exp, expm1, log
+from math import exp, expm1, inf, log
 
 from vividq.heuristics.shrinking.goal import PERFECT, Candidate, Goal
 from vividq.heuristics.shrinking.scenes import PixelCounts
@@ -29,7 +29,8 @@ QUALITY_SLOPE, SIZE_SLOPE = -0.28, 0.45  # How a margin usually follows log λ.
 MAX_SIZE_SLOPE = 3.0  # A steeper secant is mostly noise.
 MIN_SPAN = 0.3  # Of a secant. Margins are noisy, since the palette changes too.
 PATIENCE = 3  # At the end of λ's range, go on if so many more refits like the last would meet the goal.
-NEAR_MISS = 0.01  # Of a margin. Refits may make up so much.
+NEAR_MISS, FAR_MISS = 0.01, 0.15  # Of a margin. Refits may make up the first, and no λ the second.
+DENSE = 1.5  # A photograph has fewer pixels for each that is not flat.
 
 
 def gap_of(quality: float) -> float:
@@ -93,7 +94,7 @@ class RateControl:
         stride = (self._tolerance / 2 - margin) / self._slope(margin)
         self.log_lambda = self._bounded(last + min(max(stride, -LONGEST_STRIDE), LONGEST_STRIDE))
         self._trail.append((last, margin))
-        if len(self._trail) > 1 and not self._is_clip and self._looks_hopeless():
+        if len(self._trail) > 1 and not self._is_clip and self._looks_hopeless(NEAR_MISS):
             self.log_lambda = MIN_LOG_LAMBDA  # One more pass makes sure, since flat pictures gain in leaps.
         if self.log_lambda == MIN_LOG_LAMBDA:
             self._quality = min(candidate.quality, self.goal.quality)
@@ -117,14 +118,15 @@ class RateControl:
         (before, worse), (last, margin) = self._trail[-2:]
         if last in (MIN_LOG_LAMBDA, MAX_LOG_LAMBDA):
             return margin + PATIENCE * (margin - worse if before == last else NEAR_MISS) < 0
-        return self._is_clip and self._looks_hopeless()
+        is_photograph = self.sparseness < DENSE
+        return self._looks_hopeless(NEAR_MISS if self._is_clip else FAR_MISS if is_photograph else inf)
 
-    def _looks_hopeless(self) -> bool:
+    def _looks_hopeless(self, doubt: float) -> bool:
         """Extrapolate to a λ of zero. Near a palette's best score, the margin is about linear in λ."""
         (before, worse), (last, margin) = self._trail[-2:]
         if self.goal.max_bytes or before - last < MIN_SPAN:
             return False
-        return margin + max(margin - worse, 0) / expm1(before - last) < -NEAR_MISS
+        return margin + max(margin - worse, 0) / expm1(before - last) < -doubt
 
     def _bounded(self, log_lambda: float) -> float:
         return max(min(log_lambda, self._ceiling), MIN_LOG_LAMBDA)

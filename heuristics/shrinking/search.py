@@ -19,7 +19,7 @@ from vividq.heuristics.shrinking.frames import Frames
 from vividq.heuristics.shrinking.goal import Candidate, Goal
 from vividq.heuristics.shrinking.palettes import first_palette
 from vividq.heuristics.shrinking.passes import NewStore, Passes, PassSettings, Scene
-from vividq.heuristics.shrinking.rate_control import MIN_LOG_LAMBDA, RateControl, gap_of
+from vividq.heuristics.shrinking.rate_control import DENSE, MIN_LOG_LAMBDA, RateControl, gap_of
 from vividq.heuristics.shrinking.scenes import PixelCounts, find_scenes, sample_colors
 from vividq.objective.arrays import Labels, Mask, Pixels, unpack_colors
 from vividq.objective.kernels.perception.parse import MatchDepth
@@ -37,7 +37,6 @@ MAX_EXCERPTS, NEAR_ENOUGH = 4, log(2)  # Excerpts end when λ moves by less.
 # The best scores of two palettes differ by about this margin, so a near miss gets another, if that is quick.
 RETRY_MARGIN, RETRY_PIXELS = -0.06, 4_000_000
 BUSY = 4.0  # With fewer pixels for each that is not flat, half the matches cost only 1% in bytes.
-DENSE = 1.5  # A picture with fewer pixels for each that is not flat seldom repeats itself within a row.
 POOR, SMALL_FILE = 50, 8000  # A small file that allows no better quality is also tried with fewer colours.
 HURRIED_STRIDE = 8  # Between the frames whose colours are sampled, if time runs out.
 NEAREST_SECONDS = 1e-7  # To label a pixel with its nearest entry and to score it, if time runs out.
@@ -247,6 +246,7 @@ class Search:
         _, pairs, triples, repeats = (
             -(-ways // 2) if control.sparseness < BUSY else ways for ways in depth.hashed
         )
+        # A photograph seldom repeats itself within a row.
         return depth._replace(hashed=(0, pairs, triples, repeats if control.sparseness >= DENSE else 0))
 
     def _report(self, step: float) -> None:

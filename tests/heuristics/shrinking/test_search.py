@@ -144,3 +144,8 @@ def test_a_clip_that_is_cut_short_still_gets_labels_for_every_frame():
     found = smallest(Pan(5), Goal(80, lzw=True, best_effort=True), Budget(time_limit=1e-6))
     assert found.quality == pytest.approx(mean_score(Pan(5), [found.palette[each] for each in found.labels]))
     assert found.quality > 60
+
+
+def test_a_clip_gets_the_same_bytes_on_any_number_of_threads():
+    clip = Clip(list(Pan(6)), Timing([100] * 6, 0))
+    assert len({vividq.shrink(clip, format="gif", threads=threads).data for threads in (1, 2, 4)}) == 1
