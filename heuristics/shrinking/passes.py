@@ -60,7 +60,7 @@ class Tally(NamedTuple):
 
 
 class Passes:
-    """Labels frames one at a time. A label is a place in the palettes of all the scenes, joined."""
+    """Labels frames in turn. A label is a place in the palettes of all the scenes, joined."""
 
     def __init__(self, frames: Frames, scenes: list[Scene], pool: ThreadPool, new_store: NewStore) -> None:
         self.frames, self.scenes, self.pool, self.new_store = frames, scenes, pool, new_store
