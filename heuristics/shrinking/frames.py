@@ -15,7 +15,7 @@ from vividq.objective.kernels.perception.distortion import Band
 from vividq.objective.kernels.perception.motion import add_frame_shown, changes
 from vividq.objective.perception.meter import Meter, packed_rgba
 from vividq.objective.perception.model import DistortionModel
-from vividq.objective.threads import ThreadPool
+from vividq.objective.threads import AHEAD, ThreadPool
 
 REGION_PIXELS, REGION_ROWS = 170_000, 96  # Each cut costs a few rows that have nothing to copy.
 MIN_BUSY_SHARE = 1 / 4  # Flat pixels are quick, so regions grow as others get rare, down to this share.
@@ -56,10 +56,9 @@ class Frames:
 
     def __init__(self, frames: Sequence[Pixels], mask: Mask | None, lzw: bool) -> None:
         self.count, self.mask, self.channels = len(frames), mask, frames[0].shape[2]
-        self.pixels = lru_cache(LOOKAHEAD + 4)(lambda number: packed_rgba(frames[number]))
+        self.pixels = lru_cache(LOOKAHEAD + 2 + AHEAD)(lambda number: packed_rgba(frames[number]))
         self.shape: tuple[int, ...] = self.pixels(0).shape
-        busy_share = float(np.mean(np.diff(self.pixels(0)[::8], prepend=np.uint32(0)) != 0))
-        self._region_pixels = LZW_REGION_PIXELS if lzw else REGION_PIXELS / max(busy_share, MIN_BUSY_SHARE)
+        self._region_pixels = LZW_REGION_PIXELS if lzw else REGION_PIXELS / _busy_share(self.pixels(0))
         self._regions: list[Region] = []
         self._meter: Meter | None = None
 
@@ -111,6 +110,11 @@ class Frames:
             levels = changes(region.pixels, np.ascontiguousarray(self.pixels(later)[region.box]))
             add_frame_shown(levels, HOLD_LEVELS * region.model.quality_gap**0.5, chances, shown)
         return np.asarray(shown)
+
+
+def _busy_share(pixels: Packed) -> float:
+    """Estimate the share of pixels that differ from their left neighbours, at least `MIN_BUSY_SHARE`."""
+    return max(float(np.mean(np.diff(pixels[::8], prepend=np.uint32(0)) != 0)), MIN_BUSY_SHARE)
 
 
 def _long_runs(flags: Flags) -> Flags:

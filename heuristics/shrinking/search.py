@@ -244,7 +244,7 @@ class Search:
             ways = max(max(depth.hashed) // 4, 1)
             return MatchDepth(hashed=(ways, 2 * ways, ways, 0), above=0, lzw=True)
         _, pairs, triples, repeats = (
-            -(-ways // 2) if control.sparseness < BUSY else ways for ways in depth.hashed
+            (ways + 1) // 2 if control.sparseness < BUSY else ways for ways in depth.hashed
         )
         # A photograph seldom repeats itself within a row.
         return depth._replace(hashed=(0, pairs, triples, repeats if control.sparseness >= DENSE else 0))

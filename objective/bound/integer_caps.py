@@ -81,7 +81,8 @@ class IntegerCaps:
         start = Start(cap, *self.tuner.start(self.grid, cap, ideal, self.masses))
         while self.lowest < (target := min(target, self.upper - MIN_GAP)):
             # A pass costs the more, the narrower its gap, so any before the last stays well short of it.
-            gap, narrowing = self.upper - self.lowest, (self.upper - self.lowest) / (self.upper - target)
+            gap = self.upper - self.lowest
+            narrowing = gap / (self.upper - target)
             halfway = self.upper - gap / min(sqrt(narrowing), MAX_NARROWING / 2)
             self.goal = wanted = target if narrowing <= MAX_NARROWING else halfway
             start, _, _ = self._cover(own, own, start)

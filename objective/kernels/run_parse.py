@@ -12,13 +12,14 @@ from numpy import int32, uint32, uint64
 from numpy.typing import NDArray
 
 from vividq.objective.arrays import Bytes, Integers, Rank1, Rank2
+from vividq.objective.kernels.deflate_limits import LONGEST, SHORTEST, WINDOW
 from vividq.objective.kernels.library import inner, kernel
+from vividq.objective.kernels.lzw import SCATTER
 
 Ints: TypeAlias = NDArray[int32]
 
-WINDOW, SHORTEST, LONGEST = 32_768, 3, 258  # Deflate's greatest distance, and its lengths.
 CHAINS, DEPTH = 3, 16  # Hash chain n links the runs that 2n equal runs and one equal byte follow.
-HASH_BITS, SCATTER = 16, 0x9E3779B1  # The second is Knuth's multiplier.
+HASH_BITS = 16
 MAX_MATCHES = 8  # For each run.
 SHORT_RUN = 12  # Such a run may be cheaper to copy whole from an earlier one than to start with a literal.
 RING, UNREACHED = 512, 2**63 - 1  # A ring of places is longer than any token.
@@ -29,6 +30,12 @@ class Runs(NamedTuple):
 
     starts: Rank1[Ints]
     values: Rank1[Bytes]
+
+
+def runs_of(data: Bytes) -> Runs:
+    """Split at least one byte into runs."""
+    starts = np.flatnonzero(np.r_[True, data[1:] != data[:-1], True]).astype(int32)
+    return Runs(starts, data[starts[:-1]])
 
 
 class Matches(NamedTuple):

@@ -7,7 +7,8 @@ would get cheaper with every pass, until the picture was all streaks.
 import numpy as np
 
 from vividq.objective.arrays import Floats
-from vividq.objective.kernels.perception.beam import LONGEST, SHORTEST, WINDOW, Tokens
+from vividq.objective.kernels.deflate_limits import LONGEST, SHORTEST, WINDOW
+from vividq.objective.kernels.perception.beam import Tokens
 from vividq.objective.kernels.perception.match_finder import END
 
 UNSEEN = 2.0  # Added to each count, so that what was never used has a cost.

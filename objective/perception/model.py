@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vividq.objective.arrays import Flags, Mask, Packed, Singles
-from vividq.objective.kernels.perception.beam import WINDOW
+from vividq.objective.kernels.deflate_limits import WINDOW
 from vividq.objective.kernels.perception.distortion import (
     CHANNELS,
     LANES,

@@ -5,14 +5,17 @@ from itertools import groupby
 import numpy as np
 
 from vividq.objective.arrays import Flags, Integers
+from vividq.objective.kernels.deflate_limits import LONGEST, SHORTEST, WINDOW
 
 END_OF_BLOCK, DISTANCES, SYMBOLS = 256, 286, 316  # Here the symbols of distances follow those of lengths.
 # The least length or distance of each symbol, and the extra bits that are added to it.
 EXTRA_BITS = np.r_[[0] * 261, np.arange(24) // 4, 0, 0, 0, np.arange(28) // 2]
 _SPANS = 1 << EXTRA_BITS
-BASES = np.r_[[0] * 257, np.cumsum([3, *_SPANS[257:284]]), 258, np.cumsum([1, *_SPANS[DISTANCES:-1]])]
-LENGTH_SYMBOLS = END_OF_BLOCK + BASES[257:DISTANCES].searchsorted(np.arange(259), "right")
-DISTANCE_SYMBOLS = DISTANCES - 1 + BASES[DISTANCES:].searchsorted(np.arange(2**15 + 1), "right")
+BASES = np.r_[
+    [0] * 257, np.cumsum([SHORTEST, *_SPANS[257:284]]), LONGEST, np.cumsum([1, *_SPANS[DISTANCES:-1]])
+]
+LENGTH_SYMBOLS = END_OF_BLOCK + BASES[257:DISTANCES].searchsorted(np.arange(LONGEST + 1), "right")
+DISTANCE_SYMBOLS = DISTANCES - 1 + BASES[DISTANCES:].searchsorted(np.arange(WINDOW + 1), "right")
 
 _HEADER_ORDER = [16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15]
 _REPEATS = {18: (11, 7), 17: (3, 3), 16: (3, 2)}  # The least count of each, and its extra bits.

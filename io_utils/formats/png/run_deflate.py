@@ -15,7 +15,8 @@ from vividq.io_utils.formats.png.huffman import (
     block_bits,
 )
 from vividq.objective.arrays import Bytes, Flags, Floats, Integers
-from vividq.objective.kernels.run_parse import WINDOW, Costs, Runs, find_matches, shortest_parse
+from vividq.objective.kernels.deflate_limits import WINDOW
+from vividq.objective.kernels.run_parse import Costs, find_matches, runs_of, shortest_parse
 
 CHUNK_BYTES = 2**21  # Bounds the memory, and keeps a path's cost within 31 bits.
 COST_UNIT = 16  # For one bit.
@@ -37,8 +38,7 @@ def deflated_runs(data: Bytes) -> bytes:
 
 def _blocks(data: Bytes, start: int) -> Iterator[Flags]:
     """Yield the blocks of the bytes from `start` on. Those before it can be copied."""
-    starts = np.flatnonzero(np.r_[True, data[1:] != data[:-1], True]).astype(np.int32)
-    runs = Runs(starts, data[starts[:-1]])
+    runs = runs_of(data)
     matches = find_matches(runs)
 
     def parsed(counts: Integers, begin: int, end: int, tries: int) -> Integers:
@@ -51,7 +51,7 @@ def _blocks(data: Bytes, start: int) -> Iterator[Flags]:
 
     # At first, lengths are together about as common as literals, and each is as common as any other.
     counts = np.bincount(runs.values, minlength=SYMBOLS)
-    counts[257:] = len(starts) // 32
+    counts[257:] = len(runs.starts) // 32
     symbols, _, places = parsed(counts, start, len(data), 1)
     for counts, begin, end in _split(symbols, places, len(data)):
         yield block_bits(*parsed(counts, begin, end, TRIES)[:2])

@@ -100,7 +100,8 @@ def _trial(rows: Bytes, step: int, size: int) -> dict[int, int]:
 
 def _compressed(rows: Bytes, step: int, strategy: int, level: int) -> bytes:
     data = filter_rows(rows, step, strategy).ravel()
-    if level == TIGHT and MIN_RUN_BYTES <= len(data) >= MIN_MEAN_RUN * np.count_nonzero(np.diff(data)):
+    is_worth_parsing = level == TIGHT and len(data) >= MIN_RUN_BYTES
+    if is_worth_parsing and len(data) >= MIN_MEAN_RUN * np.count_nonzero(np.diff(data)):
         from vividq.io_utils.formats.png.run_deflate import deflated_runs
 
         return deflated_runs(data)

@@ -7,6 +7,7 @@ from numpy import float32, uint32, uint64
 from numpy.typing import NDArray
 
 from vividq.objective.arrays import Rank1, Rank2, Singles
+from vividq.objective.kernels.deflate_limits import LONGEST, WINDOW
 from vividq.objective.kernels.library import inner
 from vividq.objective.kernels.perception.distortion import LANES, TINY
 from vividq.objective.kernels.perception.match_finder import END, HOLD, OLDEST, PADDING, MatchFinder
@@ -22,7 +23,6 @@ from vividq.objective.kernels.simd import (
     sum_of_lanes,
 )
 
-WINDOW, SHORTEST, LONGEST = 32_768, 3, 258  # Deflate's greatest distance, and its lengths.
 RUNS = WINDOW + 1  # Added to a label, it stands for the distance of a run of that label.
 MAX_MATCHES = 128
 FADE_PIXELS = 32  # After so many, next to nothing is left of an error.

@@ -11,11 +11,10 @@ import numpy as np
 from numpy import float32, uint64
 
 from vividq.objective.arrays import Flags, Labels, Rank1, Rank2, Singles
+from vividq.objective.kernels.deflate_limits import LONGEST, SHORTEST
 from vividq.objective.kernels.library import inner, kernel
 from vividq.objective.kernels.perception.beam import (
-    LONGEST,
     RUNS,
-    SHORTEST,
     Beam,
     Tokens,
     advance,

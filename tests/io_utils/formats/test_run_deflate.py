@@ -14,7 +14,8 @@ from PIL import Image, ImageDraw
 from vividq.io_utils.formats.png import run_deflate
 from vividq.io_utils.formats.png.huffman import SYMBOLS, code_lengths
 from vividq.io_utils.formats.png.scanlines import TIGHT, deflated
-from vividq.objective.kernels.run_parse import WINDOW, Runs, find_matches, shortest_parse
+from vividq.objective.kernels.deflate_limits import WINDOW
+from vividq.objective.kernels.run_parse import find_matches, runs_of, shortest_parse
 
 LENGTHS = st.one_of(st.integers(1, 5), st.integers(255, 261), st.integers(1, 800))
 RUNS = st.lists(st.tuples(st.sampled_from([0, 1, 2, 255]), LENGTHS), min_size=1, max_size=40)
@@ -53,8 +54,7 @@ def test_the_parse_is_near_the_cheapest_of_all():
                 cost = least[at] + costs.lengths[length] + costs.distances[at - source]
                 least[at + length] = min(least[at + length], cost)
 
-    starts = np.flatnonzero(np.r_[True, data[1:] != data[:-1], True]).astype(np.int32)
-    runs = Runs(starts, data[starts[:-1]])
+    runs = runs_of(data)
     places, lengths, distances = shortest_parse(runs, find_matches(runs), costs, 0, len(data), 4).T
     paid = np.where(
         distances, costs.lengths[lengths] + costs.distances[distances], costs.literals[data[places]]
