@@ -15,6 +15,7 @@ from vividq.batch.jobs import Job, Work
 from vividq.batch.planning import BatchOptions, plan
 from vividq.commands.shared import batches, options
 from vividq.commands.shared.messages import Status, progress_bar, search_errors, usage_errors
+from vividq.commands.shared.shaping import shaping_options
 from vividq.commands.shared.tables import print_sizes
 from vividq.io_utils.formats.catalog import FORMATS, FormatName
 from vividq.io_utils.pictures.clips import Clip
@@ -28,7 +29,7 @@ from vividq.settings import Settings
 @options.search_options(colors=256)
 @options.dither_options
 @click.option("--shared", is_flag=True, help="Find one palette for all the pictures.")
-@options.shaping_options
+@shaping_options
 @options.batch_options
 def quantize(
     inputs: tuple[Path, ...],

@@ -13,6 +13,7 @@ from vividq.batch.converting import Conversion
 from vividq.batch.planning import BatchOptions, plan
 from vividq.commands.shared import batches, options
 from vividq.commands.shared.messages import Status, usage_errors
+from vividq.commands.shared.shaping import shaping_options
 from vividq.commands.shared.tables import print_sizes
 from vividq.io_utils.errors import reason
 from vividq.io_utils.formats.catalog import FormatName
@@ -41,7 +42,7 @@ Palette files:
 @options.dither_options
 @options.space_option
 @options.backend_option
-@options.shaping_options
+@shaping_options
 @options.batch_options
 def remap(
     inputs: tuple[Path, ...],

@@ -11,6 +11,7 @@ from vividq.batch.planning import BatchOptions, plan, plan_in_place
 from vividq.batch.runner import Batch
 from vividq.commands.shared import batches, options
 from vividq.commands.shared.messages import Status, say, usage_errors
+from vividq.commands.shared.shaping import shaping_options
 from vividq.commands.shared.tables import print_savings
 from vividq.io_utils.formats.catalog import SHRINKABLE, FormatName
 from vividq.io_utils.pictures.shaping import UNSHAPED, Shaping
@@ -68,7 +69,7 @@ def _parse_size(_context: click.Context, _option: click.Parameter, text: str | N
     help="For a folder or standard output; by default the input's, or png, or gif for a video.",
 )
 @options.mask_option
-@options.shaping_options
+@shaping_options
 @options.effort_options("normal", backends=False)
 @options.batch_options
 def shrink(

@@ -2,7 +2,6 @@
 
 import functools
 import math
-import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import fields
@@ -19,7 +18,7 @@ from vividq.io_utils.errors import reading
 from vividq.io_utils.formats.catalog import FORMATS, FormatName
 from vividq.io_utils.palettes.colors import hex_color, parse_color
 from vividq.io_utils.pictures.masks import read_mask
-from vividq.io_utils.pictures.shaping import MAX_FPS, MAX_PLAYS, RESIZES, Shaping
+from vividq.io_utils.pictures.shaping import Shaping
 from vividq.objective.arrays import Mask
 from vividq.settings import Count, Settings
 
@@ -119,29 +118,8 @@ def _parse_fixed(_context: click.Context, _option: click.Parameter, texts: Seque
         raise click.BadParameter(f"{error}.") from None
 
 
-def _parse_crop(_context: click.Context, _option: click.Parameter, text: str | None) -> object:
-    if text is None:
-        return None
-    if not (
-        match := re.fullmatch(
-            r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})(?:\s*\+\s*(\d{1,9})\s*\+\s*(\d{1,9}))?\s*", text
-        )
-    ):
-        raise click.BadParameter(f"{text!r} is not a size and a corner such as 640x360+20+40.")
-    return tuple(map(int, match.groups("0")))
-
-
-def _parse_time(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
-    if text is None:
-        return None
-    if not re.fullmatch(r"(\d{1,4}:){0,2}(\d{1,9}\.?\d*|\.\d+)s?", text.strip()):
-        raise click.BadParameter(f"{text!r} is not a time such as 2.5 or 1:30.")
-    return functools.reduce(
-        lambda total, part: 60 * total + float(part), text.strip().rstrip("s").split(":"), 0.0
-    )
-
-
-def _together(*decorators: Decorator) -> Decorator:
+def together(*decorators: Decorator) -> Decorator:
+    """Return one decorator that adds these options, in this order."""
     return lambda command: functools.reduce(lambda inner, outer: outer(inner), reversed(decorators), command)
 
 
@@ -162,7 +140,7 @@ def colors_option(default: int) -> Decorator:
 def effort_options(default: str, backends: bool = True) -> Decorator:
     """Return the options that say how long a search goes on, and on what."""
     finite = click.FloatRange(0, math.inf, min_open=True, max_open=True)
-    return _together(
+    return together(
         click.option(
             "--effort", type=click.Choice(vividq.EFFORTS), default=default, help="How far to search."
         ),
@@ -177,7 +155,7 @@ def search_options(colors: int) -> Decorator:
     """Return the options of an everyday search."""
     fixed = "A colour that the palette must hold. May be repeated, or a list with commas."
     objective = "The least error, or the contest's score. --weights overrides it."
-    return _together(
+    return together(
         colors_option(colors),
         click.option("--fixed", multiple=True, metavar="HEX", callback=_parse_fixed, help=fixed),
         click.option("--objective", type=click.Choice(vividq.OBJECTIVES), default="mse", help=objective),
@@ -190,7 +168,7 @@ def search_options(colors: int) -> Decorator:
 
 command = functools.partial(click.command, cls=Command, context_settings={"show_default": True})
 inputs_argument = click.argument("inputs", nargs=-1, required=True, type=PATH)
-output_options = _together(
+output_options = together(
     click.option(
         "-o", "--out", required=True, metavar="PATH", help="A file, a folder, or - for standard output."
     ),
@@ -201,36 +179,13 @@ output_options = _together(
         help="For a folder or standard output; by default png, or gif for a video.",
     ),
 )
-shaping_options = _together(
-    click.option("--width", type=click.IntRange(1), help="Resize first. Alone, it keeps the proportions."),
-    click.option("--height", type=click.IntRange(1), help="Likewise."),
-    click.option(
-        "--resize",
-        type=click.Choice(RESIZES),
-        default="stretch",
-        help="With both sides: distort, cut off or add margins.",
-    ),
-    click.option("--crop", callback=_parse_crop, metavar="WxH+X+Y", help="Take this part, before resizing."),
-    click.option(
-        "--fps",
-        type=Between(0, MAX_FPS, min_open=True),
-        help="Frames a second: the most to take from a video, or the rate at which to join pictures.",
-    ),
-    click.option(
-        "--start", default="0", callback=_parse_time, metavar="SECONDS", help="Of a video or an animation."
-    ),
-    click.option("--end", callback=_parse_time, metavar="SECONDS", help="Likewise."),
-    click.option(
-        "--loop", type=click.IntRange(0, MAX_PLAYS), help="How often an animation plays; 0 is for ever."
-    ),
-)
 mask_option = click.option(
     "--mask", type=INPUT, metavar="PICTURE", help="Its white marks what matters, and its black what does not."
 )
 space_option = click.option(
     "--space", type=click.Choice(vividq.SPACES), default="rgb", help="Where error is measured."
 )
-dither_options = _together(
+dither_options = together(
     click.option("--dither", type=click.Choice(vividq.DITHERS), help="By default none."),
     click.option("--strength", default=1.0, help="Of the dithering, from 0 to 1."),
     click.option("--linear", is_flag=True, help="Dither in linear light: grey 128 becomes 22% white."),
@@ -244,7 +199,7 @@ recursive_option = click.option(
 )
 force_option = click.option("-f", "--force", is_flag=True, help="Replace existing files, but never an input.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the table.")
-batch_options = _together(
+batch_options = together(
     recursive_option,
     click.option(
         "--exclude",
