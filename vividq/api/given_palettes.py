@@ -84,7 +84,7 @@ def _spelt_out(text: str) -> ColorsLike | None:
 def _of_picture(picture: ImageLike | Clip, settings: Settings, hard: bool) -> Chosen:
     """Return its table, or else its pixels' colours, if either is short enough. Else search for a palette."""
     from vividq.api.quantize import quantize
-    from vividq.pool import Pool
+    from vividq.api.shared.pool import Pool
 
     name, clip, table = _opened(picture)
     if table and table.frames[0].shape[1] > settings.size:

@@ -8,6 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from vividq.api.quantize import quantize
+from vividq.api.shared.pool import Pool
 from vividq.arguments import path_of, rgba_colors
 from vividq.heuristics.counting import count_colors
 from vividq.heuristics.labeling.labeler import Labeler
@@ -19,7 +20,6 @@ from vividq.io_utils.pictures.clips import Clip, as_clip
 from vividq.io_utils.pictures.masks import read_mask
 from vividq.io_utils.pictures.pixels import ImageLike, harden
 from vividq.objective.arrays import Colors, Floats, Labels, Pixels
-from vividq.pool import Pool
 from vividq.settings import Count, PaletteOptions, Settings, Watcher
 
 MAX_ACCENTS = 6  # Each takes a search of its own.

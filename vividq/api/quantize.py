@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 
 from vividq.api.moves import checked_moves
+from vividq.api.shared.pipeline import make_result
 from vividq.arguments import ColorsLike, rgba_colors
 from vividq.heuristics.counting import count_colors
 from vividq.heuristics.labeling.frames import DitherMethod, label_frames
@@ -19,7 +20,6 @@ from vividq.io_utils.pictures.masks import as_weights
 from vividq.io_utils.pictures.pixels import ImageLike, with_channels, without_hidden_data
 from vividq.objective.arrays import Mask, Pixels
 from vividq.objective.terms import MSE_WEIGHTS
-from vividq.pipeline import make_result
 from vividq.result import Result
 from vividq.settings import BackendName, Count, Objective, Settings, SpaceName, Watcher
 
@@ -115,7 +115,7 @@ def quantize(
 
 def _pooled(clip: Clip, mask: Mask | None, settings: Settings) -> tuple[Pixels, Mask | None]:
     """Return one picture to search for an animation's palette, and its mask."""
-    from vividq.pool import Pool
+    from vividq.api.shared.pool import Pool
 
     exact = settings.colors != "auto" and not any(settings.objective_weights[1:]) and not settings.fixed
     if exact and (own := distinct_colors(clip.frames, settings.size)) is not None:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from vividq.api.given_palettes import Chosen, PaletteLike, choose_palette
+from vividq.api.shared.pipeline import make_result
 from vividq.heuristics.labeling.frames import DitherMethod, label_frames
 from vividq.heuristics.labeling.labeler import Labeler
 from vividq.heuristics.labeling.tones import tone_mapping
@@ -11,7 +12,6 @@ from vividq.io_utils.pictures.indexed import MAX_INDEXED_COLORS
 from vividq.io_utils.pictures.pixels import ImageLike, with_channels
 from vividq.objective.arrays import Pixels
 from vividq.objective.terms import MSE_WEIGHTS
-from vividq.pipeline import make_result
 from vividq.result import Result
 from vividq.settings import BackendName, Settings, SpaceName
 

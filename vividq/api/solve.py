@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from vividq.api.moves import checked_moves
+from vividq.api.shared.pipeline import make_result
 from vividq.heuristics.palette.efforts import Effort, plan_for
 from vividq.heuristics.palette.moves import Moves
 from vividq.heuristics.reduction import reduce_colors
@@ -10,7 +11,6 @@ from vividq.heuristics.request import Request
 from vividq.io_utils.pictures.clips import Clip
 from vividq.io_utils.pictures.pixels import ImageLike, as_pixels, flatten
 from vividq.objective.terms import CONTEST_WEIGHTS
-from vividq.pipeline import make_result
 from vividq.result import Result
 from vividq.settings import BackendName, Settings, Watcher
 

@@ -201,7 +201,7 @@ def test_a_gif_gets_local_tables_for_more_than_256_colours():
 
 @pytest.mark.parametrize("job", [vividq.quantize, partial(vividq.remap, palette="pico8", fit=True)])
 def test_frames_beyond_a_few_leave_memory(monkeypatch, job):
-    monkeypatch.setattr("vividq.pool.MAX_PIXELS", 10**4)
+    monkeypatch.setattr("vividq.api.shared.pool.MAX_PIXELS", 10**4)
     content, results, peaks = saved([np.roll(PHOTO, n, 1) for n in range(79)], duration=50), [], []
     for limit in (10**9, 10**9, 10**4):
         monkeypatch.setattr(frame_stores, "MEMORY_BYTES", limit)

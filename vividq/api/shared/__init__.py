@@ -1,0 +1,1 @@
+"""Steps that several of the public functions share."""
