@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+from sklearn import config_context
 from sklearn.base import clone, is_clusterer
 from sklearn.cluster import KMeans
 from sklearn.exceptions import NotFittedError
@@ -107,3 +108,41 @@ def test_bad_input_is_refused(call, message):
 def test_it_does_not_import_scikit_learn():
     code = "import sys, vividq; vividq.ColorKMeans(1).fit([[1, 2, 3]]); sys.exit('sklearn' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.uint8])
+def test_results_have_the_types_of_kmeans(dtype):
+    points = COLORS.astype(dtype)
+    ours, theirs = ColorKMeans(3).fit(points), KMeans(3).fit(points)
+    assert ours.cluster_centers_.dtype == theirs.cluster_centers_.dtype
+    assert ours.transform(points).dtype == theirs.transform(points).dtype
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_a_pipeline_gives_a_data_frame_with_named_columns(library):
+    frames = pytest.importorskip(library)
+    table = frames.DataFrame(dict(zip("rgb", REAL.T, strict=True)))
+    pipeline = clone(make_pipeline(StandardScaler(), ColorKMeans(2)).set_output(transform=library))
+    distances = pipeline.fit_transform(table)
+    assert isinstance(distances, frames.DataFrame)
+    assert (
+        list(distances.columns) == list(pipeline.get_feature_names_out()) == ["colorkmeans0", "colorkmeans1"]
+    )
+    assert list(pipeline[-1].feature_names_in_) == ["r", "g", "b"]
+    with pytest.raises(ValueError, match="feature names"):
+        pipeline[-1].predict(table[["b", "g", "r"]])
+    with config_context(transform_output=library):
+        assert isinstance(ColorKMeans(2).fit_transform(REAL), frames.DataFrame)
+
+
+def test_weights_are_routed_where_they_are_requested():
+    weights = (COLORS[:, 0] > 128).astype(float)
+    with config_context(enable_metadata_routing=True):
+        model = ColorKMeans(4).set_fit_request(sample_weight=True).set_score_request(sample_weight=True)
+        search = GridSearchCV(
+            make_pipeline(model), {"colorkmeans__effort": ["normal"]}, cv=2, error_score="raise"
+        )
+        search.fit(COLORS, sample_weight=weights)
+        with pytest.raises(ValueError, match="not explicitly set"):
+            make_pipeline(ColorKMeans(4)).fit(COLORS, sample_weight=weights)
+    assert search.best_estimator_[0].inertia_ == ColorKMeans(4).fit(COLORS, sample_weight=weights).inertia_
