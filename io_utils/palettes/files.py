@@ -12,6 +12,7 @@ from vividq.io_utils.errors import FileError, reading
 from vividq.io_utils.formats.png.writer import encode_png
 from vividq.io_utils.palettes.binary import read_aco, read_act, read_ase, read_riff
 from vividq.io_utils.palettes.colors import Color, hex_color
+from vividq.io_utils.palettes.dominant import dominant_index
 from vividq.io_utils.palettes.text import JSON_VERSION, read_css, read_gpl, read_hex, read_jasc, read_json
 from vividq.io_utils.pictures.indexed import Indexed
 
@@ -68,7 +69,10 @@ def palette_writer(path: Path) -> Callable[[Swatches], bytes]:
 def palette_json(swatches: Swatches) -> bytes:
     """Return a palette as JSON."""
     colors = [{"hex": hex_color(color), "rgb": color[:3], "share": share} for color, share in swatches]
-    return _text(json.dumps({"format_version": JSON_VERSION, "colors": colors}, indent=2))
+    dominant = {key: colors[dominant_index(swatches)][key] for key in ("hex", "rgb")}
+    return _text(
+        json.dumps({"format_version": JSON_VERSION, "colors": colors, "dominant": dominant}, indent=2)
+    )
 
 
 def _gpl(swatches: Swatches) -> bytes:

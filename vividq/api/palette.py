@@ -15,6 +15,7 @@ from vividq.heuristics.labeling.labeler import Labeler
 from vividq.heuristics.swatches import find_accent, with_flat_colors
 from vividq.io_utils.files import write_atomically
 from vividq.io_utils.palettes.colors import hex_color
+from vividq.io_utils.palettes.dominant import dominant_index
 from vividq.io_utils.palettes.files import Swatches, palette_writer
 from vividq.io_utils.pictures.clips import Clip, as_clip
 from vividq.io_utils.pictures.masks import read_mask
@@ -49,6 +50,12 @@ class Palette:
     def hex(self) -> list[str]:
         """The colours as ``"#rrggbb"``, or ``"#rrggbbaa"`` where they are not opaque."""
         return list(map(hex_color, self.colors))
+
+    @property
+    def dominant(self) -> tuple[int, int, int]:
+        """The colour whose hue covers the most, with its lighter and darker shades counted together."""
+        red, green, blue = self.colors[dominant_index(self.swatches), :3].tolist()
+        return red, green, blue
 
     @property
     def swatches(self) -> Swatches:
@@ -97,7 +104,7 @@ def palette(
     mask : array or image, optional
         As for `quantize`. It must be the size of each picture.
     on_progress, **options
-        Those of `quantize` that shape a palette, such as `fixed`, `space`, `effort` and `seed`.
+        Those of `quantize` that shape a palette, such as `fixed`, `bits`, `space`, `effort` and `seed`.
 
     Examples
     --------
@@ -129,7 +136,8 @@ def palette(
         held.append(accent)
     if len(held) > first:
         found, first = quantize(picture, size, mask=weights, **options), len(held)
-    space = settings.space_for(3)
+    if (space := settings.space_for(3)).is_coarse:  # A flat colour is then no entry's own.
+        return _with_shares(found.palette, found.labels, pool, found.stop_reason, by_share=True)
     chosen = with_flat_colors(histogram, Labeler(backend, found.palette, space), first)
     labels = Labeler(backend, chosen, space).label(picture.reshape(-1, 3))
     return _with_shares(chosen, labels, pool, found.stop_reason, by_share=True)

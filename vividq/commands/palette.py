@@ -19,6 +19,7 @@ from vividq.commands.shared.messages import (
 from vividq.commands.shared.outputs import check_output, save
 from vividq.io_utils.errors import FileError
 from vividq.io_utils.inputs import Source, find_pictures
+from vividq.io_utils.palettes.dominant import dominant_index
 from vividq.io_utils.palettes.files import palette_json, palette_writer
 from vividq.io_utils.pictures.clips import Clip, decode_clip
 from vividq.settings import Settings
@@ -45,7 +46,7 @@ def palette(
     """Show the main colours of pictures, largest share first.
 
     INPUTS are files, folders, or - for standard input. Together they get one palette. Pixels that are
-    more than half transparent do not count.
+    more than half transparent do not count. The dominant colour is of the hue whose shades cover the most.
     """
     with usage_errors():
         sources = find_pictures(inputs, recursive=recursive)
@@ -72,13 +73,14 @@ def palette(
     if as_json:
         click.echo(palette_json(found.swatches).decode(), nl=False)
     else:
-        for (color, share), code in zip(found.swatches, found.hex, strict=True):
+        dominant = dominant_index(found.swatches)
+        for n, ((color, share), code) in enumerate(zip(found.swatches, found.hex, strict=True)):
             swatch = (
                 click.style(" " * 6, bg=(color[0], color[1], color[2])) + " "
                 if shows_color(sys.stdout)
                 else ""
             )
-            click.echo(f"{swatch}{code} {share:7.2%}", color=True)
+            click.echo(f"{swatch}{code} {share:7.2%}{'  dominant' * (n == dominant)}", color=True)
     return Status.FAILED if failed else Status.DONE
 
 

@@ -59,3 +59,30 @@ def test_an_accent_does_not_take_the_place_of_a_stronger_one():
     )
     picture[:7, :7] = 30, 60, 220
     assert "#1e3cdc" in vividq.palette(picture, 5, accents=True).hex
+
+
+@pytest.mark.parametrize("colors", [3, 8, 24])
+@pytest.mark.parametrize(
+    ("wall", "rest"),
+    [
+        ((215, 30, 40), (236, 232, 226)),
+        ((215, 32, 30), (0, 0, 0)),  # Noise takes its hue either side of 0°.
+        ((70, 130, 230), (250, 200, 0)),
+        ((200, 200, 200), (20, 160, 40)),
+    ],
+)
+def test_the_dominant_color_counts_a_hues_shades_together(wall, rest, colors):
+    image = np.full((60, 80, 3), rest, float)
+    image[:, :52] = np.linspace(0.5, 1, 60)[:, None, None] * wall
+    image = (image + np.random.default_rng(0).normal(0, 3, image.shape)).clip(0, 255).astype(np.uint8)
+    found = vividq.palette(image, colors)
+    assert list(found.dominant) in found.colors.tolist()
+    assert found.dominant == pytest.approx(0.75 * np.array(wall), abs=35)
+
+
+def test_black_and_white_are_not_shades_of_each_other():
+    assert vividq.palette(np.uint8([[[0] * 3] * 3 + [[255] * 3] * 3 + [[0, 90, 200]] * 4])).dominant == (
+        0,
+        90,
+        200,
+    )

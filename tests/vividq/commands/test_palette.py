@@ -7,13 +7,21 @@ import pytest
 pytestmark = pytest.mark.usefixtures("photos")
 
 FLAG = [[[255, 0, 0]] * 2 + [[0, 159, 60]] * 5 + [[255, 255, 255]]]
-LINES = ["#009f3c  62.50%", "#ff0000  25.00%", "#ffffff  12.50%"]
+LINES = ["#009f3c  62.50%  dominant", "#ff0000  25.00%", "#ffffff  12.50%"]
 
 
 def test_colors_are_listed_with_their_shares_largest_first(command, save):
     assert command("palette", save("flag.png", FLAG)).out.splitlines() == LINES
     first = json.loads(command("palette", "flag.png", "--json").out)["colors"][0]
     assert first == {"hex": "#009f3c", "rgb": [0, 159, 60], "share": 0.625}
+
+
+def test_the_dominant_color_is_marked_in_the_table_and_named_in_the_json(command, save):
+    save("wall.png", [[[255] * 3] * 4 + [[120, 10, 20]] * 2 + [[170, 20, 30]] * 3 + [[220, 30, 40]] * 2])
+    lines = command("palette", "wall.png").out.splitlines()
+    assert lines[:2] == ["#ffffff  36.36%", "#aa141e  27.27%  dominant"]
+    shown = json.loads(command("palette", "wall.png", "--json").out)
+    assert shown["dominant"] == {"hex": "#aa141e", "rgb": [170, 20, 30]}
 
 
 def test_a_terminal_gets_swatches(command, save, monkeypatch):
