@@ -10,6 +10,8 @@ from vividq.objective.arrays import Floats
 
 State = TypeVar("State")
 
+ANY_LOSS = 1e6  # In temperatures.
+
 
 class Problem(Protocol[State]):
     """A current solution that can score its neighbours and move to one of them."""
@@ -34,10 +36,17 @@ class Schedule(NamedTuple):
     hot: float  # The first round's temperature, in the problem's units.
     cold: float  # The last round's.
     tenure: int = 8  # The number of recent solutions that are tabu.
+    heat: float = 1.0  # Multiplies the temperatures. At 0 this is tabu search, or with no tenure descent.
 
     def temperatures(self, unit: float) -> Floats:
         """Return each round's temperature. They fall geometrically."""
         return unit * self.hot * (self.cold / self.hot) ** np.linspace(0, 1, self.rounds)
+
+    def allowances(self, temperature: float, rng: np.random.Generator) -> Floats:
+        """Return how much each of a round's moves may add to the score, by the Metropolis rule."""
+        if self.tenure and not self.heat:  # Tabu search takes the best move that is allowed, however bad.
+            return np.full(self.batch, ANY_LOSS * temperature)
+        return self.heat * temperature * rng.exponential(size=self.batch)
 
 
 def anneal(
@@ -50,8 +59,8 @@ def anneal(
     for temperature in schedule.temperatures(problem.unit):
         if budget.spent:
             break
-        # The Metropolis rule as thresholds drawn in advance, so that a bad move can be abandoned early.
-        thresholds = problem.score + temperature * rng.exponential(size=schedule.batch)
+        # Thresholds are drawn in advance, so that a bad move can be abandoned early.
+        thresholds = problem.score + schedule.allowances(temperature, rng)
         scores = problem.try_moves(thresholds, rng)
         aspiring = scores < best  # A new best is taken even if it is tabu.
         refused = (scores < thresholds) & tabu.forbids(scores, temperature) & ~aspiring
@@ -60,7 +69,9 @@ def anneal(
             chosen = int(scores.argmin() if aspiring.any() else margins.argmin())
             problem.accept(chosen)
             tabu.add(problem.score)
-        budget.statistics.log(problem.score, best, temperature, problem.move_names, refused, chosen)
+        budget.statistics.log(
+            problem.score, best, schedule.heat * temperature, problem.move_names, refused, chosen
+        )
         if problem.score < best:
             best_state, best = problem.state, problem.score
         budget.report(best)

@@ -6,8 +6,9 @@ import numpy as np
 
 from vividq.heuristics.budget import Budget
 from vividq.heuristics.palette.efforts import Plan
-from vividq.objective.arrays import Colors
+from vividq.objective.arrays import Colors, pack_colors, unpack_colors
 from vividq.objective.backends.protocol import Backend
+from vividq.objective.bit_depths import rounded
 from vividq.objective.histogram import Histogram
 from vividq.objective.spaces import RGB, Space
 from vividq.objective.terms import Weights
@@ -38,9 +39,15 @@ class Request(NamedTuple):
 
     def own_palette(self, histogram: Histogram) -> Colors | None:
         """Return the fixed colours and then the picture's own, if there is room for them all."""
-        if len(histogram.keys) > self.colors:
+        if self.space.is_coarse:
+            own = unpack_colors(
+                np.unique(pack_colors(rounded(histogram.colors(), self.space.bits))), histogram.dims
+            )
+        elif len(histogram.keys) <= self.colors:
+            own = histogram.colors()
+        else:
             return None
-        colors = np.vstack([*self.fixed, histogram.colors()])
+        colors = np.vstack([*self.fixed, own[: self.colors + 1]])
         palette: Colors = colors[np.sort(np.unique(colors, return_index=True, axis=0)[1])]
         return palette if len(palette) <= self.colors else None
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vividq.objective.arrays import Bytes, Centers, Colors, Floats, Points, Singles
+from vividq.objective.bit_depths import FULL_DEPTH, Bits, colors_of, top_levels
 from vividq.objective.histogram import Histogram
 
 # Linear sRGB to cone responses and on to Oklab (Ottosson, 2020), and to CIE XYZ under D65.
@@ -75,6 +76,12 @@ class Space(NamedTuple):
     scale: int
     offsets: tuple[int, int, int]  # They keep coordinates from being negative.
     alpha: bool = False  # Whether colours have a fourth channel, which is alpha.
+    bits: Bits = FULL_DEPTH  # Of the colours that points are turned into.
+
+    @property
+    def is_coarse(self) -> bool:
+        """Whether a palette's colours have fewer bits than a pixel's."""
+        return self.bits != FULL_DEPTH
 
     @property
     def is_raw(self) -> bool:
@@ -110,12 +117,26 @@ class Space(NamedTuple):
 
     def decode(self, points: Centers) -> Colors:
         """Return about the nearest colours to real-valued points. None is wholly transparent."""
+        values = points
         if not self.is_raw:
             alpha = np.maximum(points[:, 3:] / self.scale, 1 / 255)
             values = self.backward((points[:, :3] - self.offsets) / self.scale / (alpha if self.alpha else 1))
-            points = np.hstack([values, 255 * alpha])
-        colors: Colors = np.rint(points).clip(0, 255).astype(np.uint8)
+            values = np.hstack([values, 255 * alpha])
+        if self.is_coarse:
+            return self._nearest_levels(points, values)
+        colors: Colors = np.rint(values).clip(0, 255).astype(np.uint8)
         return colors
+
+    def _nearest_levels(self, points: Centers, values: Floats) -> Colors:
+        """Return for each point the nearest corner of the box of levels around its real-valued colour."""
+        levels = values * top_levels(self.bits, values.shape[1]) / 255
+        levels[:, 3:] = np.maximum(np.rint(levels[:, 3:]), 1)
+        if self.is_raw:
+            return colors_of(np.rint(levels), self.bits)
+        ups = np.arange(8)[:, None] >> np.arange(values.shape[1]) & 1
+        corners = colors_of(np.floor(levels)[:, None] + ups, self.bits)
+        offsets = self.encode(corners.reshape(-1, values.shape[1])).reshape(corners.shape) - points[:, None]
+        return np.asarray(corners[np.arange(len(points)), (offsets**2).sum(axis=2).argmin(axis=1)])
 
 
 # A scale of 1,000 tells neighbouring greys apart, and keeps float32 products of points all but exact.

@@ -7,6 +7,7 @@ Each pixel depends on others or on a search of its own, so dithering has no NumP
 import numpy as np
 
 from vividq.heuristics.labeling.labeler import CHUNK, Labeler
+from vividq.heuristics.labeling.patterns import thresholds_for
 from vividq.heuristics.labeling.tones import LUMA
 from vividq.objective.arrays import Flags, Floats, Labels, Pixels, pack_colors
 from vividq.objective.kernels import dither as kernels
@@ -17,12 +18,6 @@ from vividq.objective.terms import lengths
 
 # The shares of a pixel's error for the next two in its row, the three below it and the one below those.
 STENCILS = {"floyd-steinberg": np.array([7, 0, 3, 5, 1, 0]) / 16, "atkinson": np.ones(6) / 8}
-BAYER_SIDE = 8
-
-# A moving object uncovers its background in strips too thin for error to add up in, which leaves a trail.
-# So beside held pixels, diffusion gives way to a scattered pattern.
-SCATTER_SIDE = 128
-PLASTIC = 1.324717957  # Steps of its inverse powers fill a plane most evenly (Roberts, 2018).
 
 BRIGHTNESS_SCALE = 3**0.5  # Greys are as far apart as in RGB.
 HUES = np.array([[0.57, -0.876, 0.306], [0.204, 0.624, -0.828]])  # CIELAB's a and b, for nearly grey colours.
@@ -49,8 +44,7 @@ class Ditherer:
             kept[0, :, :AXES], kept[0, :, AXES:] = 1 - LEAK * self.tables.penalty, 0
             self.stencil = (strength * STENCILS[method][:, None] * kept).astype(np.float32)
             strength *= STENCILS[method].sum()  # A pattern gives the same tones if it is weakened as much.
-        order = _scatter() if method in STENCILS else _bayer()
-        self.thresholds = ((0.5 + strength * (order - 0.5)) * kernels.WHOLE).astype(np.int64)
+        self.thresholds = ((0.5 + strength * (thresholds_for(method) - 0.5)) * kernels.WHOLE).astype(np.int64)
 
     def mix(self, image: Pixels, labels: Labels, held: Flags) -> None:
         """Change a picture's flat labels from the nearest entries to dithered ones, except where `held`."""
@@ -58,6 +52,8 @@ class Ditherer:
         image = np.ascontiguousarray(self.labeler.shown(image.reshape(-1, channels))).reshape(image.shape)
         errors = np.zeros((kernels.MARGIN + 1, width + 2 * kernels.MARGIN, LANES), np.float32)
         labels, held, step = labels.reshape(height, width), held.reshape(height, width), CHUNK // width + 1
+        # A moving object uncovers its background in strips too thin for error to add up in, which leaves a
+        # trail. So beside held pixels, diffusion gives way to a pattern.
         skipped = held if self.stencil is None or not held.any() else _widened(held)
         for top in range(0, height, step):
             some = labels[top : top + step]
@@ -111,17 +107,3 @@ def _widened(held: Flags) -> Flags:
     """Return the held pixels and their four neighbours."""
     padded = np.pad(held, 1)
     return np.asarray(held | padded[:-2, 1:-1] | padded[2:, 1:-1] | padded[1:-1, :-2] | padded[1:-1, 2:])
-
-
-def _scatter() -> Floats:
-    """Return thresholds between 0 and 1 whose dots look much like diffusion's."""
-    y, x = np.indices((SCATTER_SIDE, SCATTER_SIDE))
-    return np.asarray((x / PLASTIC + y / PLASTIC**2) % 1)
-
-
-def _bayer() -> Floats:
-    """Return Bayer's thresholds, between 0 and 1."""
-    order = np.zeros((1, 1))
-    while len(order) < BAYER_SIDE:
-        order = np.block([[4 * order, 4 * order + 2], [4 * order + 3, 4 * order + 1]])
-    return (order + 0.5) / order.size

@@ -8,7 +8,7 @@ import numpy as np
 from vividq.heuristics.labeling.labeler import Labeler, Labeling
 from vividq.objective.arrays import Flags, Labels, Pixels
 
-DitherMethod = Literal["floyd-steinberg", "atkinson", "ordered"]
+DitherMethod = Literal["floyd-steinberg", "atkinson", "ordered", "blue-noise"]
 DITHERS: tuple[DitherMethod, ...] = get_args(DitherMethod)
 
 

@@ -24,10 +24,18 @@ class Labeling(NamedTuple):
 
 
 class Labeler:
-    """A palette, and the rule by which pixels choose from it."""
+    """A palette, and the rule by which pixels choose from it. They may be `painted` in other colours."""
 
-    def __init__(self, backend: Backend, palette: Colors, space: Space, pull: float = 0.0) -> None:
+    def __init__(
+        self,
+        backend: Backend,
+        palette: Colors,
+        space: Space,
+        pull: float = 0.0,
+        painted: Colors | None = None,
+    ) -> None:
         self.backend, self.palette, self.space, self.pull = backend, palette, space, pull
+        self.painted = palette if painted is None else painted
         self.points = space.encode(palette)
         self.planes = assignment_planes(self.points, pull)
         alpha = space.alphas(palette)
@@ -72,4 +80,4 @@ class Labeler:
 
     def paint(self, pixels: Pixels, labels: Labels) -> Labeling:
         """Paint a flat array of pixels by their labels."""
-        return Labeling(self.palette, labels, *self.backend.paint(pixels, self.palette, labels))
+        return Labeling(self.painted, labels, *self.backend.paint(pixels, self.painted, labels))

@@ -4,6 +4,7 @@ A coarse level ranks near-equal palettes wrongly, so a longer search pays only o
 that, a small palette gains most from fresh starts, and a large one from one long run.
 """
 
+from collections.abc import Callable
 from functools import partial
 from math import ceil, inf
 from typing import Literal, NamedTuple, get_args
@@ -58,6 +59,11 @@ class Plan(NamedTuple):
         if len(pixels) < SAMPLE_STRIDE * self.min_sample:
             return pixels
         return pixels.take(np.arange(0, len(pixels) - 1, SAMPLE_STRIDE).astype(np.intp), axis=0)
+
+    def with_schedules(self, change: Callable[[Schedule], Schedule]) -> "Plan":
+        """Return the plan with each of its schedules changed."""
+        stages = [stage._replace(schedule=change(stage.schedule)) for stage in self.stages]
+        return self._replace(stages=stages, polish=change(self.polish))
 
     def scaled_to(self, colors: int, distinct: int) -> "Plan":
         """Apply `share`, and do more for few distinct colours, where rounds are cheap and optima many."""

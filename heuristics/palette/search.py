@@ -36,6 +36,10 @@ def find_palette(histogram: Histogram, request: Request, engine: Engine) -> Colo
     terms = points.terms(request.weights, size).with_fixed(space.encode(fixed))
     search = PaletteSearch(points, terms, size - len(fixed), engine.backend, engine.budget)
     centers = search.run(request.plan, engine.seed)
+    if space.is_coarse:
+        from vividq.heuristics.palette.coarse_problem import search_coarse
+
+        centers = search_coarse(points, terms, centers, space, request.plan, engine)
     if space.alpha:
         return with_opaque_entries(histogram, fixed, centers, space, engine.backend)
     return np.vstack([fixed, space.decode(centers[len(fixed) :])])

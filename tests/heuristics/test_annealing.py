@@ -75,3 +75,9 @@ def test_stop_iteration_from_the_callback_ends_the_search():
     budget = Budget(on_progress=stop_at_seven)
     assert search(Walk(range(9, 0, -1), steps=[1]), 1, budget=budget) == 2
     assert budget.stop_reason == "interrupted"
+
+
+def test_without_heat_a_tabu_list_crosses_a_ridge_and_descent_does_not():
+    for tenure, end in ((8, 3), (0, 1)):
+        schedule = Schedule(20, 8, 1, 1, tenure, heat=0)
+        assert anneal(Walk([3, 2, 40, 0]), schedule, np.random.default_rng(0), Budget())[0] == end

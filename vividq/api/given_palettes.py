@@ -4,7 +4,8 @@ import logging
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import permutations
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
@@ -43,6 +44,7 @@ class Chosen:
 
     colors: Colors
     from_pixels: bool = False
+    inks: Colors | None = None  # How the colours look, if that differs from their values.
 
 
 def choose_palette(palette: Any, settings: Settings, hard: bool = False) -> Chosen:  # noqa: ANN401
@@ -63,6 +65,21 @@ def choose_palette(palette: Any, settings: Settings, hard: bool = False) -> Chos
         whole_number("the number of colours in palette", len(palette), 1, MAX_COLORS)
         return Chosen(rgba_colors("palette", palette))
     return _of_picture(palette, settings, hard)
+
+
+def with_inks(inks: PaletteLike, palette: Chosen, settings: Settings) -> Chosen:
+    """Say how each of a palette's colours looks. An e-paper's inks go to the colours that they are like."""
+    try:
+        colors = choose_palette(inks, settings).colors
+    except ArgumentError as error:
+        raise ArgumentError(error.args[0].replace("palette", "inks"), *error.args[1:]) from None
+    if len(colors) != len(palette.colors):
+        raise ArgumentError("inks", f"as many as the palette's colours, {len(palette.colors)}", len(colors))
+    nominal = palette.colors[:, :3].astype(int)
+    if any(np.array_equal(nominal, NAMED[name]) for name in NAMED if name.startswith("epaper")):
+        orders = np.array(list(permutations(range(len(colors)))))
+        colors = colors[orders[((colors[orders, :3] - nominal) ** 2).sum(axis=(1, 2)).argmin()]]
+    return replace(palette, inks=np.column_stack([colors[:, :3], palette.colors[:, 3]]))
 
 
 def _spelt_out(text: str) -> ColorsLike | None:

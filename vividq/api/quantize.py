@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 
 from vividq.api.moves import checked_moves
-from vividq.api.shared.pipeline import make_result
+from vividq.api.shared.pipeline import adjusted, make_result
 from vividq.arguments import ColorsLike, rgba_colors
 from vividq.heuristics.counting import count_colors
 from vividq.heuristics.labeling.frames import DitherMethod, label_frames
@@ -21,7 +21,7 @@ from vividq.io_utils.pictures.pixels import ImageLike, with_channels, without_hi
 from vividq.objective.arrays import Mask, Pixels
 from vividq.objective.terms import MSE_WEIGHTS
 from vividq.result import Result
-from vividq.settings import BackendName, Count, Objective, Settings, SpaceName, Watcher
+from vividq.settings import BackendName, BitsLike, Count, Objective, Settings, SpaceName, Watcher
 
 
 def quantize(
@@ -33,11 +33,17 @@ def quantize(
     space: SpaceName = "rgb",
     effort: Effort = "normal",
     fixed: ColorsLike = (),
+    bits: BitsLike | None = None,
     mask: ImageLike | None = None,
     dither: DitherMethod | None = None,
     strength: float = 1.0,
     linear: bool = False,
+    brightness: float = 1.0,
+    contrast: float = 1.0,
+    scale: int = 1,
     moves: Moves | None = None,
+    temperature: float = 1.0,
+    tabu: int | None = None,
     time_limit: float | None = None,
     seed: int = 0,
     backend: BackendName = "auto",
@@ -61,15 +67,22 @@ def quantize(
         Where error is measured. The last two follow the eye, and go with plain squared error only.
     fixed : sequence of colours
         Such as ``"#ff0000"`` or ``(255, 0, 0)``. They come first in the palette, used or not.
+    bits : int or sequence of int, optional
+        Of each of red, green and blue, such as 5 or ``(5, 6, 5)``. A fourth number is alpha's. Fixed colours
+        are rounded to them.
     mask : array or image, optional
         Booleans or weights that say how much each pixel matters. Those of weight 0 are only painted.
-    dither : {None, "floyd-steinberg", "atkinson", "ordered"}
+    dither : {None, "floyd-steinberg", "atkinson", "ordered", "blue-noise"}
         Trades error at each pixel for the right colour over an area.
     strength : float
         Of the dithering, from 0 to 1.
     linear : bool
         Whether dithering mixes light, so that grey 128 becomes 22% white and not 50%.
-    effort, moves, time_limit, seed, backend, threads, on_progress
+    brightness, contrast : float
+        Factors that are applied first, as in CSS. The score is against the adjusted picture.
+    scale : int
+        Enlarges the finished pixels this many times.
+    effort, moves, temperature, tabu, time_limit, seed, backend, threads, on_progress
         As for `solve`.
 
     Examples
@@ -82,9 +95,15 @@ def quantize(
         weights=weights,
         space=space,
         fixed=fixed,
+        bits=bits,
         dither=dither,
         strength=strength,
         linear=linear,
+        brightness=brightness,
+        contrast=contrast,
+        scale=scale,
+        temperature=temperature,
+        tabu=tabu,
         effort=effort,
         time_limit=time_limit,
         seed=seed,
@@ -92,7 +111,7 @@ def quantize(
         threads=threads,
     )
     clip = as_clip(image)
-    clip = clip.in_srgb() if settings.fixed else clip
+    clip = adjusted(clip.in_srgb() if settings.fixed else clip, settings)
     picture = clip.frames[0]
     pixel_weights = None if mask is None else as_weights(mask, picture.shape)
     if clip.timing:
@@ -110,7 +129,7 @@ def quantize(
         undithered=None if clip.timing else found,
         use_every_entry=True,
     )
-    return make_result(clip, labelings, request.weights, engine, ordered=bool(settings.fixed))
+    return make_result(clip, labelings, request.weights, engine, bool(settings.fixed), settings.scale)
 
 
 def _pooled(clip: Clip, mask: Mask | None, settings: Settings) -> tuple[Pixels, Mask | None]:
@@ -140,7 +159,9 @@ def _request(picture: Pixels, pixel_weights: Mask | None, settings: Settings, mo
         size = settings.size
     channels = picture.shape[2] if (fixed[:, 3] == 255).all() else 4
     pixels = picture[..., 0].size if pixel_weights is None else (pixel_weights > 0).sum()
-    plan = plan_for(settings.effort, size, plain=not any(weights[1:]), pixels=pixels)
+    plan = plan_for(settings.effort, size, plain=not any(weights[1:]), pixels=pixels).with_schedules(
+        settings.tuned
+    )
     return Request(
         size, weights, plan._replace(moves=moves), settings.space_for(channels), fixed[:, :channels]
     )

@@ -1,9 +1,11 @@
 """`remap`: a picture or an animation in a palette that is given."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from vividq.api.given_palettes import Chosen, PaletteLike, choose_palette
-from vividq.api.shared.pipeline import make_result
+from vividq.api.given_palettes import Chosen, PaletteLike, choose_palette, with_inks
+from vividq.api.shared.pipeline import adjusted, make_result
 from vividq.heuristics.labeling.frames import DitherMethod, label_frames
 from vividq.heuristics.labeling.labeler import Labeler
 from vividq.heuristics.labeling.tones import tone_mapping
@@ -20,10 +22,14 @@ def remap(
     image: ImageLike | Clip,
     palette: PaletteLike,
     *,
+    inks: PaletteLike | None = None,
     fit: bool = False,
     dither: DitherMethod | None = None,
     strength: float = 1.0,
     linear: bool = False,
+    brightness: float = 1.0,
+    contrast: float = 1.0,
+    scale: int = 1,
     space: SpaceName = "rgb",
     backend: BackendName = "auto",
 ) -> Result:
@@ -36,28 +42,44 @@ def remap(
     palette : str, path, sequence of colours, Palette or image
         A name such as ``"pico8"``; hex such as ``"#000,#fff"``; a palette file; up to 4,096 colours
         such as ``"#ff0000"`` or ``(255, 0, 0)``; or a picture, which gives up to 256.
+    inks : palette, optional
+        How each of the palette's colours really looks, in its order. Pixels choose by these, and get the
+        palette's own values. An e-paper palette's inks may come in any order.
     fit : bool
         Whether to stretch the picture's tones to the palette's range first. The score is then against that.
-    dither, strength, linear, space, backend
+    dither, strength, linear, brightness, contrast, scale, space, backend
         As for `quantize`.
 
     Examples
     --------
     ``remap("face.jpg", "gameboy", fit=True, dither="ordered")``
     """
-    settings = Settings(dither=dither, strength=strength, linear=linear, space=space, backend=backend)
+    settings = Settings(
+        dither=dither,
+        strength=strength,
+        linear=linear,
+        brightness=brightness,
+        contrast=contrast,
+        scale=scale,
+        space=space,
+        backend=backend,
+    )
     clip = as_clip(image).in_srgb()
     chosen = choose_palette(palette, settings)
+    chosen = chosen if inks is None else with_inks(inks, chosen, settings)
     colors = _suited_to(clip, chosen)
-    channels = colors.shape[1]
+    channels, looks = colors.shape[1], chosen.colors if chosen.inks is None else chosen.inks
+    clip = adjusted(clip, replace(settings, brightness=1, contrast=1) if fit else settings)
     if fit:
-        clip = clip.mapped(tone_mapping(clip.frames, chosen.colors))
+        clip = clip.mapped(tone_mapping(clip.frames, looks, settings.adjustment))
+    seen = colors.copy()
+    seen[: len(looks), :3] = looks[:, :3]
     engine = settings.engine(None, channels)
-    labeler = Labeler(engine.backend, colors, settings.space_for(channels))
+    labeler = Labeler(engine.backend, seen, settings.space_for(channels), painted=colors)
     labelings = label_frames(
         (with_channels(frame, channels) for frame in clip.frames), labeler, settings.dithering
     )
-    return make_result(clip, labelings, MSE_WEIGHTS, engine, ordered=True)
+    return make_result(clip, labelings, MSE_WEIGHTS, engine, ordered=True, scale=settings.scale)
 
 
 def _suited_to(clip: Clip, chosen: Chosen) -> Pixels:

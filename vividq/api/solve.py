@@ -22,6 +22,8 @@ def solve(
     weights: Sequence[float] = CONTEST_WEIGHTS,
     effort: Effort = "best",
     moves: Moves | None = None,
+    temperature: float = 1.0,
+    tabu: int | None = None,
     time_limit: float | None = None,
     seed: int = 0,
     backend: BackendName = "auto",
@@ -43,6 +45,11 @@ def solve(
     moves : dict, optional
         The annealing's moves and their shares, by default `MOVES`. A move is a function of ``(palettes,
         hints, rng)`` that changes a stack of copies of the current centres in place.
+    temperature : float
+        Multiplies the annealing's temperatures. 0 is descent.
+    tabu : int, optional
+        The length of the tabu list: by default 8, or 0 in descent. With a `temperature` of 0 it gives tabu
+        search, which takes the best move that is not tabu, however bad.
     time_limit : float, optional
         Seconds after which the search is cut short.
     seed : int
@@ -69,6 +76,8 @@ def solve(
         colors,
         weights=weights,
         effort=effort,
+        temperature=temperature,
+        tabu=tabu,
         time_limit=time_limit,
         seed=seed,
         backend=backend,
@@ -78,7 +87,9 @@ def solve(
     pixels, size, weights = picture.reshape(-1, 3), settings.size, settings.objective_weights
     if len(pixels) < size:
         raise ValueError(f"a picture of {len(pixels)} pixels cannot hold {size} colours")
-    plan = plan_for(effort, size, plain=not any(weights[1:]), pixels=len(pixels))
+    plan = plan_for(effort, size, plain=not any(weights[1:]), pixels=len(pixels)).with_schedules(
+        settings.tuned
+    )
     request = Request(size, weights, plan._replace(moves=checked_moves(moves)), exact=True)
     engine = settings.engine(on_progress)
     labeling = reduce_colors(pixels, engine.backend.histogram(request.plan.sample(pixels)), request, engine)

@@ -42,7 +42,13 @@ def solve_task(settings: Settings, task: Task, watcher: Watcher | None, *, plot:
         search["time_limit"] = settings.time_limit and max(settings.time_limit - loading, _MIN_SECONDS)
         progress = _half(watcher, 0) if certify else watcher
         found = vividq.solve(
-            original, colors=colors, weights=weights, backend=settings.backend, on_progress=progress, **search
+            original,
+            colors=colors,
+            weights=weights,
+            backend=settings.backend,
+            on_progress=progress,
+            **search,
+            **settings.annealing_options,
         )
         result = result if result and result.score.total < found.score.total else found
     if certify and not (bound and _is_settled(bound, result, settings)):

@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 import vividq
+from vividq.api.shared.pipeline import adjusted
 from vividq.arguments import rgba_colors
 from vividq.batch.converting import Conversion
 from vividq.batch.jobs import Job, Work
@@ -27,6 +28,7 @@ from vividq.settings import Settings
 @options.inputs_argument
 @options.output_options
 @options.search_options(colors=256)
+@options.annealing_options
 @options.dither_options
 @click.option("--shared", is_flag=True, help="Find one palette for all the pictures.")
 @shaping_options
@@ -54,7 +56,7 @@ def quantize(
     work: Work = conversion.quantize
     if shared and jobs and not jobs[0].frames:
         with search_errors():
-            clips = _clips(jobs, conversion)
+            clips = (adjusted(clip, settings) for clip in _clips(jobs, conversion))
             first = list(islice(clips, 1))
             weights = conversion.mask_for(first[0]) if first else None
             palette = vividq.shared_palette(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from vividq.api.given_palettes import choose_palette
+from vividq.api.given_palettes import choose_palette, with_inks
 from vividq.arguments import ArgumentError
 from vividq.batch.converting import Conversion
 from vividq.batch.planning import BatchOptions, plan
@@ -34,7 +34,19 @@ Palette files:
 @options.command(epilog=_PALETTES)
 @options.inputs_argument
 @click.option(
-    "-p", "--palette", required=True, help='A name, colours such as "#000,#fff", a palette file or a picture.'
+    "-p",
+    "--palette",
+    required=True,
+    multiple=True,
+    callback=options.only_one,
+    help='A name, colours such as "#000,#fff", a palette file or a picture.',
+)
+@click.option(
+    "--inks",
+    multiple=True,
+    callback=options.only_one,
+    metavar="PALETTE",
+    help="How the palette's colours really look. Pixels choose by these, and get the palette's values.",
 )
 @options.output_options
 @click.option("-k", "--colors", default=256, help="The most colours to take from a picture.")
@@ -47,6 +59,7 @@ Palette files:
 def remap(
     inputs: tuple[Path, ...],
     palette: str,
+    inks: str | None,
     out: str,
     kind: FormatName | None,
     fit: bool,
@@ -59,11 +72,12 @@ def remap(
     INPUTS are files, folders, or - for standard input. Each pixel gets its nearest colour, and the
     palette keeps its values and its order.
     """
-    also_read = [Path(palette)] if os.path.isfile(palette) else []  # noqa: PTH113 (no text is too long for it)
+    also_read = list(map(Path, filter(os.path.isfile, [palette, inks or ""])))  # No text is too long for it.
     try:
         with usage_errors():
             jobs, kind = plan(inputs, out, kind, batch, also_read, joined=bool(shaping.fps))
             chosen = choose_palette(palette, settings, hard=kind == "gif")
+            chosen = chosen if inks is None else with_inks(inks, chosen, settings)
     except ArgumentError as error:
         raise click.UsageError(f"--{error}.") from error
     except ValueError as error:

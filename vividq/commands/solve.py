@@ -31,6 +31,7 @@ from vividq.settings import DEFAULT_GAP, Settings
 @click.option("-k", "--colors", default=contest.COLORS, help="Palette size.")
 @options.weights_option()
 @options.effort_options("best")
+@options.annealing_options
 @click.option("--plot", is_flag=True, help="Also draw a sheet for each picture, in OUT/plots.")
 @click.option("--certify", is_flag=True, help="Also prove a score that nothing can beat.")
 @click.option(

@@ -111,3 +111,17 @@ def test_a_users_move_runs_on_the_gpu_back_end(monkeypatch):
     assert result.backend == "cupy"
     assert result.statistics.moves["jump"].tried >= 5 * 17  # A round may give one place to `combine`.
     assert result.score.total == pytest.approx(reference.score(PICTURE, result.image))
+
+
+@pytest.mark.parametrize("job", [vividq.solve, vividq.quantize])
+def test_temperature_and_tabu_choose_between_annealing_tabu_search_and_descent(job):
+    def coarse(**options):
+        result = job(reference.picture(0, 48), colors=12, effort="normal", **options)
+        return [each for each in result.statistics.rounds if each.stage == "coarse"]
+
+    usual, hot, descent = coarse(), coarse(temperature=3, tabu=0), coarse(temperature=0)
+    assert hot[0].temperature == pytest.approx(3 * usual[0].temperature)
+    assert any(each.refused.any() for each in usual)
+    assert not any(each.refused.any() for each in hot + descent)
+    assert np.diff([each.score for each in descent]).max() <= 0
+    assert np.diff([each.score for each in coarse(temperature=0, tabu=8)]).max() > 0

@@ -1,3 +1,4 @@
+import colorsys
 import io
 
 import numpy as np
@@ -117,3 +118,36 @@ def test_fit_keeps_hues_and_leaves_one_tone_where_it_is():
     image = np.array([[(0, 0, 0), (255, 255, 255), (255, 0, 0), (0, 51, 204)]], np.uint8)
     assert_array_equal(vividq.remap(image, "websafe", fit=True).image, image)
     assert_array_equal(vividq.remap(image[:, 3:], "websafe", fit=True).image, image[:, 3:])
+
+
+INKS = ["#191e21", "#e8e8e8", "#efde44", "#b21318", "#2157ba", "#125f20"]
+
+
+@pytest.mark.parametrize("options", [{}, {"dither": "floyd-steinberg", "fit": True}])
+def test_pixels_choose_by_the_inks_and_get_the_palettes_values(options):
+    sprite = np.dstack([PICTURE, np.tri(24, dtype=np.uint8) * 255])
+    result = vividq.remap(sprite, "epaper6", inks=INKS, **options)
+    assert_array_equal(result.labels, vividq.remap(sprite, INKS, **options).labels)
+    assert_array_equal(result.palette, vividq.remap(sprite, "epaper6").palette)
+    assert_array_equal(result.image, result.palette[result.labels])
+
+
+def test_only_an_e_papers_inks_may_come_in_any_order():
+    labels = [vividq.remap(PICTURE, "epaper6", inks=inks).labels for inks in (INKS, INKS[::-1])]
+    assert_array_equal(*labels)
+    assert_array_equal(vividq.remap(PICTURE, "bw", inks="fff,000").image, ~vividq.remap(PICTURE, "bw").image)
+
+
+@pytest.mark.parametrize("inks", [INKS[:5], "nonsense", 5])
+def test_bad_inks_are_named(inks):
+    with pytest.raises(ValueError, match="inks must be"):
+        vividq.remap(PICTURE, "epaper6", inks=inks)
+
+
+@pytest.mark.parametrize("other", [(255, 0, 255), (60, 60, 60), (200, 150, 110)])
+def test_fit_does_not_turn_the_lightest_color_into_an_ink(other):
+    image = np.uint8([[(241, 194, 125)] * 64 + [other] * 8] * 64)
+    result = vividq.remap(image, INKS, fit=True, dither="ordered")
+    mean = result.image[:, :64].mean(axis=(0, 1))
+    assert 360 * colorsys.rgb_to_hsv(*mean)[0] == pytest.approx(36, abs=9)
+    assert (result.labels[:, :64] == 2).mean() < 0.6

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import vividq
-from vividq import pool
+from vividq.api.shared import pool
 from vividq.commands import main
 from vividq.io_utils.pictures.clips import decode_clip
 
@@ -218,3 +218,9 @@ def test_the_files_that_people_bring_are_all_done_or_refused_by_name(quantize, s
     for entry in report["images"]:
         assert_array_equal(clip_of(entry["output"]).frames, clip_of(entry["input"]).frames, entry["input"])
         assert not {"icc_profile", "exif"} & Image.open(entry["output"]).info.keys()
+
+
+@pytest.mark.parametrize("more", ["--bits 4", "--bits 4,2,4 --shared", "--bits 424 --temperature 0 --tabu 3"])
+def test_bits_reach_the_palette(command, more):
+    assert command("quantize", "photos", "-k", 5, "-o", "out", *more.split()).status == 0
+    assert not (vividq.load("out/b.png") % 17).any()

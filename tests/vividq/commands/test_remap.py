@@ -108,3 +108,20 @@ def test_a_palette_that_cannot_be_used_is_refused(refused, lines, arguments, com
     for name in ("p.pal", "p.swatches", "p.png"):
         Path(name).write_text("JASC-PAL")
     refused(f"remap in.png {arguments}", complaint)
+
+
+@pytest.mark.parametrize("twice", ["-p pico8", "--inks bw --inks gray4", "-o other"])
+def test_a_second_palette_or_output_is_refused(refused, twice):
+    refused(f"remap photos -p bw -o out {twice}", "takes one value")
+
+
+def test_inks_and_adjustments_reach_the_picture(command, refused):
+    line = "remap photos/b.png -p epaper-bwr -o out.png --dither blue-noise"
+    line += " --brightness 1.2 --contrast 2 --scale 3"
+    refused(f"{line} --inks bw", "--inks must be as many as")
+    assert command(*line.split(), "--inks", "ccc,222,a22").status == 0
+    options = {"dither": "blue-noise", "brightness": 1.2, "contrast": 2, "scale": 3}
+    assert (
+        vividq.load("out.png")
+        == vividq.remap("photos/b.png", "epaper-bwr", inks="ccc,222,a22", **options).image
+    ).all()

@@ -1,32 +1,60 @@
-"""The last step that `solve`, `quantize` and `remap` share: from each frame's labels to a scored `Result`."""
+"""The first and last steps that the functions share: adjusting a picture, and from labels to a `Result`."""
 
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from vividq.heuristics.budget import Progress
 from vividq.heuristics.labeling.labeler import Labeling
+from vividq.heuristics.labeling.tones import Adjustment, looked_up
 from vividq.heuristics.request import Engine
 from vividq.io_utils.pictures.clips import Clip
 from vividq.io_utils.pictures.frames import FrameStore
 from vividq.io_utils.pictures.indexed import Indexed
+from vividq.io_utils.pictures.limits import check_size
 from vividq.io_utils.pictures.pixels import flatten, without_hidden_data
 from vividq.objective.arrays import Labels, Pixels
+from vividq.objective.bit_depths import FULL_DEPTH, unshifting
 from vividq.objective.score import SCORE_CHUNK, Score, mean_score, palette_score
 from vividq.objective.terms import Weights
 from vividq.result import Result
+from vividq.settings import Settings
+
+
+def adjusted(clip: Clip, settings: Settings) -> Clip:
+    """Return a clip with the tones that are to be matched, if its result will be within the limits."""
+    height, width = clip.frames[0].shape[:2]
+    if settings.scale > 1:
+        check_size(width * settings.scale, height * settings.scale, len(clip.frames))
+    if settings.depths != FULL_DEPTH:
+        clip = clip.in_srgb()  # Hardware knows no colour tags.
+        if (table := unshifting(clip.frames, settings.depths)) is not None:
+            clip = clip.mapped(partial(looked_up, table))
+    if settings.adjustment == Adjustment():
+        return clip
+    return clip.mapped(partial(looked_up, settings.adjustment.table()))
 
 
 def make_result(
-    clip: Clip, labelings: Iterable[Labeling], weights: Weights, engine: Engine, ordered: bool = False
+    clip: Clip,
+    labelings: Iterable[Labeling],
+    weights: Weights,
+    engine: Engine,
+    ordered: bool = False,
+    scale: int = 1,
 ) -> Result:
-    """Score the labeling of each of a clip's frames. If `ordered`, files keep the palette's order."""
+    """Score the labeling of each of a clip's frames. If `ordered`, files keep the palette's order.
+
+    Each pixel then becomes a square of side `scale`.
+    """
     shape, budget, scores = clip.frames[0].shape[:2], engine.budget, []
     labels: FrameStore[Labels] = FrameStore()
     for frame, labeling in zip(clip.frames, labelings, strict=True):
-        labels.append(labeling.labels.reshape(shape))
+        grid = labeling.labels.reshape(shape)
+        labels.append(grid if scale == 1 else grid.repeat(scale, axis=1).repeat(scale, axis=0))
         scores.append(_score(frame, labeling, weights))
         if clip.timing and budget.on_progress:
             with suppress(StopIteration):  # The search is over, and every frame needs its labels.
@@ -48,8 +76,8 @@ def make_result(
         statistics=budget.statistics,
         _metadata=clip.metadata,
         _ordered=ordered or bool(clip.timing),
-        _pixels=None if clip.timing else pixels,
-        _original=None if ordered else _unchanged_table(clip, pixels),
+        _pixels=None if clip.timing or scale > 1 else pixels,
+        _original=None if ordered or scale > 1 else _unchanged_table(clip, pixels),
     )
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import fields
@@ -108,6 +109,21 @@ def _parse_weights(_context: click.Context, _option: click.Parameter, text: str 
     return text
 
 
+def _parse_bits(_context: click.Context, _option: click.Parameter, text: str | None) -> object:
+    with suppress(ValueError):
+        if text and re.fullmatch("[1-8]{3,4}", text):  # As in RGB565.
+            return tuple(map(int, text))
+        return text and (tuple(map(int, text.split(","))) if "," in text else int(text))
+    return text
+
+
+def only_one(_context: click.Context, option: click.Parameter, given: Sequence[object]) -> object:
+    """Return the value of a `multiple` option that names one thing. Click would keep the last in silence."""
+    if len(set(given)) > 1:
+        raise click.UsageError(f"{option.opts[-1]} takes one value, and was given {len(given)}.")
+    return given[0] if given else None
+
+
 def _parse_fixed(_context: click.Context, _option: click.Parameter, texts: Sequence[str]) -> object:
     words = [word for text in texts for word in text.replace(",", " ").split() or [text]]
     try:
@@ -160,6 +176,7 @@ def search_options(colors: int) -> Decorator:
         click.option("--fixed", multiple=True, metavar="HEX", callback=_parse_fixed, help=fixed),
         click.option("--objective", type=click.Choice(vividq.OBJECTIVES), default="mse", help=objective),
         weights_option(None),
+        bits_option,
         space_option,
         mask_option,
         effort_options("normal"),
@@ -170,7 +187,13 @@ command = functools.partial(click.command, cls=Command, context_settings={"show_
 inputs_argument = click.argument("inputs", nargs=-1, required=True, type=PATH)
 output_options = together(
     click.option(
-        "-o", "--out", required=True, metavar="PATH", help="A file, a folder, or - for standard output."
+        "-o",
+        "--out",
+        required=True,
+        multiple=True,
+        callback=only_one,
+        metavar="PATH",
+        help="A file, a folder, or - for standard output.",
     ),
     click.option(
         "--format",
@@ -180,7 +203,12 @@ output_options = together(
     ),
 )
 mask_option = click.option(
-    "--mask", type=INPUT, metavar="PICTURE", help="Its white marks what matters, and its black what does not."
+    "--mask",
+    type=INPUT,
+    multiple=True,
+    callback=only_one,
+    metavar="PICTURE",
+    help="Its white marks what matters, and its black what does not.",
 )
 space_option = click.option(
     "--space", type=click.Choice(vividq.SPACES), default="rgb", help="Where error is measured."
@@ -189,6 +217,18 @@ dither_options = together(
     click.option("--dither", type=click.Choice(vividq.DITHERS), help="By default none."),
     click.option("--strength", default=1.0, help="Of the dithering, from 0 to 1."),
     click.option("--linear", is_flag=True, help="Dither in linear light: grey 128 becomes 22% white."),
+    click.option("--brightness", default=1.0, metavar="FACTOR", help="Multiply each level first."),
+    click.option("--contrast", default=1.0, metavar="FACTOR", help="Then multiply its distance from grey."),
+    click.option("--scale", default=1, metavar="N", help="Enlarge the finished pixels N times."),
+)
+bits_option = click.option(
+    "--bits", callback=_parse_bits, metavar="N", help="Of each channel of a colour, such as 5 or 5,6,5."
+)
+annealing_options = together(
+    click.option("--temperature", default=1.0, metavar="FACTOR", help="Of the annealing. 0 is descent."),
+    click.option(
+        "--tabu", type=int, metavar="N", help="The tabu list's length: by default 8, or 0 in descent."
+    ),
 )
 seed_option = click.option("--seed", default=0, help="The same seed gives the same result.")
 backend_option = click.option(
