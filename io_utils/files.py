@@ -1,22 +1,30 @@
 """Files out. A file appears whole or not at all."""
 
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
-from vividq.io_utils.errors import FileError, reason
+from vividq.io_utils.errors import FileError, reading, reason
+from vividq.io_utils.report import digest
+
+_MAX_LINKS = 40  # In one chain, as on Linux.
 
 
 def write_atomically(path: Path, content: bytes) -> None:
     """Put `content` at `path` in one step, with the owner, permissions and attributes of any file there.
 
-    A link to a file is replaced, and its target left alone. A pipe or a device is written to.
+    A link to a file is replaced, and its target left alone. A pipe, a device or an open descriptor is
+    written to.
     """
     try:
-        if path.is_fifo() or path.is_char_device():
+        if (descriptor := descriptor_of(path)) is not None:
+            with open(descriptor, "wb", closefd=False) as file:
+                file.write(content)
+        elif path.is_fifo() or path.is_char_device():
             path.write_bytes(content)
         elif not _created_whole(path, content):
             with _partial_file(path, content) as partial:
@@ -27,30 +35,75 @@ def write_atomically(path: Path, content: bytes) -> None:
         raise FileError(f"Cannot write {path}: {reason(error)}.") from error
 
 
-def replace_in_place(path: Path, content: bytes) -> None:
-    """Give a file new content, and change nothing else about it.
+def descriptor_of(path: Path) -> int | None:
+    """Return the open file of this process that a path such as /dev/stdout leads to, through any links."""
+    with suppress(OSError):
+        for _ in range(_MAX_LINKS):
+            if path.name.isdecimal() and re.fullmatch(
+                rf"/dev/fd|/proc/{os.getpid()}(/task/\d+)?/fd", os.path.realpath(path.parent)
+            ):
+                return int(path.name)
+            path = path.parent / path.readlink()
+    return None
 
-    A new file takes its place in one step if it can be made the same in every other way. Otherwise, as with
-    a hard link or another user's file, the file itself is overwritten, while a whole copy lies beside it.
-    """
-    if not is_writable(path):
-        raise FileError(f"Cannot write {path}: it is read-only.")
-    if not os.access(path.parent, os.W_OK):
-        raise FileError(f"Cannot replace {path} safely: its folder is read-only.")
-    try:
-        with _partial_file(path, content) as partial:
-            if _copy_attributes(path, partial) and path.stat().st_nlink == 1:
-                partial.replace(path)
+
+class InputFile(NamedTuple):
+    """A file as it was when it was read. Every input that is replaced is replaced through this."""
+
+    path: Path  # Behind any links.
+    checksum: str
+    times: tuple[int, int] | None  # Of access and modification, in nanoseconds, if results are to get them.
+
+    @classmethod
+    def of(cls, path: Path, content: bytes, keep_time: bool = False) -> "InputFile":
+        """Remember that a file had this content."""
+        with reading(str(path)):
+            times = ((status := path.stat()).st_atime_ns, status.st_mtime_ns) if keep_time else None
+        return cls(Path(os.path.realpath(path)), digest(content), times)
+
+    def is_at(self, path: Path) -> bool:
+        """Tell whether a path leads to this file."""
+        return Path(os.path.realpath(path)) == self.path
+
+    def read(self) -> bytes:
+        """Return the content, or raise `FileError` if it is no longer what was read."""
+        with reading(str(self.path)):
+            content = self.path.read_bytes()
+        if digest(content) != self.checksum:
+            raise FileError(f"{self.path} has changed since it was read, so it is left as it is.")
+        return content
+
+    def replace(self, content: bytes) -> None:
+        """Give the file new content, unless it has been edited, and change nothing else about it.
+
+        A new file takes its place in one step if it can be made the same in every other way. Otherwise, as
+        with a hard link or another user's file, the file itself is overwritten, while a copy lies beside it.
+        """
+        path = self.path
+        try:
+            if not is_writable(path) and path.exists():
+                raise FileError(f"Cannot write {path}: it is read-only.")
+            if path.read_bytes() == content:
                 return
-            with path.open("r+b") as file:
-                old = file.read()
-                try:
-                    _overwrite(file, content)
-                except BaseException:
-                    _overwrite(file, old)
-                    raise
-    except OSError as error:
-        raise FileError(f"Cannot write {path}: {reason(error)}.") from error
+            if not os.access(path.parent, os.W_OK):
+                raise FileError(f"Cannot replace {path} safely: its folder is read-only.")
+            with _partial_file(path, content) as partial:
+                is_alike, old = _copy_attributes(path, partial) and path.stat().st_nlink == 1, self.read()
+                if is_alike:
+                    partial.replace(path)
+                else:
+                    _overwrite_or_restore(path, content, old)
+        except OSError as error:
+            raise FileError(f"Cannot write {path}: {reason(error)}.") from error
+        self.give_time_to(path)
+
+    def give_time_to(self, result: Path) -> None:
+        """Give a result this file's times, if they are to be kept."""
+        try:
+            if self.times and result.is_file():
+                os.utime(result, ns=self.times)
+        except OSError as error:
+            raise FileError(f"Cannot keep the time of {result}: {reason(error)}.") from error
 
 
 def is_writable(path: Path) -> bool:
@@ -131,6 +184,15 @@ def _created_whole(path: Path, content: bytes) -> bool:
         os.link(f"/proc/self/fd/{file.fileno()}", path, src_dir_fd=file.fileno())
         return True
     return False
+
+
+def _overwrite_or_restore(path: Path, content: bytes, old: bytes) -> None:
+    with path.open("r+b") as file:
+        try:
+            _overwrite(file, content)
+        except BaseException:
+            _overwrite(file, old)
+            raise
 
 
 def _overwrite(file: BinaryIO, content: bytes) -> None:

@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -21,6 +22,7 @@ PICTURE_SUFFIX = re.compile(
 VIDEO_SUFFIX = re.compile(r"\.(mp4|m4v|mov|mkv|webm)", re.IGNORECASE)
 
 _BLOCK_BYTES = 2**20
+_LFS_POINTER = re.compile(rb"version https://(git-lfs|hawser)\.github\.com/spec/v1\r?\n")
 
 
 @dataclass
@@ -80,6 +82,11 @@ def find_pictures(
     return list(found.values())
 
 
+def is_lfs_pointer(content: bytes) -> bool:
+    """Tell whether this is the text that a checkout holds in place of a file in Git LFS."""
+    return bool(_LFS_POINTER.match(content))
+
+
 def sample_folder() -> Path:
     """Return the folder of sample pictures: data/samples in a checkout, vividq/samples once installed."""
     above = Path(__file__).resolve().parents[1]
@@ -89,7 +96,7 @@ def sample_folder() -> Path:
 def _sources(path: Path, recursive: bool, out: str | None, exclude: Sequence[str]) -> list[Source]:
     def pictures_in(folder: Path) -> Iterator[Path]:
         for entry in sorted(folder.iterdir(), key=lambda entry: natural_order(entry.name)):
-            if entry.name.startswith(".") or _is_excluded(entry.relative_to(path), exclude):
+            if entry.name.startswith(".") or _is_excluded(entry, path, exclude):
                 continue
             if entry.is_dir():
                 if recursive and not entry.is_symlink() and os.path.realpath(entry) != out:
@@ -101,22 +108,38 @@ def _sources(path: Path, recursive: bool, out: str | None, exclude: Sequence[str
         return [Source(path, Path("stdin"))]
     path.stat()
     if not path.is_dir():
-        is_excluded = any(_is_excluded(part, exclude) for part in (path, *path.parents[:-1]))
-        return [] if is_excluded else [Source(path, Path(path.name))]
+        return [] if _is_excluded(path, None, exclude) else [Source(path, Path(path.name))]
     if not (pictures := list(pictures_in(path))) and not exclude:
         hint = "" if recursive else " (--recursive looks in its subfolders too)"
         raise FileError(f"The folder {path} holds no pictures{hint}.")
     return [Source(picture, picture.relative_to(path), is_named=False) for picture in pictures]
 
 
-def _is_excluded(place: Path, globs: Sequence[str]) -> bool:
-    """Tell whether a glob matches a relative path, or its last part. A ``*`` also matches slashes."""
-    for glob in globs:
-        pattern = re.sub(r"^(\./|/)", "", glob.replace(os.sep, "/")).rstrip("/")
-        texts = place.as_posix(), f"/{place.as_posix()}", *[place.name] * ("/" not in glob.rstrip("/"))
-        if any(fnmatchcase(text, pattern) for text in texts):
+def _is_excluded(path: Path, folder: Path | None, globs: Sequence[str]) -> bool:
+    """Tell whether a glob matches a file of an input `folder`, or a named one, or what it is a link to.
+
+    Any glob is tried on the path below the folder. One with a slash is also tried on the path as it was
+    typed, and from the working folder. One that starts at the root is also tried on the whole path.
+    """
+    if not globs:
+        return False
+    whole, real = Path(os.path.abspath(path)), Path(os.path.realpath(path))  # noqa: PTH100 (it drops "..")
+    below, typed = [path.relative_to(folder) if folder else path], [path]
+    with suppress(ValueError):  # Windows has no relative path to another drive.
+        typed += [Path(os.path.relpath(each)) for each in {whole, real}]
+        below += [Path(os.path.relpath(real, os.path.realpath(folder or os.curdir)))] * (real != whole)
+    for glob in (glob.replace(os.sep, "/").rstrip("/") for glob in globs):
+        places = below + typed * ("/" in glob) + [whole, real] * Path(glob).is_absolute()
+        if any(_matches(part, glob) for place in places for part in (place, *place.parents[:-1])):
             return True
     return False
+
+
+def _matches(place: Path, glob: str) -> bool:
+    """Tell whether a glob matches a path, or without a slash its last part. A ``*`` also matches slashes."""
+    text = place.as_posix().lstrip("/")
+    texts = text, f"/{text}", *[place.name] * ("/" not in glob)
+    return place.name != ".." and any(fnmatchcase(each, re.sub(r"^\.?/", "", glob)) for each in texts)
 
 
 def natural_order(name: str) -> tuple[str, str]:

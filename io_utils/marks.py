@@ -41,7 +41,7 @@ class ShrinkMark(NamedTuple):
 
     def added_to(self, content: bytes) -> bytes:
         """Return a PNG, GIF or WebP with this mark."""
-        file = container_of(content)
+        file = container_of(container_of(content).with_mark(b"?"))  # A WebP gets the header that it needs.
         return file.with_mark(
             _SHRINK_LAYOUT.pack(_SHRINK_VERSION, *self[:3], zlib.crc32(file.with_mark(b"")))
         )

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from vividq.io_utils.errors import FileError
+from vividq.io_utils.files import descriptor_of
 
 
 def output_names(places: Sequence[Path], suffix: str) -> list[str]:
@@ -31,7 +32,8 @@ def output_names(places: Sequence[Path], suffix: str) -> list[str]:
 
 def check_is_free(path: Path, force: bool, may_replace: Callable[[Path], bool] | None = None) -> None:
     """Raise `FileError` if a file is in the way, unless it is known to be just as vividq wrote it."""
-    if os.path.lexists(path) and not (may_replace and may_replace(path)) and not force:
+    is_taken = os.path.lexists(path) and descriptor_of(path) is None
+    if is_taken and not (may_replace and may_replace(path)) and not force:
         whose = ", and is not as vividq wrote it" if may_replace else ""
         raise FileError(f"{path} is already there{whose}; --force replaces it.")
 

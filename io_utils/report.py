@@ -38,6 +38,7 @@ class Entry(TypedDict, total=False):
 
     quality: float
     colors: int | None
+    reason: str | None
     note: str
 
 

@@ -1,4 +1,4 @@
-"""What users stored opens whole. tests/formats/ holds files of each format's version 1."""
+"""What users stored opens whole. tests/formats/ holds files of each format's versions."""
 
 import json
 import shutil
@@ -47,9 +47,17 @@ def test_a_marked_results_folder_is_resumed_and_replaced():
     assert main(["solve", "tiles.png", "-o", "marked", "--effort", "fast"]) == 0
 
 
-@pytest.mark.parametrize("name", ["shrunk.png", "shrunk.gif", "shrunk.webp"])
-def test_a_file_with_the_first_mark_is_not_degraded_again(name):
-    before = Path(name).read_bytes()
-    assert main(["shrink", name, "--in-place", "-q", "70"]) == 0
-    assert Path(name).read_bytes() == before
-    assert "before" in vividq.shrink(name, format=name[7:]).note
+def test_the_third_releases_results_folder_is_resumed():
+    picture = Path("third/results/lake.png").read_bytes()
+    assert main(["solve", "lake.jpg", "-o", "third/results", "--skip-existing"]) == 0
+    assert Path("third/results/lake.png").read_bytes() == picture
+
+
+@pytest.mark.parametrize("folder", [".", "third"])
+@pytest.mark.parametrize("kind", ["png", "gif", "webp"])
+def test_a_file_with_an_earlier_mark_is_not_degraded_again(folder, kind):
+    before = (path := Path(folder, f"shrunk.{kind}")).read_bytes()
+    for options in ([], ["--strip"]):
+        assert main(["shrink", str(path), "--in-place", "-q", "70", *options]) == 0
+        assert path.read_bytes() == before
+    assert "before" in vividq.shrink(path).note

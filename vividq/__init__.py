@@ -23,6 +23,7 @@ _NAMES = {
     "api.remap": "remap",
     "api.score": "score",
     "api.shrink": "shrink",
+    "api.shrinking.shrunk": "Shrunk",
     "api.solve": "solve",
     "api.vq": "Encoded vq_decode vq_encode",
     "api.warm_up": "warm_up",
@@ -36,7 +37,7 @@ _NAMES = {
     "objective.backends.choice": "BACKENDS",
     "objective.backends.protocol": "BackendError",
     "objective.score": "Score",
-    "result": "Result Shrunk",
+    "result": "Result",
     "settings": "OBJECTIVES SPACES",
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
@@ -60,6 +61,7 @@ if TYPE_CHECKING:
     from vividq.api.remap import remap as remap
     from vividq.api.score import score as score
     from vividq.api.shrink import shrink as shrink
+    from vividq.api.shrinking.shrunk import Shrunk as Shrunk
     from vividq.api.solve import solve as solve
     from vividq.api.vq import Encoded as Encoded
     from vividq.api.vq import vq_decode as vq_decode
@@ -76,7 +78,6 @@ if TYPE_CHECKING:
     from vividq.objective.backends.protocol import BackendError as BackendError
     from vividq.objective.score import Score as Score
     from vividq.result import Result as Result
-    from vividq.result import Shrunk as Shrunk
     from vividq.settings import OBJECTIVES as OBJECTIVES
     from vividq.settings import SPACES as SPACES
 else:

@@ -3,7 +3,7 @@
 import io
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -16,9 +16,8 @@ from vividq.arguments import ArgumentError, one_of, path_of
 from vividq.heuristics.budget import Progress
 from vividq.heuristics.statistics import Statistics
 from vividq.io_utils.errors import FileError
-from vividq.io_utils.files import replace_in_place, write_atomically
-from vividq.io_utils.formats.catalog import FORMATS, FormatName, format_in, format_of
-from vividq.io_utils.pictures.clips import decode_clip
+from vividq.io_utils.files import write_atomically
+from vividq.io_utils.formats.catalog import FORMATS, FormatName, format_of
 from vividq.io_utils.pictures.frames import Timing
 from vividq.io_utils.pictures.indexed import MAX_INDEXED_COLORS, Indexed
 from vividq.io_utils.pictures.metadata import Metadata
@@ -137,56 +136,6 @@ class Result(Output):
         if original and kind in (None, "png", "gif") and all(map(target.holds_alpha, original.alphas)):
             return target.encode(original)
         return target.encode(self.indexed)
-
-
-@dataclass(frozen=True, eq=False)
-class Shrunk(Output):
-    """A picture or an animation as a small file. Saved in another format, it keeps its pixels.
-
-    Attributes
-    ----------
-    data : bytes
-        The file's content.
-    quality : float
-        Its SSIMULACRA 2 score as measured, which is 100 if no pixel changed.
-    colors : int or None
-        How many it has, or None if they are more than 256 or of 16 bits.
-    note : str
-        Why the pixels or the input's bytes were kept, or why the quality was missed. Else it is empty.
-    stop_reason : str
-        ``"finished"``, ``"time_limit"`` or ``"interrupted"``. Only the first is fixed by the seed.
-    seconds : float
-        With packing, and without reading.
-    """
-
-    data: bytes = field(repr=False)
-    quality: float
-    colors: int | None
-    note: str = ""
-    stop_reason: str = "finished"
-    seconds: float = 0.0
-    _input: Path | None = field(default=None, repr=False)
-    # How to shrink the input under the rule on replacing, if this was not made under it.
-    _shrink_again: Callable[[Path], "Shrunk"] | None = field(default=None, repr=False)
-
-    @cached_property
-    def indexed(self) -> Indexed:
-        """The picture as the encoders take it."""
-        clip = decode_clip("the result", self.data).uniform()
-        picture = Indexed.of_pixels(clip.frames)
-        return Indexed(picture.palette, picture.frames, clip.timing, clip.metadata).sorted_for_compression()
-
-    def save(self, path: str | os.PathLike[str] | IO[bytes], format: FormatName | None = None) -> None:  # noqa: A002
-        """Write to an open file or a path. The input's own file is replaced under the rule on replacing."""
-        if not (self._input and isinstance(path, str | os.PathLike) and Path(path).resolve() == self._input):
-            super().save(path, format)
-        else:
-            replace_in_place(
-                self._input, (self._shrink_again(self._input) if self._shrink_again else self).data
-            )
-
-    def _encoded(self, kind: FormatName | None) -> bytes:
-        return self.data if kind in (None, format_in(self.data)) else super()._encoded(kind)
 
 
 def _as_image(picture: Indexed) -> Image.Image:

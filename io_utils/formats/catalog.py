@@ -29,7 +29,7 @@ class Format(NamedTuple):
     name: str
     encoder: str  # The module and the function.
     longest_side: int
-    longest_frame_seconds: int  # 0 if it cannot be animated.
+    longest_frame_seconds: float  # 0 if it cannot be animated.
     max_colors: int = 2**32
     transparency: Literal["soft", "hard", "none"] = "soft"  # A hard pixel is opaque or wholly transparent.
     holds_color_tags: bool = False
@@ -46,7 +46,7 @@ class Format(NamedTuple):
             raise ValueError(f"a {self.name} may be at most {self.longest_side:,} pixels wide or high")
         if timing and not self.longest_frame_seconds:
             raise ValueError(f"a {self.name} cannot hold an animation")
-        if timing and max(timing.durations) > 1000 * self.longest_frame_seconds:
+        if timing and max(timing.durations) > round(1000 * self.longest_frame_seconds):
             raise ValueError(f"a frame of a {self.name} may last at most {self.longest_frame_seconds:,} s")
         if self.transparency == "none" and alphas.strip(b"\xff"):
             raise ValueError(f"a {self.name} cannot hold transparency; PNG, GIF and WebP can")
@@ -62,12 +62,15 @@ class Format(NamedTuple):
         clip = clip if self.holds_color_tags else clip.in_srgb()
         return clip.hardened() if self.transparency == "hard" else clip
 
-    def encode(self, picture: Indexed) -> bytes:
-        """Return the file's content, or raise `ValueError` if the format cannot hold the picture."""
+    def encode(self, picture: Indexed, keep_delays: bool = False) -> bytes:
+        """Return the file's content, or raise `ValueError` if the format cannot hold the picture.
+
+        Frames that are too fast for browsers are dropped, unless it is to `keep_delays`.
+        """
         self.check(picture.frames[0].shape, picture.timing, picture.alphas)
         if len(picture.palette) > self.max_colors and not picture.local_tables:
             raise ValueError(f"a {self.name} holds {self.max_colors} colours, not {len(picture.palette)}")
-        if picture.timing and self.is_too_fast(picture.timing):
+        if picture.timing and not keep_delays and self.is_too_fast(picture.timing):
             frames, timing = self._playable(picture.frames, picture.timing)
             picture = replace(picture, frames=frames, timing=timing)
         content: bytes = _imported(self.encoder)(picture if self.holds_color_tags else picture.in_srgb())
@@ -91,9 +94,9 @@ class Format(NamedTuple):
 FORMATS: dict[FormatName, Format] = {
     "png": Format("PNG", "png.writer:encode_png", 2**31 - 1, 65_535, holds_color_tags=True),
     "gif": Format(
-        "GIF", "gif.writer:encode_gif", 65_535, 655, MAX_INDEXED_COLORS, "hard", tick=10, min_ticks=2
+        "GIF", "gif.writer:encode_gif", 65_535, 655.35, MAX_INDEXED_COLORS, "hard", tick=10, min_ticks=2
     ),
-    "webp": Format("WebP", "webp:encode_webp", 16_383, 16_777),
+    "webp": Format("WebP", "webp:encode_webp", 16_383, 16_777.215),
     "bmp": Format("BMP", "bmp:encode_bmp", 2**31 - 1, 0, MAX_INDEXED_COLORS, "none"),
 }
 _CONTAINERS = {"png": "png.container:PngFile", "gif": "gif.container:GifFile", "webp": "webp:WebpFile"}

@@ -1,11 +1,11 @@
 """What `shrink` needs of a PNG, GIF or WebP file besides its pixels."""
 
+from collections.abc import Sequence
 from typing import Literal, Protocol
-
-from vividq.io_utils.pictures.metadata import Metadata
 
 # Which metadata stays: all of it; what affects display; or that without the colour tags and the profile.
 Keep = Literal["all", "display", "resolution"]
+SIGNED = "any change would break its signature"
 MARK_NAME = b"vqSQ"  # As a PNG chunk it is ancillary, private, and unsafe to copy.
 
 
@@ -15,18 +15,17 @@ class Container(Protocol):
     mark: bytes  # The body of the mark that `shrink` left, or nothing.
     has_metadata: bool  # Whether it holds any, apart from the mark and the resolution.
     is_compiled_nine_patch: bool
+    has_background: bool  # Whether it names a background colour, which takes an entry of a palette.
+    durations: Sequence[float]  # The milliseconds that it stores, if a decoded clip has other ones.
 
-    def fault(self) -> str:
-        """Say why the file is not understood whole, if it is not."""
-
-    def is_signed(self) -> bool:
-        """Tell whether the file holds a signature, which any change of its bytes would break."""
+    def fault(self, keep: Keep) -> str:
+        """Say why the file cannot be written again, if so: it is not understood whole, or is signed."""
 
     def pixel_dependence(self, keep: Keep) -> str:
         """Say what would be lost or made untrue if the pixels were encoded anew, if anything would."""
 
-    def repacked(self, keep: Keep, metadata: Metadata, quick: bool = False) -> bytes:
-        """Return the smallest file with the same samples, without a mark."""
+    def repacked(self, keep: Keep, orientation: int, quick: bool, in_place: bool) -> bytes:
+        """Return the smallest file with the same samples and EXIF orientation, without a mark."""
 
     def with_metadata_in(self, other: bytes) -> bytes:
         """Return another file of this format, which has no metadata, with all of this one's."""

@@ -5,12 +5,12 @@ Pillow compresses each frame, but the animation is put together here: libwebp's 
 
 import io
 import struct
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from vividq.io_utils.formats.container import MARK_NAME, Keep, orientation_exif
+from vividq.io_utils.formats.container import MARK_NAME, SIGNED, Keep, orientation_exif
 from vividq.io_utils.formats.subframes import overlays
 from vividq.io_utils.pictures.indexed import Indexed
-from vividq.io_utils.pictures.metadata import Metadata
 from vividq.objective.arrays import Labels
 
 _FLAGS = {b"ANIM": 0x02, b"XMP ": 0x04, b"EXIF": 0x08, b"ICCP": 0x20}  # In VP8X, for the chunks that follow.
@@ -53,7 +53,8 @@ def encode_webp(picture: Indexed) -> bytes:
 class WebpFile:
     """The `Container` of a WebP."""
 
-    is_compiled_nine_patch = False
+    is_compiled_nine_patch = has_background = False
+    durations: Sequence[float] = ()
 
     def __init__(self, content: bytes) -> None:
         end, at, self.chunks = 8 + int.from_bytes(content[4:8], "little"), _RIFF_HEADER_BYTES, []
@@ -67,24 +68,22 @@ class WebpFile:
         self._metadata = [chunk for chunk in self.chunks if chunk.name not in _PIXELS]
         self.has_metadata = bool(self._metadata)
 
-    def fault(self) -> str:
-        """Say why the file is not understood whole, if it is not."""
+    def fault(self, keep: Keep) -> str:
+        """Say why the file cannot be written again, if so: it is not understood whole, or is signed."""
+        if keep == "all" and b"C2PA" in dict(self.chunks):
+            return SIGNED
         return "" if self._is_whole else "its length is not the one that it states"
-
-    def is_signed(self) -> bool:
-        """Tell whether the file holds a signature, which any change of its bytes would break."""
-        return b"C2PA" in dict(self.chunks)
 
     def pixel_dependence(self, keep: Keep) -> str:  # noqa: ARG002
         """Say nothing: the format lets a writer copy any chunk."""
         return ""
 
-    def repacked(self, keep: Keep, metadata: Metadata, quick: bool = False) -> bytes:  # noqa: ARG002
+    def repacked(self, keep: Keep, orientation: int, quick: bool, in_place: bool) -> bytes:  # noqa: ARG002
         """Return the file with its compressed pixels as they are, without a mark."""
         if keep == "all":
             return self.with_mark(b"")
         kept = [chunk for chunk in self._metadata if chunk.name == b"ICCP" and keep == "display"]
-        kept += [Chunk(b"EXIF", orientation_exif(metadata.orientation))] * (metadata.orientation > 1)
+        kept += [Chunk(b"EXIF", orientation_exif(orientation))] * (orientation > 1)
         return _file([chunk for chunk in self.chunks if chunk.name in _PIXELS], kept)
 
     def with_metadata_in(self, other: bytes) -> bytes:
@@ -93,12 +92,20 @@ class WebpFile:
         return _file([own.get(chunk.name, chunk) for chunk in WebpFile(other).chunks], self._metadata)
 
     def with_mark(self, mark: bytes) -> bytes:
-        """Return the file with this mark, or with none."""
-        return _riff(self.chunks + [Chunk(MARK_NAME, mark)] * bool(mark)) if self._is_whole else self._content
+        """Return the file with this mark, or with none. Only the extended format may hold other chunks."""
+        if not self._is_whole:
+            return self._content
+        marks = [Chunk(MARK_NAME, mark)] * bool(mark)
+        return (
+            _file(self.chunks, marks)
+            if mark and self.chunks[0].name != b"VP8X"
+            else _riff(self.chunks + marks)
+        )
 
 
 def _still(picture: Indexed, labels: Labels) -> bytes:
-    picture.true_color(labels).save(buffer := io.BytesIO(), "WEBP", lossless=True, exact=True)
+    effort = {"method": 1, "quality": 0} if picture.quick else {}
+    picture.true_color(labels).save(buffer := io.BytesIO(), "WEBP", lossless=True, exact=True, **effort)
     return buffer.getvalue()
 
 

@@ -27,10 +27,10 @@ _CHUNK = 2**15  # Pixels converted at once.
 
 
 def is_known(code_points: bytes) -> bool:
-    """Tell whether a cICP chunk names full-range RGB in a known colour space. Browsers ignore any other."""
-    return code_points[2:] == b"\0\1" and (
-        code_points[1] in HDR_TRANSFERS or (code_points[0] in PRIMARIES and code_points[1] in GAMMAS)
-    )
+    """Tell whether a cICP chunk names HDR, or full-range RGB in a known space. Browsers ignore others."""
+    if len(code_points) == 4 and code_points[1] in HDR_TRANSFERS:
+        return True
+    return code_points[2:] == b"\0\1" and code_points[0] in PRIMARIES and code_points[1] in GAMMAS
 
 
 def video_code_points(primaries: int, transfer: int) -> bytes | None:

@@ -12,6 +12,7 @@ from contextlib import suppress
 
 from PIL import ExifTags, Image, ImageSequence
 
+from vividq.io_utils.inputs import is_lfs_pointer
 from vividq.io_utils.pictures.color_tags import video_code_points
 from vividq.io_utils.pictures.limits import MAX_FRAMES, check_size
 
@@ -119,6 +120,8 @@ def _identify(content: bytes) -> Image.Image | None:
 def _heic(name: str, content: bytes) -> Image.Image:
     """Open the one other kind of picture, or say what else the file is."""
     if content[4:12] not in _HEIC_BRANDS:
+        if is_lfs_pointer(content):
+            raise ValueError("it is a Git LFS pointer, and `git lfs pull` fetches the picture")
         if is_video(content):
             raise ValueError("it is a video, where a still picture is needed")
         if _VIDEO_SUFFIX.search(name):

@@ -5,10 +5,13 @@ pictures. The score that it would get is predicted from the error and the score 
 to 256 colours. The formula was fitted to pngquant 2.17's results; see docs/repositories.md.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from vividq.api.quantize import quantize
 from vividq.api.remap import remap
+from vividq.io_utils.pictures.indexed import distinct_colors
 from vividq.objective.arrays import Pixels
 from vividq.objective.perception.meter import Meter, packed_rgba
 
@@ -31,9 +34,11 @@ def shrink_quality(pixels: Pixels, quality: int) -> float:
     return float(np.clip(100 - distance * max(share, BEST_SHARE), 0, MAX_SCORE))
 
 
-def reaches(pixels: Pixels, colors: int, quality: int) -> bool:
-    """Tell whether that many colours can give a picture this quality on pngquant's scale."""
-    return not quality or quantize(pixels, colors, effort="fast").score.mse <= _error(quality)
+def reaches(frames: Sequence[Pixels], colors: int, quality: int) -> bool:
+    """Tell whether that many colours can reach this quality on pngquant's scale, where 100 is exact."""
+    if quality == 100:
+        return distinct_colors(frames, colors) is not None
+    return not quality or quantize(frames[0], colors, effort="fast").score.mse <= _error(quality)
 
 
 def _error(quality: int) -> float:

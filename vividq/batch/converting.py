@@ -1,4 +1,4 @@
-"""The work of ``quantize``, ``remap`` and ``shrink`` on one input: decode it, call the library, encode."""
+"""The work of ``quantize`` and ``remap`` on one input: decode it, call the library, encode."""
 
 import io
 from collections.abc import Sequence
@@ -10,11 +10,10 @@ import numpy as np
 
 import vividq
 from vividq.batch.jobs import Done, File, Task, timed
-from vividq.io_utils.errors import reading
-from vividq.io_utils.formats.catalog import FORMATS, FormatName, format_in, format_of
+from vividq.io_utils.formats.catalog import FORMATS, FormatName, format_of
 from vividq.io_utils.inputs import STREAM
 from vividq.io_utils.pictures.clips import Clip, decode_clip
-from vividq.io_utils.pictures.decoding import is_video, open_image
+from vividq.io_utils.pictures.decoding import is_video
 from vividq.io_utils.pictures.masks import fitting
 from vividq.io_utils.pictures.shaping import UNSHAPED, Shaping
 from vividq.io_utils.report import Entry
@@ -23,9 +22,6 @@ from vividq.settings import Settings, Watcher
 
 if TYPE_CHECKING:
     from vividq.api.given_palettes import PaletteLike
-
-_SHRINKABLE_SUFFIXES = (".png", ".apng", ".gif", ".webp")
-NOT_SHRINKABLE = "left alone: only a PNG, GIF or WebP can be shrunk in place"
 
 
 class NamedFile(io.BytesIO):
@@ -37,7 +33,7 @@ class NamedFile(io.BytesIO):
 
 
 class Conversion(NamedTuple):
-    """What is asked of each input. `quantize`, `remap` and `shrink` are the three kinds of `Work`."""
+    """What is asked of each input. `quantize` and `remap` are two kinds of `Work`."""
 
     kind: FormatName | None  # The format that was named, if any. Otherwise the output's suffix gives it.
     shaping: Shaping = UNSHAPED
@@ -45,12 +41,12 @@ class Conversion(NamedTuple):
 
     def quantize(self, settings: Settings, task: Task, watcher: Watcher | None) -> Done:
         """Give the input a palette of its own."""
-        clip, seconds = timed(lambda: FORMATS[self._format(task)].fitted(self.clip(task.files)))
+        clip, seconds = timed(lambda: FORMATS[self.format_for(task)].fitted(self.clip(task.files)))
         result = vividq.quantize(
             clip,
             settings.colors,
             mask=self.mask_for(clip),
-            on_progress=_counting_frames(watcher, clip),
+            on_progress=counting_frames(watcher, clip),
             **settings.palette_options,
             **settings.dither_options,
         )
@@ -66,53 +62,12 @@ class Conversion(NamedTuple):
         fit: bool = False,
     ) -> Done:
         """Give the input a palette that all share."""
-        clip, seconds = timed(lambda: FORMATS[self._format(task)].fitted(self.clip(task.files)))
+        clip, seconds = timed(lambda: FORMATS[self.format_for(task)].fitted(self.clip(task.files)))
         result = vividq.remap(
             clip, palette, fit=fit, space=settings.space, backend=settings.backend, **settings.dither_options
         )
         result = replace(result, stop_reason=getattr(palette, "stop_reason", result.stop_reason))
         return self._encoded(result, seconds, settings, task)
-
-    def shrink(
-        self, settings: Settings, task: Task, watcher: Watcher | None, *, goal: dict[str, Any]
-    ) -> Done:
-        """Shrink the input, or leave it alone and say why. `goal` has the keywords of `vividq.shrink`."""
-        in_place, own = goal["replacing"], format_in(task.content)
-        if (
-            not own
-            and not is_video(task.content)
-            and (not in_place or Path(task.input).suffix.lower() in _SHRINKABLE_SUFFIXES)
-        ):
-            with reading(task.input):  # It is an error, unless it is a picture of another format.
-                foreign = str(open_image(task.input, task.content).format).replace("MPO", "JPEG")
-        if in_place and (not own or task.is_read_only):
-            return _left_alone(task, "left as it is: it is read-only" if own else NOT_SHRINKABLE)
-        kind: Any = own if in_place else self._format(task, own or "png")
-        is_lossless = goal["quality"] == 100
-        keeps = {
-            "keep_profile": kind != "gif" and (is_lossless or not goal["strip"]),
-            "keep_hidden": is_lossless,
-        }
-        is_shaped = self.shaping != UNSHAPED or is_video(task.content)
-        clip = self.clip(task.files, **keeps) if is_shaped else None
-        shrunk = vividq.shrink(
-            clip or NamedFile(task.input, task.content),
-            colors=settings.size,
-            format=kind,
-            mask=self.mask_for(clip) if clip else self.mask,
-            on_progress=_counting_frames(watcher, clip) if clip else watcher,
-            **goal,
-            **settings.search,
-        )
-        if not (own or clip or self.kind or goal["strip"]) and len(shrunk.data) >= len(task.content):
-            kilobytes = len(shrunk.data) / 1000
-            return _left_alone(
-                task,
-                f"left alone: the {foreign} is smaller than the {kilobytes:,.1f} kB it would take",
-            )
-        entry = _entry(task, shrunk.data, shrunk.seconds, shrunk.stop_reason)
-        entry |= Entry(quality=shrunk.quality, colors=shrunk.colors, note=shrunk.note)
-        return Done(entry, [None if in_place and shrunk.data == task.content else shrunk.data])
 
     def clip(self, files: Sequence[File], **options: bool) -> Clip:
         """Decode one file, with the `options` of `decode_clip`, or join several as an animation."""
@@ -135,7 +90,8 @@ class Conversion(NamedTuple):
             fitting(self.mask, clip.metadata.source_size[::-1]), (width, height)
         )
 
-    def _format(self, task: Task, usual: FormatName = "png") -> FormatName:
+    def format_for(self, task: Task, usual: FormatName = "png") -> FormatName:
+        """Return the format of a task's output."""
         if self.kind or task.output != str(STREAM):
             return self.kind or format_of(Path(task.output))
         return "gif" if is_video(task.content) else usual
@@ -143,8 +99,8 @@ class Conversion(NamedTuple):
     def _encoded(
         self, result: "vividq.Result", reading_seconds: float, settings: Settings, task: Task
     ) -> Done:
-        content, seconds = timed(lambda: result.to_bytes(self._format(task)))
-        entry = _entry(task, content, reading_seconds + result.seconds + seconds, result.stop_reason)
+        content, seconds = timed(lambda: result.to_bytes(self.format_for(task)))
+        entry = entry_of(task, content, reading_seconds + result.seconds + seconds, result.stop_reason)
         total = float(np.dot(settings.objective_weights, result.score[1:]))
         return Done(entry | scores_of(result) | Entry(score=total, frames=len(result.frames)), [content])
 
@@ -164,7 +120,8 @@ def scores_of(result: "vividq.Result") -> Entry:
     )
 
 
-def _entry(task: Task, content: bytes, seconds: float, stop_reason: str) -> Entry:
+def entry_of(task: Task, content: bytes, seconds: float, stop_reason: str) -> Entry:
+    """Return the fields of the report that every converted picture has."""
     return Entry(
         input=task.input,
         output=task.output,
@@ -175,15 +132,7 @@ def _entry(task: Task, content: bytes, seconds: float, stop_reason: str) -> Entr
     )
 
 
-def _left_alone(task: Task, note: str) -> Done:
-    """Write nothing, unless a pipe waits for a picture."""
-    entry = _entry(task, task.content, 0.0, "finished") | Entry(
-        output=None, quality=100.0, colors=None, note=note
-    )
-    return Done(entry, [task.content if task.output == str(STREAM) else None])
-
-
-def _counting_frames(watcher: Watcher | None, clip: Clip) -> Watcher | None:
+def counting_frames(watcher: Watcher | None, clip: Clip) -> Watcher | None:
     """Name the stage of an animation's progress by the number of frames that are done."""
     if not (watcher and clip.timing):
         return watcher

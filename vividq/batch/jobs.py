@@ -26,6 +26,7 @@ class Job(NamedTuple):
     frames: Sequence[Source] = ()  # Under --fps, the inputs that follow `source` in one animation.
     entry: Entry | None = None  # What an earlier report says of the output.
     is_read_only: bool = False  # Whether it is an input to replace, which the user may not write.
+    aliases: Sequence[str] = ()  # Its other names among the inputs, through links.
 
 
 class Task(NamedTuple):
@@ -39,6 +40,7 @@ class Task(NamedTuple):
     existing: Sequence[bytes] = ()  # In a resumed run, the outputs so far; empty where one is missing.
     entry: Entry | None = None
     is_read_only: bool = False
+    aliases: Sequence[str] = ()  # Those, and the name behind its links.
 
     @property
     def files(self) -> list[File]:

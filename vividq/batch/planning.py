@@ -4,13 +4,12 @@ import os
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from vividq.arguments import UsageError
 from vividq.batch.jobs import Job
 from vividq.io_utils.errors import FileError
-from vividq.io_utils.files import is_writable
+from vividq.io_utils.files import descriptor_of, is_writable
 from vividq.io_utils.formats.catalog import FormatName, format_of
 from vividq.io_utils.inputs import PICTURE_SUFFIX, STREAM, VIDEO_SUFFIX, Source, find_pictures, natural_order
 from vividq.io_utils.outputs import (
@@ -34,6 +33,7 @@ class BatchOptions:
     scheduler: str | None = None
     as_json: bool = False
     force: bool = False
+    keep_time: bool = False
 
     def __post_init__(self) -> None:
         if self.jobs not in (None, -1, *range(1, MAX_JOBS + 1)):
@@ -68,6 +68,8 @@ def plan(
     """
     if not out:
         raise FileError("-o is empty; for the current folder, give a dot.")
+    if descriptor_of(Path(out)) == 1:  # A link to standard output, where no table must follow the picture.
+        out, kind = str(STREAM), kind or (format_of(Path(out)) if Path(out).suffix else None)
     if Path(out) == STREAM and (options.as_json or sys.stdout.isatty()):
         raise FileError("-o - writes the picture to standard output, so redirect it and leave out --json.")
     if not (sources := options.find(paths, Path(out))):
@@ -92,33 +94,34 @@ def plan(
 def plan_in_place(
     paths: Sequence[Path], options: BatchOptions, also_read: Sequence[Path | None]
 ) -> list[Job]:
-    """Return a job that replaces each file, once, behind any links, unless it changes in the meantime."""
+    """Return a job that replaces each file once, however many links lead to it."""
     jobs: dict[object, Job] = {}
-    for source in options.find(paths):
-        if source.path == STREAM or (source.path.exists() and not source.path.is_file()):
+    sources = options.find(paths)
+    excluded = _hard_links_of_excluded(paths, options, sources)
+    for source in sources:
+        path, is_file = source.path, source.path.is_file()
+        if path == STREAM or (not is_file and path.exists()):
             raise FileError(f"--in-place needs files, and {source.name} is none.")
-        output = Path(os.path.realpath(source.path)) if source.path.is_symlink() else source.path
-        state = _state(output)
-        job = Job(
-            source,
-            [output],
-            partial(_is_unchanged, state),
-            is_read_only=bool(state) and not is_writable(output),
-        )
-        jobs.setdefault(file_identity(output) or output, job)
+        if (identity := file_identity(path) or path) in jobs:
+            jobs[identity] = jobs[identity]._replace(aliases=[*jobs[identity].aliases, source.name])
+        elif identity not in excluded:
+            jobs[identity] = Job(source, [path], is_read_only=is_file and not is_writable(path))
     if any(also_read):
         check_inputs_are_safe(list(filter(None, also_read)), [job.outputs[0] for job in jobs.values()])
     return list(jobs.values())
 
 
-def _state(path: Path) -> tuple[int, int] | None:
-    return ((status := path.stat()).st_size, status.st_mtime_ns) if path.exists() else None
-
-
-def _is_unchanged(state: tuple[int, int] | None, path: Path) -> bool:
-    if _state(path) != state:
-        raise FileError(f"{path} has changed since the start, so it is left as it is.")
-    return True
+def _hard_links_of_excluded(
+    paths: Sequence[Path], options: BatchOptions, sources: Sequence[Source]
+) -> set[object]:
+    """Return the identities of the files that also have a name, among the inputs, that is excluded."""
+    if not (
+        options.exclude and any(each.path.is_file() and each.path.stat().st_nlink > 1 for each in sources)
+    ):
+        return set()
+    everything = find_pictures(paths, recursive=options.recursive, exclude=[""])
+    left_out = {each.path for each in everything} - {each.path for each in sources}
+    return {file_identity(path) for path in left_out if not path.is_symlink()}
 
 
 def jobs_in(

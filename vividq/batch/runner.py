@@ -16,7 +16,7 @@ from vividq.batch.jobs import Done, Job, Outcome, Task, Work, attempt
 from vividq.batch.planning import BatchOptions
 from vividq.heuristics.budget import Progress
 from vividq.io_utils.errors import FileError
-from vividq.io_utils.files import make_folder, replace_in_place, write_atomically, write_to_standard_output
+from vividq.io_utils.files import InputFile, make_folder, write_atomically, write_to_standard_output
 from vividq.io_utils.inputs import STREAM, Source
 from vividq.io_utils.outputs import check_is_free
 from vividq.io_utils.report import KEPT, Entry, Failure, Report
@@ -48,6 +48,7 @@ class Batch:
         """Prepare the output folder. `asked` is what the report is to say of the settings."""
         self.jobs, self.options, self.settings, self.mode = jobs, options, settings, mode
         self.report, self.saved, self._finished = Report(vividq.__version__, asked), 0, 0
+        self._inputs: dict[str, InputFile] = {}  # Those under way that are to be replaced, or to give times.
         if jobs and mode in ("write", "solve"):
             make_folder(Path(os.path.commonpath([job.outputs[0].absolute().parent for job in jobs])))
 
@@ -126,6 +127,15 @@ class Batch:
                 self._check_is_free(job, job.outputs[0])
                 existing = [Source(at, at).read() if at.is_file() else b"" for at in job.outputs if resumed]
                 content, frames = job.source.read(), [(frame.name, frame.read()) for frame in job.frames]
+                if (
+                    self.mode != "check"
+                    and (self.mode == "in place" or self.options.keep_time)
+                    and job.source.path.is_file()
+                ):
+                    self._inputs[job.source.name] = InputFile.of(
+                        job.source.path, content, self.options.keep_time
+                    )
+                target = [os.path.realpath(job.source.path)] if job.source.path.is_symlink() else []
                 yield Task(
                     number,
                     job.source.name,
@@ -135,6 +145,7 @@ class Batch:
                     existing,
                     job.entry,
                     job.is_read_only,
+                    [*job.aliases, *target],
                 )
             except FileError as error:
                 self._record(job, str(error))
@@ -180,12 +191,19 @@ class Batch:
         if path == STREAM:
             write_to_standard_output(content)
             return
+        source = self._inputs.pop(job.source.name, None)
+        if source and self.mode == "in place":
+            source.replace(content)
+            return
         self._check_is_free(job, path)  # Again, since a search can take long.
         make_folder(path.parent)
-        (replace_in_place if self.mode == "in place" else write_atomically)(path, content)
+        write_atomically(path, content)
+        if source:
+            source.give_time_to(path)
 
     def _check_is_free(self, job: Job, path: Path) -> None:
-        check_is_free(path, self.options.force or path == STREAM, job.may_replace)
+        if self.mode in ("write", "solve"):
+            check_is_free(path, self.options.force or path == STREAM, job.may_replace)
 
 
 def _for_a_table(entry: Entry) -> Entry:

@@ -5,17 +5,19 @@ import logging
 import math
 import os
 import signal
+import sys
 import threading
 import time
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
-from contextlib import suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vividq.arguments import UsageError
+from vividq.batch.interrupts import caught_interrupt
 from vividq.batch.jobs import Outcome, Task, failure
 from vividq.io_utils.errors import reason
 from vividq.io_utils.pictures.decoding import open_image
@@ -77,11 +79,35 @@ def in_processes(do: Attempt, tasks: Iterator[Task], processes: int) -> Generato
         initargs=(os.getpid(),),
     )
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), ExitStack() as stack:
             warnings.filterwarnings("ignore", module="joblib")  # It warns of tasks that Ctrl-C cancels.
-            yield from parallel(delayed(do)(task) for task in tasks)
+            with _interrupts_held_back():
+                outcomes = stack.enter_context(closing(parallel(delayed(do)(task) for task in tasks)))
+            yield from outcomes
     except BrokenExecutor as error:
         raise WorkersLostError("a worker process was killed, perhaps for lack of memory") from error
+
+
+@contextmanager
+def _interrupts_held_back() -> Iterator[None]:
+    """Answer Ctrl-C only after the block, and never in the processes that it starts.
+
+    They inherit the blocked signal, which would else end their imports in a traceback.
+    """
+    with caught_interrupt(deferred=True) as was_pressed, ExitStack() as stack:
+        if sys.platform != "win32":
+            from multiprocessing import resource_tracker
+
+            from joblib.externals.loky.backend import resource_tracker as loky_tracker
+
+            for tracker in (resource_tracker, loky_tracker):  # Starting one would unblock the signal.
+                tracker.ensure_running()
+            blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, blocked)
+        yield
+    if was_pressed():
+        time.sleep(_POLL_SECONDS)  # loky fails on tasks that are cancelled before it has queued them.
+        signal.raise_signal(signal.SIGINT)
 
 
 def _serve(parent: int) -> None:

@@ -2,6 +2,7 @@
 
 import getopt
 import math
+import os
 import re
 from enum import IntEnum
 from pathlib import Path
@@ -11,13 +12,16 @@ import click
 
 import vividq
 from vividq.api.pngquant_scale import reaches, shrink_quality
-from vividq.batch.converting import NamedFile
+from vividq.api.shrinking.options import Options
+from vividq.api.shrinking.original import Original
+from vividq.api.shrinking.smallest import smallest
 from vividq.commands.shared.messages import say
+from vividq.heuristics.palette.efforts import Effort
 from vividq.io_utils.errors import FileError, reason
-from vividq.io_utils.files import replace_in_place, write_atomically, write_to_standard_output
+from vividq.io_utils.files import InputFile, write_atomically, write_to_standard_output
 from vividq.io_utils.formats.catalog import format_in
-from vividq.io_utils.inputs import STREAM, Source
-from vividq.smallest import EXACT, LEFT
+from vividq.io_utils.inputs import STREAM, Source, is_lfs_pointer
+from vividq.settings import Settings
 
 PNGQUANT_VERSION = "2.17.0"  # The one whose behaviour is followed. Clients read it from --version.
 USAGE = """usage:  vividq-pngquant [options] [ncolors] -- pngfile [pngfile ...]
@@ -178,14 +182,15 @@ def _convert(name: str, request: Request) -> Status:
             raise FileError(f"{target} is already there; --force replaces it.")
         content, failure = source.read(), Status.NOT_A_PNG
         if format_in(content) != "png":
-            raise FileError(f"Cannot read {source.name}: it is not a PNG.")
+            what = "a Git LFS pointer, and not a PNG" if is_lfs_pointer(content) else "not a PNG"
+            raise FileError(f"Cannot read {source.name}: it is {what}.")
         in_place = not is_piped and target != STREAM and target.exists() and target.samefile(source.path)
-        data, status = _shrunk(NamedFile(source.name, content), request, in_place)
+        data, status = _shrunk([source.name, os.path.realpath(source.path)], content, request, in_place)
         failure = Status.CANNOT_WRITE
         if target == STREAM:
             write_to_standard_output(data)
         elif not status and not (in_place and data == content):
-            replace_in_place(target.resolve(), data) if in_place else write_atomically(target, data)
+            InputFile.of(target, content).replace(data) if in_place else write_atomically(target, data)
     except (ValueError, OSError, MemoryError) as error:
         say(
             f"Error: {error}"
@@ -196,30 +201,32 @@ def _convert(name: str, request: Request) -> Status:
     return status
 
 
-def _shrunk(file: NamedFile, request: Request, in_place: bool) -> tuple[bytes, Status]:
+def _shrunk(names: list[str], content: bytes, request: Request, in_place: bool) -> tuple[bytes, Status]:
     """Return the result, or else the input and the reason."""
-    content, (low, high) = file.getvalue(), request.quality
-    pixels = vividq.load_clip(file).frames[0]
-    if not reaches(pixels, request.colors, low):
-        if request.verbose:
-            say(f"{file.name}: {request.colors} colours cannot reach quality {low}.")
-        return content, Status.QUALITY_TOO_LOW
-    shrunk = vividq.shrink(
-        file,
-        quality=shrink_quality(pixels, high),
+    name, (low, high) = names[0], request.quality
+    options = Options(
         colors=request.colors,
         indexed=True,
         dithering=request.floyd,
         strip=request.strip,
         keep_metadata=True,
-        replacing=in_place,
-        effort="best" if request.speed == 1 else "normal" if request.speed < 8 else "fast",
+        in_place=in_place,
     )
+    original = Original(options, "png", names, content)
+    if not reaches(original.frames, request.colors, low):
+        if request.verbose:
+            say(f"{name}: {request.colors} colours cannot reach quality {low}.")
+        return content, Status.QUALITY_TOO_LOW
+    options.quality = shrink_quality(original.frames[0], high)
+    if high == 100:  # pngquant then changes no pixel of a picture that has few enough colours.
+        options.exact_colors = request.colors
+    effort: Effort = "best" if request.speed == 1 else "normal" if request.speed < 8 else "fast"
+    shrunk = smallest(original, Settings(effort=effort, backend="numba"))
     if request.verbose:
         sizes = f"{len(content):,} to {len(shrunk.data):,} bytes"
-        say(f"{file.name}: {sizes}, {shrunk.colors or 'many'} colours, SSIMULACRA 2 {shrunk.quality:.1f}.")
-    if in_place and shrunk.note.startswith((EXACT, LEFT)):
-        say(f"{file.name}: {shrunk.note}.")
+        say(f"{name}: {sizes}, {shrunk.colors or 'many'} colours, SSIMULACRA 2 {shrunk.quality:.1f}.")
+    if in_place and shrunk.quality == 100 and shrunk.reason and not shrunk.reason.is_routine:
+        say(f"{name}: {shrunk.note}.")
     if request.skip_if_larger and len(shrunk.data) >= len(content):
         return content, Status.TOO_LARGE
     return shrunk.data, Status.DONE

@@ -1,28 +1,28 @@
 """``vividq shrink``: the smallest files that look as good."""
 
+import os
 import re
 from functools import partial
 from pathlib import Path
 
 import click
 
-from vividq.batch.converting import NOT_SHRINKABLE, Conversion
+from vividq.api.shrinking.decision import Reason
+from vividq.api.shrinking.options import Options
+from vividq.batch.converting import Conversion
 from vividq.batch.planning import BatchOptions, plan, plan_in_place
 from vividq.batch.runner import Batch
+from vividq.batch.shrinking import NOTABLE_BYTES, NOTABLE_SHARE, check_task, shrink_task
 from vividq.commands.shared import batches, options
 from vividq.commands.shared.messages import Status, say, usage_errors
 from vividq.commands.shared.shaping import shaping_options
 from vividq.commands.shared.tables import print_savings
 from vividq.io_utils.formats.catalog import SHRINKABLE, FormatName
+from vividq.io_utils.inputs import PICTURE_SUFFIX
 from vividq.io_utils.pictures.shaping import UNSHAPED, Shaping
 from vividq.io_utils.report import Entry
 from vividq.settings import Settings
-from vividq.smallest import ROUTINE_NOTES
 
-# For --check, a file would get notably smaller if it would lose this share of its bytes, and this many.
-NOTABLE_SHARE, NOTABLE_BYTES = 0.03, 100
-
-_ROUTINE_NOTES = (NOT_SHRINKABLE, *ROUTINE_NOTES)
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
 
 
@@ -35,17 +35,28 @@ def _parse_size(_context: click.Context, _option: click.Parameter, text: str | N
     return size
 
 
-@options.command()
+class _Command(options.Command):
+    def parse_args(self, context: click.Context, arguments: list[str]) -> list[str]:
+        """Take a picture whose name starts with a dash for a file, since a hook cannot put -- before it."""
+        return super().parse_args(
+            context, [f"./{word}" if _is_dashed_picture(word) else word for word in arguments]
+        )
+
+
+def _is_dashed_picture(word: str) -> bool:
+    return (
+        word.startswith("-") and bool(PICTURE_SUFFIX.fullmatch(Path(word).suffix)) and os.path.lexists(word)
+    )
+
+
+@options.command(cls=_Command)
 @options.inputs_argument
 @click.option("-o", "--out", metavar="PATH", help="A file, a folder, or - for standard output.")
-@click.option(
-    "--in-place",
-    is_flag=True,
-    help="Replace each PNG, GIF or WebP with a smaller one. Use --lossless for normal maps and other data.",
-)
+@click.option("--in-place", is_flag=True, help="Replace each PNG, GIF or WebP with a smaller one.")
 @click.option(
     "--check", is_flag=True, help="Write nothing, and exit 1 if --in-place would make any notably smaller."
 )
+@click.option("--keep-time", is_flag=True, help="Give each result the modification time of its input.")
 @click.option("--lossless", is_flag=True, help="Keep every sample. The same as --quality 100.")
 @click.option("--strip", is_flag=True, help="Drop the metadata in place too, and convert to sRGB.")
 @click.option(
@@ -119,17 +130,34 @@ def shrink(
         "strip": strip,
     }
     conversion = Conversion(kind, shaping, options.load_mask(mask))
+    asked = Options(
+        100 if lossless else quality,
+        max_bytes,
+        settings.size,
+        strip=strip,
+        in_place=out is None,
+        mask=conversion.mask,
+    )
     runner = batches.prepare(
         jobs, batch, settings, "check" if check else "in place" if in_place else "write", **goal
     )
-    batches.run(runner, partial(conversion.shrink, goal=goal | {"replacing": out is None}))
+    batches.run(runner, partial(check_task if check else shrink_task, conversion, asked))
     for entry in runner.report.images:
-        if entry["note"] and (len(jobs) == 1 or not entry["note"].startswith(_ROUTINE_NOTES)):
-            say(f"{entry['input']}: {entry['note']}.")
+        _explain(entry, runner)
     status = batches.conclude(
         runner, _print_check if check else _print_totals, "in place" if in_place else f"in {out}"
     )
     return Status.FAILED if check and not status and any(map(_is_notable, runner.report.images)) else status
+
+
+def _explain(entry: Entry, batch: Batch) -> None:
+    """Say why a file kept its pixels, if that is unusual or it is alone, and why one was not shrunk."""
+    reason = Reason[entry["reason"].upper()] if entry["reason"] else None
+    is_unchanged = batch.mode == "in place" and entry["input_bytes"] == entry["output_bytes"]
+    if reason and reason.is_routine and is_unchanged and reason is not Reason.SHRUNK_BEFORE:
+        say(f"{entry['input']}: left as it is: {entry['note']}, and it packs no tighter.")
+    elif reason and (len(batch.jobs) == 1 or not reason.is_routine):
+        say(f"{entry['input']}: {entry['note']}.")
 
 
 def _is_notable(entry: Entry) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from PIL import Image
@@ -81,6 +81,19 @@ def split_blocks(gif: bytes) -> Iterator[memoryview]:
             yield memoryview(gif)[found.start() : at]
     except IndexError:
         raise ValueError("it is truncated") from None
+
+
+def images_in(blocks: Iterable[memoryview], heading: bytes) -> Iterator[ImageBlock]:
+    """Yield the images among a file's blocks, each with what the control extension before it says."""
+    control = b""
+    for block in blocks:
+        if block[:2] == CONTROL and len(block) >= 8:
+            control = bytes(block)
+        elif block[:1] == IMAGE:
+            yield ImageBlock.of(block, control, heading)
+            control = b""
+    if control:
+        raise ValueError("it is truncated")
 
 
 def _table_bytes(flags: int) -> int:

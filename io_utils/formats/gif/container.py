@@ -1,10 +1,12 @@
 """A GIF file taken apart, to be compressed again without loss, or to give its metadata to another."""
 
+import re
 import struct
+from collections.abc import Sequence
 
 import numpy as np
 
-from vividq.io_utils.formats.container import MARK_NAME, Keep
+from vividq.io_utils.formats.container import MARK_NAME, SIGNED, Keep
 from vividq.io_utils.formats.gif.blocks import (
     CONTROL,
     IMAGE,
@@ -12,40 +14,43 @@ from vividq.io_utils.formats.gif.blocks import (
     REPEATS,
     ImageBlock,
     heading_of,
+    images_in,
     split_blocks,
 )
-from vividq.io_utils.pictures.metadata import Metadata
 from vividq.objective.kernels.lzw import lzw_blocks
 
 _COMMENT, _APPLICATION = b"!\xfe", b"!\xff"
 _ASPECT_AT = 12  # The place of the pixels' aspect ratio in the heading.
 _WAITS_FOR_INPUT = 0x02
+_HEXADECIMAL = re.compile(rb"(?:[0-9a-f]{2})+")
 
 
 class GifFile:
-    """The `Container` of a GIF. The mark is a comment."""
+    """The `Container` of a GIF. The mark is a comment, which must be text, so it is in hexadecimal."""
 
-    is_compiled_nine_patch = False
+    is_compiled_nine_patch = has_background = False
 
     def __init__(self, content: bytes) -> None:
         self._content, self._heading, blocks = content, heading_of(content), list(split_blocks(content))
         self._is_whole = (
             len(self._heading) + sum(map(len, blocks)) + 1 == len(content) and content[-1:] == b";"
         )
-        self.mark = next((bytes(block[7:-1]) for block in blocks if _is_mark(block)), b"")
+        mark = next((bytes(block[7:-1]) for block in blocks if _is_mark(block)), b"")
+        self.mark = (
+            bytes.fromhex(mark.decode()) if _HEXADECIMAL.fullmatch(mark) else mark
+        )  # Once it was binary.
         self._blocks = [block for block in blocks if not _is_mark(block)]
-        self._images = [ImageBlock.of(block, b"", self._heading) for block in blocks if block[:1] == IMAGE]
+        self._images = list(images_in(blocks, self._heading))
+        self.durations: Sequence[float] = [10 * image.ticks for image in self._images]
         self.has_metadata = any(map(_is_metadata, self._blocks))
 
-    def fault(self) -> str:
-        """Say why the file is not understood whole, if it is not."""
-        if not self._is_whole:
-            return "it has stray or missing bytes between its blocks, and may be damaged"
-        return ""
-
-    def is_signed(self) -> bool:
-        """Tell whether the file holds a signature, which any change of its bytes would break."""
-        return any(bytes(block[:11]) == b"!\xff\x0bC2PA_GIF" for block in self._blocks)
+    def fault(self, keep: Keep) -> str:
+        """Say why the file cannot be written again, if so: it is not understood whole, or is signed."""
+        if keep == "all" and any(bytes(block[:11]) == b"!\xff\x0bC2PA_GIF" for block in self._blocks):
+            return SIGNED
+        return (
+            "" if self._is_whole else "it has stray or missing bytes between its blocks, and may be damaged"
+        )
 
     def pixel_dependence(self, keep: Keep) -> str:
         """Say what would be lost or made untrue if the pixels were encoded anew, if anything would."""
@@ -65,7 +70,7 @@ class GifFile:
             return "it has an extension that belongs to a frame"
         return ""
 
-    def repacked(self, keep: Keep, metadata: Metadata, quick: bool = False) -> bytes:  # noqa: ARG002
+    def repacked(self, keep: Keep, orientation: int, quick: bool, in_place: bool) -> bytes:  # noqa: ARG002
         """Return the smallest file with the same tables and indices, without a mark."""
         blocks = (block for block in self._blocks if keep == "all" or not _is_metadata(block))
         return b"".join(
@@ -83,7 +88,8 @@ class GifFile:
 
     def with_mark(self, mark: bytes) -> bytes:
         """Return the file with this mark, or with none."""
-        comment = b"%b%c%b%b\0" % (_COMMENT, len(MARK_NAME + mark), MARK_NAME, mark) if mark else b""
+        text = MARK_NAME + mark.hex().encode()
+        comment = b"%b%c%b\0" % (_COMMENT, len(text), text) if mark else b""
         heading = b"GIF89a" + self._heading[6:]  # The older version has no comments.
         return b"".join([heading, *self._blocks, comment, b";"]) if self._is_whole else self._content
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from PIL import Image
 
-from vividq.io_utils.formats.gif.blocks import CONTROL, IMAGE, REPEATS, ImageBlock, heading_of, split_blocks
+from vividq.io_utils.formats.gif.blocks import REPEATS, ImageBlock, heading_of, images_in, split_blocks
 from vividq.io_utils.pictures.frames import DEFAULT_DURATION
 from vividq.io_utils.pictures.limits import check_size
 
@@ -25,16 +25,10 @@ class Gif(Image.Image):
 
     def __init__(self, content: bytes) -> None:
         super().__init__()
-        images, control, heading = [], b"", heading_of(content)
-        for block in split_blocks(content):
-            if block[:2] == CONTROL and len(block) >= 8:
-                control = bytes(block)
-            elif block[:1] == IMAGE:
-                images.append(ImageBlock.of(block, control, heading))
-                control = b""
-            elif repeats := REPEATS.match(block):
-                self.info["loop"] = int.from_bytes(repeats[1], "little")
-        if not images or control:
+        blocks = list(split_blocks(content))
+        for repeats in filter(None, map(REPEATS.match, blocks)):
+            self.info["loop"] = int.from_bytes(repeats[1], "little")
+        if not (images := list(images_in(blocks, heading_of(content)))):
             raise ValueError("it is truncated")
         # The first frame may enlarge the screen. Later ones are cut off at its edge.
         first, (width, height) = images[0], struct.unpack_from("<2H", content, 6)

@@ -119,7 +119,7 @@ def _table(colors: Colors, bits: int) -> bytes:
 
 
 def _control(transparent: int | None, disposal: int, ticks: int) -> bytes:
-    if transparent is None and not ticks:
+    if transparent is None and not ticks and disposal == _KEEP:
         return b""
     flags = disposal << 2 | (transparent is not None)
     return struct.pack("<3sBHBx", b"!\xf9\x04", flags, ticks, transparent or 0)

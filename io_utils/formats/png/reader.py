@@ -56,6 +56,7 @@ def png_frames(image: PngImageFile) -> Iterator[Image.Image]:
     canvas.info = {key: image.info[key] for key in ("icc_profile", "exif", "xmp") if key in image.info}
     for number in range(bool(image.info.get("default_image")), image.n_frames):
         image.seek(number)
+        image.decoderconfig = ()  # Pillow would add the flag for interlacing once more for each frame.
         box, blend, disposal = image.info["bbox"], image.info["blend"], image.info["disposal"]
         image.blend_op, canvas.info["duration"] = Blend.OP_SOURCE, image.info["duration"]
         subframe, under = eight_bit(image).crop(box).convert("RGBA"), canvas.crop(box)

@@ -135,7 +135,7 @@ def test_a_bmp_cannot_be_animated():
 
 
 def test_a_frame_too_long_for_a_gif_is_refused():
-    with pytest.raises(ValueError, match="at most 655 s"):
+    with pytest.raises(ValueError, match=r"at most 655\.35 s"):
         FORMATS["gif"].encode(Indexed(palette_of(7), frames_of(7), Timing([700_000] * 5, 0)))
 
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -270,3 +271,26 @@ def test_what_a_worker_has_to_say_is_passed_on(command, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     run = command("quantize", "photos", "-k", "auto", "-o", "out", "--jobs", 2)
     assert len([line for line in run.err.splitlines() if line.startswith("photos/") and "K =" in line]) == 2
+
+
+@pytest.mark.usefixtures("album", "command")
+@pytest.mark.skipif(not Path("/proc/self/cmdline").exists(), reason="it finds the workers in /proc")
+@pytest.mark.parametrize("delay", [0.03, 0.15])
+def test_ctrl_c_while_workers_start_ends_them_quietly(delay):
+    def has_worker():
+        for folder in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                if (
+                    os.getpgid(int(folder.name)) == process.pid
+                    and b"LokyProcess" in (folder / "cmdline").read_bytes()
+                ):
+                    return True
+        return False
+
+    with start("solve", "album", "-o", "out", "--jobs", "2") as process:
+        while process.poll() is None and not has_worker():
+            time.sleep(0.002)
+        time.sleep(delay)
+        os.killpg(process.pid, signal.SIGINT)
+        _, err = process.communicate(timeout=60)
+    assert (process.returncode, len(err.splitlines())) == (130, 1), err

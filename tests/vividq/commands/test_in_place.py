@@ -115,7 +115,6 @@ def deep(channels):
 
 
 EXACT = {
-    "an unknown chunk that is unsafe to copy": lambda: with_chunks(LOOSE, chunk(b"abCD", b"?")),
     "significant bits": lambda: with_chunks(LOOSE, chunk(b"sBIT", b"\5\6\5")),
     "a cartridge": lambda: saved(np.pad(NOISY_ALPHA, [(0, 141), (0, 80), (0, 0)]), compress_level=0),
     "data in alpha": lambda: saved(NOISY_ALPHA, compress_level=0),
@@ -185,6 +184,7 @@ LEFT = {
     "damaged text": with_chunks(LOOSE, chunk(b"tEXt", b"a\0b")[:-1] + b"?"),
     "data after the rows": with_stream(lambda stream: stream + b"more"),
     "an unknown critical chunk": with_chunks(LOOSE, chunk(b"ABCD", b"")),
+    "an unknown chunk that is unsafe to copy": with_chunks(LOOSE, chunk(b"abCD", b"?")),
     "a signature": with_chunks(LOOSE, chunk(b"caBX", b"signed")),
     "stray bytes in a GIF": GIF.replace(b"\0!\xf9\4", bytes(9) + b"!\xf9\4"),
     "data after a WebP": saved(GRAINY, "WEBP", lossless=True) + b"more",
@@ -230,7 +230,7 @@ def test_overwriting_that_fails_puts_the_old_content_back(monkeypatch):
     os.link(path, "b")
     monkeypatch.setattr(os, "fsync", fail_once)
     with pytest.raises(ValueError, match="Disk full"):
-        files.replace_in_place(path, b"new")
+        files.InputFile.of(path, path.read_bytes()).replace(b"new")
     assert path.read_bytes() == b"the old content"
 
 

@@ -11,8 +11,8 @@ import pytest
 
 from tests.files import GRAINY, PHOTO
 from tests.reference import ROOT
+from vividq.api.shrinking import original
 from vividq.batch import runner, workers
-from vividq.io_utils import original
 
 FAST = "-q", 60, "--effort", "fast"
 LONG = "site/guides/" + "a-very-long-name-" * 8 + ".png"
@@ -49,11 +49,11 @@ def test_files_that_were_shrunk_before_are_counted_and_not_decoded(command, site
     command("shrink", "site", "-r", "--in-place", *FAST)
     monkeypatch.setattr(original, "decode_clip", None)
     run = command("shrink", "site", "-r", "--in-place", *FAST)
-    assert (run.status, run.out, run.err) == (
-        0,
-        "5 files left as they were.\n",
-        "Saved 0 of 5 pictures in place.\n",
-    )
+    assert (run.status, run.out) == (0, "5 files left as they were.\n")
+    assert run.err.splitlines() == [
+        f"{Path('site/photo.jpg')}: left alone: only a PNG, GIF or WebP can be shrunk in place.",
+        "Saved 0 of 5 pictures in place.",
+    ]
     assert site()
 
 

@@ -1,5 +1,4 @@
 import json
-from functools import wraps
 from pathlib import Path
 
 import pytest
@@ -48,20 +47,6 @@ def test_in_place_keeps_permissions_links_and_jpegs_and_is_done_once(command, si
 def test_in_place_goes_by_content_and_not_by_name(command, save):
     command("shrink", save("really_gif.png", LAKE, format="GIF"), "--in-place", "-q", 50)
     assert Image.open("really_gif.png").format == "GIF"
-
-
-@pytest.mark.usefixtures("site")
-def test_a_file_that_changes_meanwhile_is_left(command, monkeypatch):
-    real = vividq.shrink
-
-    @wraps(real)
-    def edit(*arguments, **options):
-        Path("site/a.png").write_bytes(b"newer")
-        return real(*arguments, **options)
-
-    monkeypatch.setattr(vividq, "shrink", edit)
-    run = command("shrink", "site/a.png", "--in-place", "--force")
-    assert (run.status, Path("site/a.png").read_bytes()) == (1, b"newer")
 
 
 @pytest.mark.usefixtures("site")

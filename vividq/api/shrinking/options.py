@@ -1,0 +1,40 @@
+"""What is asked of `shrink`. It is built and checked once, by the function or by a command."""
+
+from dataclasses import dataclass
+
+from vividq.arguments import number, whole_number
+from vividq.io_utils.pictures.indexed import MAX_INDEXED_COLORS
+from vividq.io_utils.pictures.pixels import ImageLike
+from vividq.objective.perception import tuning
+
+
+@dataclass
+class Options:
+    """The arguments of `shrink`, which documents them. A bad one raises `ArgumentError`."""
+
+    quality: float = 80
+    max_bytes: int | None = None
+    colors: int = MAX_INDEXED_COLORS
+    indexed: bool = False
+    dithering: float = 1.0
+    strip: bool = False
+    keep_metadata: bool = False
+    in_place: bool = False  # Whether the result will replace the input's file, and so has its format.
+    mask: ImageLike | None = None
+    exact_colors: int = tuning.PIXEL_ART_COLORS  # A picture with no more keeps its pixels.
+
+    def __post_init__(self) -> None:
+        self.colors = whole_number("colors", self.colors, 2, MAX_INDEXED_COLORS)
+        self.quality = number("quality", self.quality, "a number from 0 to 100", lambda q: 0 <= q <= 100)
+        self.max_bytes = None if self.max_bytes is None else whole_number("max_bytes", self.max_bytes, 1)
+        self.dithering = number("dithering", self.dithering, "a number from 0 to 1", lambda d: 0 <= d <= 1)
+
+    @property
+    def lossless(self) -> bool:
+        """Whether every sample must stay."""
+        return self.quality == 100 and not self.max_bytes
+
+    @property
+    def allows_true_color(self) -> bool:
+        """Whether a result of any number of colours would do."""
+        return self.colors == MAX_INDEXED_COLORS and not self.indexed

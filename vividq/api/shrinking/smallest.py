@@ -1,0 +1,142 @@
+"""Carrying out the decision on a file: its own bytes, its pixels packed exactly, or what a search finds."""
+
+import logging
+from dataclasses import replace
+from math import floor, inf
+from time import perf_counter
+
+from vividq.api.shrinking.decision import Action, Plan, Reason, decide
+from vividq.api.shrinking.original import Original
+from vividq.api.shrinking.packer import Packer
+from vividq.api.shrinking.shrunk import Shrunk
+from vividq.heuristics.request import Engine
+from vividq.heuristics.shrinking.goal import Candidate, Goal
+from vividq.io_utils.formats.png.chunks import Header
+from vividq.io_utils.marks import ShrinkMark, marked
+from vividq.io_utils.pictures.appearance import as_stored
+from vividq.io_utils.pictures.frames import FrameStore
+from vividq.io_utils.pictures.indexed import MAX_INDEXED_COLORS
+from vividq.io_utils.pictures.masks import as_weights
+from vividq.objective.perception import tuning
+from vividq.settings import Settings, Watcher
+
+
+def smallest(original: Original, settings: Settings, on_progress: Watcher | None = None) -> Shrunk:
+    """Return the smallest file that the options allow, or raise `ValueError` if they allow none."""
+    options, plan = original.options, decide(original, original.options)
+    if plan.action is Action.LEAVE:
+        return _left(original, plan)
+    started, packer = perf_counter(), Packer(original, quick=settings.effort == "fast")
+    if options.lossless and (obstacle := original.lossless_obstacle()):
+        raise ValueError(f"it cannot be lossless: {obstacle}")
+    if options.lossless and not packer.can_keep_pixels:
+        raise ValueError(f"it cannot be lossless in {options.colors} colours")
+    if original.kind == "gif" and original.has_soft_alpha:
+        logging.getLogger(__name__).warning("A GIF's alpha is on or off. The quality leaves that loss out.")
+    if settings.time_limit and packer.seconds_to_pack() > tuning.PACKING_SHARE * settings.time_limit:
+        packer = Packer(original, quick=True)
+
+    if plan.action is Action.REDUCE:
+        engine = settings.engine(on_progress)
+        engine.budget.started = started if settings.time_limit else engine.budget.started
+        shrunk = replace(_reduced(packer, settings, engine), stop_reason=engine.budget.stop_reason)
+    else:
+        data = packer.repacked() if plan.action is Action.REPACK else packer.exact()
+        if len(data) > (options.max_bytes or inf):
+            raise ValueError(f"nothing fits in {options.max_bytes:,} bytes, since {plan.note}")
+        shrunk = _exact(packer, data, plan, is_final=bool(plan.reason and plan.reason.is_routine))
+    return replace(shrunk, seconds=perf_counter() - started)
+
+
+def _left(original: Original, plan: Plan) -> Shrunk:
+    limit, mark = original.options.max_bytes, original.intact_mark
+    if plan.reason is Reason.IRREPLACEABLE and limit and original.size > limit:
+        raise ValueError(f"it is over {limit:,} bytes, and cannot be replaced: {original.fault}")
+    colors = original.color_count if plan.reason is Reason.IRREPLACEABLE else mark and mark.colors
+    return Shrunk(original.content, 100.0, colors or None, plan.reason, plan.note)
+
+
+def _reduced(packer: Packer, settings: Settings, engine: Engine) -> Shrunk:
+    """Search, and return what was found unless the exact pixels are the better choice."""
+    original, options = packer.original, packer.original.options
+    has_palette = (original.color_count or inf) <= options.colors
+    may_keep = has_palette or options.allows_true_color
+    if options.max_bytes and may_keep and (exact := packer.exact_within(options.max_bytes)):
+        return _exact(packer, exact, Plan(Action.KEEP_PIXELS, Reason.FITS), is_final=False)
+
+    goal = Goal(
+        options.quality,
+        options.max_bytes,
+        packer.marked_size,
+        lzw=original.kind == "gif",
+        dither=options.dithering,
+        best_effort=not packer.can_keep_pixels,
+    )
+    found, is_final = _search(packer, goal, settings, engine), engine.budget.stop_reason == "finished"
+    miss = Plan(Action.REDUCE) if found and goal.is_met(found) else _miss(found, options.colors, is_final)
+    if options.max_bytes and found and miss.reason and is_final:
+        raise ValueError(f"nothing fits in {options.max_bytes:,} bytes: the least is {found.size:,.0f}")
+    exact_packer = packer if is_final else Packer(original, quick=True)
+    if miss.reason and not options.max_bytes and packer.can_keep_pixels:
+        return _exact(packer, exact_packer.exact(), miss, is_final)
+    if found is None or (miss.reason and options.max_bytes):
+        raise ValueError(miss.note)
+
+    quality = found.quality if options.max_bytes else min(found.quality, options.quality)
+    data, colors = marked(packer.encoded(found.palette, found.labels), quality)
+    # Pixels are changed only for a gain that is worth it, and a file of the same format never grows.
+    to_beat = min(len(data) / (1 - tuning.MIN_GAIN * may_keep), options.max_bytes or inf)
+    may_keep = has_palette or original.keeps_format or options.colors == MAX_INDEXED_COLORS
+    if may_keep and (exact := exact_packer.exact_within(to_beat)):
+        return _exact(packer, exact, Plan(Action.KEEP_PIXELS, Reason.NO_GAIN), is_final)
+    return Shrunk(data, found.quality, colors, miss.reason, miss.note)
+
+
+def _search(packer: Packer, goal: Goal, settings: Settings, engine: Engine) -> Candidate | None:
+    from vividq.heuristics.shrinking.search import find_smallest
+
+    original, mask = packer.original, packer.original.options.mask
+    if mask is not None:
+        mask = as_stored(as_weights(mask, original.decoded.frames[0].shape), original.orientation)
+    if settings.time_limit:
+        engine.budget.reserve = packer.seconds_to_pack()
+    return find_smallest(
+        original.frames,
+        mask,
+        goal,
+        packer.free_colors,
+        settings.effort,
+        settings.thread_count,
+        engine,
+        FrameStore,
+    )
+
+
+def _miss(found: Candidate | None, colors: int, is_final: bool) -> Plan:
+    if found is None or not is_final:
+        return Plan(Action.REDUCE, Reason.CUT_SHORT)
+    if (reachable := floor(found.reachable_quality)) < 0:
+        return Plan(Action.REDUCE, Reason.OFF_THE_SCALE, (colors,))
+    return Plan(Action.REDUCE, Reason.OUT_OF_REACH, (colors, floor(found.quality), reachable))
+
+
+def _exact(packer: Packer, data: bytes, plan: Plan, is_final: bool) -> Shrunk:
+    """Return a file with the pixels as they are. An earlier mark stays, or they would be degraded again.
+
+    If the outcome `is_final`, a new mark lets the next run skip the file. It is added where it costs little,
+    or spares a search.
+    """
+    original, options, earlier = packer.original, packer.original.options, packer.original.mark
+    is_usual = options.allows_true_color and options.mask is None and options.dithering == 1
+    is_final = is_final and is_usual and not (options.max_bytes or packer.quick)
+    room = min(original.size if original.keeps_format else inf, options.max_bytes or inf)
+    spared_search = options.in_place and plan.reason in (Reason.NO_GAIN, Reason.OUT_OF_REACH)
+    most = room if earlier or spared_search else min(room, len(data) * (1 + tuning.MARK_SHARE))
+    if (earlier or is_final) and len(ShrinkMark(0, 0, 0).added_to(data)) <= most:
+        data, _ = marked(data, min(earlier.quality if earlier else 100, options.quality if is_final else 100))
+    elif earlier and original.size <= room and not original.loses_metadata:
+        data = original.content
+    if len(data) >= original.size and options.in_place and not original.loses_metadata:
+        data = original.content
+    is_deep = original.kind == "png" and Header.of(data).depth == 16
+    return Shrunk(data, 100.0, None if is_deep else original.color_count, plan.reason, plan.note)
