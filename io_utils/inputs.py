@@ -19,7 +19,7 @@ PICTURE_SUFFIX = re.compile(
     r"\.(a?png|jpe?g|jfif|mpo|webp|gif|bmp|tiff?|avif|hei[cf]|p[bgnp]m|jp2|qoi|tga)", re.IGNORECASE
 )
 
-VIDEO_SUFFIX = re.compile(r"\.(mp4|m4v|mov|mkv|webm)", re.IGNORECASE)
+VIDEO_SUFFIX = re.compile(r"\.(mp4|m4v|mov|mkv|webm|3gp|avi|y4m|ts|m2?ts|og[gv]|flv)", re.IGNORECASE)
 
 _BLOCK_BYTES = 2**20
 _LFS_POINTER = re.compile(rb"version https://(git-lfs|hawser)\.github\.com/spec/v1\r?\n")

@@ -13,6 +13,7 @@ from vividq.io_utils.formats.container import Container
 from vividq.io_utils.pictures.clips import Clip
 from vividq.io_utils.pictures.frames import Frame, Timing, stored
 from vividq.io_utils.pictures.indexed import MAX_INDEXED_COLORS, Indexed
+from vividq.io_utils.pictures.pixels import flatten
 
 FormatName = Literal["png", "gif", "webp", "bmp"]
 _SIGNATURES: dict[FormatName, bytes] = {
@@ -55,6 +56,8 @@ class Format(NamedTuple):
 
     def fitted(self, clip: Clip) -> Clip:
         """Return a clip with only the transparency, colour tags and frames that the format holds."""
+        if self.transparency == "none" and (matte := clip.metadata.matte):
+            clip = clip.mapped(lambda frame: flatten(frame, matte))
         self.check(clip.frames[0].shape, clip.timing, b"\0" * (clip.channels == 4))
         if clip.timing and self.is_too_fast(clip.timing):
             frames, timing = self._playable(clip.frames, clip.timing)

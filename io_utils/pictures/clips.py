@@ -1,5 +1,6 @@
 """The one loader of pictures, animations and videos: every frame as a viewer shows it, and their timing."""
 
+import logging
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,7 +12,7 @@ from PIL import Image
 from vividq.io_utils.errors import reading
 from vividq.io_utils.pictures.appearance import metadata_of
 from vividq.io_utils.pictures.decoding import frames_of, is_animation, is_video, open_image, plays_of
-from vividq.io_utils.pictures.frames import DEFAULT_DURATION, FrameStore, Timing, resampled, stored
+from vividq.io_utils.pictures.frames import DEFAULT_DURATION, FrameStore, Timing, stored
 from vividq.io_utils.pictures.indexed import Indexed
 from vividq.io_utils.pictures.limits import check_size
 from vividq.io_utils.pictures.metadata import Metadata
@@ -19,12 +20,15 @@ from vividq.io_utils.pictures.pixels import (
     ImageLike,
     file_of,
     harden,
+    matted,
     pixels_in_memory,
     shown_pixels,
     with_channels,
 )
 from vividq.io_utils.pictures.shaping import UNSHAPED, Resize, Shaping
 from vividq.objective.arrays import Pixels
+
+NOTABLE_ALPHA_LOSS = 0.1  # Of all the alpha. The soft edge of a sprite is less, and a shadow or a fade more.
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,8 @@ class Clip:
 
     @cached_property
     def _kinds(self) -> set[tuple[tuple[int, ...], object]]:
+        if isinstance(self.frames, FrameStore):
+            return self.frames.layouts()
         return {(frame.shape, frame.dtype) for frame in map(np.asarray, self.frames)}
 
     @property
@@ -68,8 +74,17 @@ class Clip:
         return Clip(stored(map(change, self.frames)), self.timing, self.metadata, self.indexed)
 
     def hardened(self) -> "Clip":
-        """Return the clip with each pixel opaque or wholly transparent, as a GIF needs."""
-        return self.mapped(harden) if self.channels == 4 else self
+        """Return the clip with alpha on or off, as a GIF needs, and say if that loses much."""
+        if self.channels == 3:
+            return self
+        counts = sum(np.bincount(frame[..., 3:].ravel(), minlength=256) for frame in self.frames)
+        alphas = np.arange(256)
+        if np.dot(counts, np.minimum(alphas, 255 - alphas)) > NOTABLE_ALPHA_LOSS * np.dot(counts, alphas):
+            logging.getLogger(__name__).warning(
+                "A GIF's alpha is on or off, so much that is partly transparent will vanish or turn solid."
+                " --matte blends it with the page's colour; PNG and WebP keep it."
+            )
+        return self.mapped(harden)
 
     def resized(
         self, width: int | None = None, height: int | None = None, resize: Resize = "stretch"
@@ -78,7 +93,7 @@ class Clip:
         return self.shaped(Shaping(width, height, resize))
 
     def shaped(self, shaping: Shaping) -> "Clip":
-        """Return the clip cropped, resized and cut in time."""
+        """Return the clip cropped, resized, matted, and cut and changed in time."""
         if shaping == UNSHAPED:
             return self
         durations, plays = (self.timing.durations, self.timing.plays) if self.timing else ([math.inf], 0)
@@ -127,12 +142,13 @@ def decode_clip(
     With `keep_profile`, pixels stay in the space of an RGB profile, which the metadata then holds. With
     `keep_hidden`, the colour under alpha 0 stays.
     """
+    keep_profile = keep_profile and not shaping.matte  # A matte is a colour in sRGB.
     with reading(name):
         if is_video(content):
             from vividq.io_utils.formats.video import Video
 
             with Video(name, content, shaping) as video:
-                return joined(video.frames(), shaping.loop or 0, video.metadata)
+                return joined(video.frames(), 0, video.metadata, shaping)
         image = open_image(name, content, animated=True)
         if is_animation(image):
             frames = (
@@ -144,22 +160,37 @@ def decode_clip(
         return Clip([pixels], None, metadata_of(image, keep_profile), Indexed.of_image(image)).shaped(shaping)
 
 
-def joined(frames: Iterable[tuple[Pixels, float]], plays: int, metadata: Metadata) -> Clip:
-    """Return the clip of frames that come with their milliseconds, within the limits on size."""
+def joined(
+    frames: Iterable[tuple[Pixels, float]], plays: int, metadata: Metadata, shaping: Shaping = UNSHAPED
+) -> Clip:
+    """Return the clip of frames that come with their milliseconds, within the limits on size.
+
+    The frames have been chosen and resized. The rest of `shaping` is applied here.
+    """
     store: FrameStore[Pixels] = FrameStore()
-    durations = []
+    durations, is_retimed = [], shaping.speed != 1 or shaping.hold
     for pixels, duration in frames:
-        durations.append(duration)
+        durations.append((duration or DEFAULT_DURATION) / shaping.speed if is_retimed else duration)
         check_size(pixels.shape[1], pixels.shape[0], len(durations))
-        store.append(pixels)
-    return Clip(store.simplest(), Timing(durations, plays) if len(store) > 1 else None, metadata)
+        store.append(matted(metadata.to_srgb(pixels), shaping.matte) if shaping.matte else pixels)
+    if shaping.matte:
+        metadata = replace(metadata.without_color_tags(), matte=shaping.matte)
+    durations[-1] += 1000 * shaping.hold
+    if shaping.bounce and len(store) > 2:
+        check_size(store[0].shape[1], store[0].shape[0], 2 * len(store) - 2)
+        for number in range(len(store) - 2, 0, -1):
+            store.append(store[number])
+            durations.append(durations[number])
+    timing = Timing(durations, plays if shaping.loop is None else shaping.loop)
+    return Clip(store.simplest(), timing if len(store) > 1 else None, metadata)
 
 
 def _shaped(frames: Iterable[tuple[Pixels, float]], plays: int, metadata: Metadata, shaping: Shaping) -> Clip:
     if shaping.fps or shaping.start or shaping.end:
-        frames = resampled(_timed(frames), shaping.start, shaping.end or math.inf, shaping.fps)
-    frames = ((shaping.apply(pixels), duration) for pixels, duration in frames)
-    return joined(frames, plays if shaping.loop is None else shaping.loop, metadata)
+        frames = shaping.chosen(_timed(frames))
+    return joined(
+        ((shaping.apply(pixels), duration) for pixels, duration in frames), plays, metadata, shaping
+    )
 
 
 def _timed(frames: Iterable[tuple[Pixels, float]]) -> Iterator[tuple[float, float, Pixels]]:

@@ -19,7 +19,7 @@ PRIMARIES = {
 }
 # Each transfer function's gamma, or None for sRGB's curve. Browsers give those of video BT.1886's.
 GAMMAS = {13: None, 4: 1 / 2.2, 5: 1 / 2.8, 8: 1.0, 17: 1 / 2.6} | dict.fromkeys((1, 6, 14, 15), 1 / 2.4)
-HDR_TRANSFERS = (16, 18)  # PQ and HLG.
+PQ, HLG = HDR_TRANSFERS = (16, 18)
 SRGB_GAMMAS = (0.43, 0.48)  # Files give sRGB's as about 1 / 2.2.
 
 _BRADFORD = np.array([[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]])
@@ -54,15 +54,23 @@ def converted(colors: Pixels, gamma: float | None, primaries: Sequence[float]) -
     levels = np.arange(256) / 255
     srgb_light = np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
     light = srgb_light if gamma is None else levels ** (1 / gamma)
-    matrix = np.linalg.solve(_to_cones(PRIMARIES[1]), _to_cones(primaries))
+    matrix = to_srgb_primaries(primaries)
     shown = colors.copy()
     flat = shown.reshape(-1, shown.shape[-1])[:, :3]
     for part in np.split(flat, range(_CHUNK, len(flat), _CHUNK)):
-        linear = (light[part] @ matrix.T).clip(0, 1)
-        part[:] = np.rint(
-            255 * np.where(linear < 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
-        )
+        part[:] = srgb_levels((light[part] @ matrix.T).clip(0, 1))
     return shown
+
+
+def srgb_levels(light: Floats) -> Floats:
+    """Return the whole levels, from 0 to 255, for linear light from 0 to 1."""
+    signal: Floats = np.where(light < 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
+    return (255 * signal).round()
+
+
+def to_srgb_primaries(primaries: Sequence[float]) -> Floats:
+    """Return the matrix from linear RGB with these primaries to linear sRGB."""
+    return np.asarray(np.linalg.solve(_to_cones(PRIMARIES[1]), _to_cones(primaries)), float)
 
 
 def _to_cones(primaries: Sequence[float]) -> Floats:

@@ -23,11 +23,14 @@ _MISREADS = (SyntaxError, IndexError, TypeError, struct.error)
 _HEIC_BRANDS = (b"ftypheic", b"ftypheix", b"ftypheim", b"ftypheis", b"ftypmif1")
 # Their further frames are previews, depth maps and the like, beside one main photograph.
 _PHOTOGRAPH_FORMATS = ("MPO", "HEIF")
-# Matroska, or MP4 and QuickTime other than the kinds that hold still pictures.
+# How a video starts, by the name of FFmpeg's demuxer. Some kinds of MP4 hold still pictures.
 _VIDEO = re.compile(
-    rb"(?s)\x1aE\xdf\xa3|\0.{3}(?:ftyp(?!avi[fs]|hei[cxms]|hev[cx]|m[is]f1|crx )|moov|mdat|wide)"
+    rb"(?s)(?P<matroska>\x1aE\xdf\xa3)"
+    rb"|(?P<mov>\0.{3}(?:ftyp(?!avi[fs]|hei[cxms]|hev[cx]|m[is]f1|crx )|moov|mdat|wide))"
+    rb"|(?P<avi>RIFF.{4}AVI )|(?P<yuv4mpegpipe>YUV4MPEG2 )|(?P<ogg>OggS\0)|(?P<flv>FLV\x01)"
+    rb"|(?P<mpegts>(?!GIF8)(?:G.{187}){4}|.{4}G[@-_].{186}(?:.{4}G.{187}){3})"
 )
-_VIDEO_SUFFIX = re.compile(r"(?i)\.(mp4|m4v|mov|mkv|webm|avi|mpe?g|wmv|flv|ogv|m3u8|ts)$")
+_VIDEO_SUFFIX = re.compile(r"(?i)\.(mp4|m4v|mov|mkv|webm|avi|mpe?g|wmv|flv|og[gv]|y4m|m3u8|m?2?ts)$")
 _COLOR_BOX = re.compile(rb"(?s)colrnclx\0(.)\0(.)")  # In an AVIF or a HEIC: the primaries and the transfer.
 _PREVIEW_OR_MASK = 0b101  # Of a TIFF page's kind.
 
@@ -51,8 +54,13 @@ def open_image(name: str, content: bytes, *, animated: bool = False) -> Image.Im
 
 
 def is_video(content: bytes) -> bool:
-    """Tell whether a file is an MP4, MOV, WebM or MKV."""
+    """Tell whether a file is a video in one of the containers that are read."""
     return bool(_VIDEO.match(content))
+
+
+def video_demuxer(content: bytes) -> str | None:
+    """Return the name of FFmpeg's reader for a video's container."""
+    return found.lastgroup if (found := _VIDEO.match(content)) else None
 
 
 def frames_of(animation: Image.Image) -> Iterator[Image.Image]:
@@ -125,7 +133,9 @@ def _heic(name: str, content: bytes) -> Image.Image:
         if is_video(content):
             raise ValueError("it is a video, where a still picture is needed")
         if _VIDEO_SUFFIX.search(name):
-            raise ValueError("it is damaged, or is not an MP4, MOV, WebM or MKV video")
+            raise ValueError(
+                "it is damaged, or is not an MP4, MOV, WebM, MKV, AVI, Y4M, TS, Ogg or FLV video"
+            )
         raise ValueError("it is damaged, or is not a picture in a supported format")
     try:
         from pillow_heif import HeifImageFile

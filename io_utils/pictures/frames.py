@@ -2,7 +2,7 @@
 
 import itertools
 import math
-import threading
+import mmap
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,18 +15,22 @@ from vividq.io_utils.errors import FileError, reason
 
 MEMORY_BYTES = 2**23  # Of one `FrameStore`. A job has several.
 DEFAULT_DURATION = 100  # The milliseconds for which browsers show a frame that has no duration.
-_JITTER = 0.07  # Of a frame. Timestamps are often rounded to milliseconds.
+# Timestamps are often rounded to milliseconds. These are the slack of a frame's length, and of a cut.
+_JITTER, _SLIVER = 0.07, 0.0009
 
 Frame = TypeVar("Frame", bound=NDArray[Any])
 Item = TypeVar("Item")
 
 
 class FrameStore(Sequence[Frame]):
-    """A list of arrays that keeps the first few in memory, and the rest in a temporary file."""
+    """A list of arrays that keeps the first few in memory, and the rest in a temporary file.
+
+    It is filled by one thread. After that, any threads and forked processes may read it at once.
+    """
 
     def __init__(self, frames: Iterable[Frame] = ()) -> None:
         self._entries: list[Frame | tuple[int, tuple[int, ...], np.dtype[Any]]] = []
-        self._bytes, self._lock = 0, threading.Lock()
+        self._bytes = 0
         self._file: IO[bytes] | None = None
         for frame in frames:
             self.append(frame)
@@ -34,25 +38,28 @@ class FrameStore(Sequence[Frame]):
     def append(self, frame: Frame) -> None:
         """Add a frame, which must not be changed afterwards."""
         self._bytes += frame.nbytes
-        if self._bytes <= MEMORY_BYTES or not self._entries:
+        if self._bytes <= MEMORY_BYTES or not (self._entries and frame.size):
             self._entries.append(frame)
             return
         import tempfile
 
         try:
-            with self._lock:
-                if self._file is None:
-                    self._file = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the store)
-                    weakref.finalize(self, self._file.close)
-                self._entries.append((self._file.seek(0, 2), frame.shape, frame.dtype))
-                self._file.write(np.ascontiguousarray(frame).data)
-                self._file.flush()
+            if self._file is None:
+                self._file = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the store)
+                weakref.finalize(self, self._file.close)
+            self._entries.append((self._file.tell(), frame.shape, frame.dtype))
+            self._file.write(np.ascontiguousarray(frame).data)
+            self._file.flush()
         except OSError as error:
             raise FileError(f"Cannot keep frames in a temporary file: {reason(error)}.") from error
 
     def simplest(self) -> Sequence[Frame]:
         """Return the frames as a plain list if they are all in memory."""
         return self if self._file else list(self)
+
+    def layouts(self) -> set[tuple[tuple[int, ...], object]]:
+        """Return the shapes and types that the frames have, without reading any."""
+        return {each[1:] if isinstance(each, tuple) else (each.shape, each.dtype) for each in self._entries}
 
     def __len__(self) -> int:
         return len(self._entries)
@@ -68,9 +75,11 @@ class FrameStore(Sequence[Frame]):
             return entry
         file: Any = self._file
         frame = np.empty(*entry[1:])
-        with self._lock:
-            file.seek(entry[0])
-            file.readinto(frame.data)
+        # Forked processes share a file's position, so the frame is mapped, and not sought and read.
+        before = entry[0] % mmap.ALLOCATIONGRANULARITY
+        length, offset = before + frame.nbytes, entry[0] - before
+        with mmap.mmap(file.fileno(), length, access=mmap.ACCESS_READ, offset=offset) as mapped:
+            frame.ravel()[:] = np.frombuffer(mapped, frame.dtype, offset=before)
         return frame
 
     def __reduce__(self) -> tuple[type, tuple[list[Frame]]]:
@@ -119,14 +128,17 @@ def resampled(
     """Yield the items that show from `start` to `end`, at most `fps` a second, with their milliseconds.
 
     `timed` gives each item after the seconds at which it appears and disappears. Items that follow each
-    other quickly are sampled on an even grid. The others keep their own times.
+    other quickly are sampled on an even grid. The others keep their own times. The very last item
+    is always shown, if need be in place of the last sample.
     """
     shown: tuple[float, Item] | None = None
-    stop, was_short = 0.0, False
+    passed_over: tuple[float, Item] | None = None
+    stop, was_short, is_sample = 0.0, False, False
     for appears, disappears, item in timed:
-        if appears >= end:
+        if appears >= end - _SLIVER and shown:
+            passed_over = None if was_short else passed_over
             break
-        if disappears <= start + 1e-6:
+        if disappears <= start + _SLIVER:
             continue
         time, stop = max(appears - start, 0), min(disappears, end) - start
         if fps:
@@ -134,10 +146,15 @@ def resampled(
             is_short = (disappears - appears) * fps < 1 - _JITTER
             time, was_short = slot / fps if is_short or was_short else time, is_short
             if slot == next_slot and shown:
+                passed_over = appears - start, item
                 continue
         if shown and time > shown[0]:
             yield shown[1], 1000 * (time - shown[0])
-        shown = (time if shown else 0.0), item
+        is_sample = was_short and shown is not None and time > 0
+        shown, passed_over = ((time if shown else 0.0), item), None
     if shown is None:
         raise ValueError(f"it has no frame from {start:g} s on" if start else "it has no frames")
-    yield shown[1], 1000 * (stop - shown[0])
+    if passed_over and not (is_sample and was_short) and shown[0] < passed_over[0] < stop:
+        yield shown[1], 1000 * (passed_over[0] - shown[0])
+        shown = passed_over
+    yield (passed_over or shown)[1], 1000 * (stop - shown[0])

@@ -25,6 +25,7 @@ class Metadata:
     was_converted: bool = False  # Whether a profile has been applied, and made a difference.
     is_deep: bool = False  # Whether the file has more than 8 bits a channel.
     is_video: bool = False
+    matte: tuple[int, ...] | None = None  # The colour that soft alpha has been blended with.
 
     @property
     def is_hdr(self) -> bool:

@@ -150,12 +150,12 @@ def _check_array(array: NDArray[Any]) -> None:
     check_size(shape[1], shape[0])
 
 
-def flatten(pixels: Pixels) -> Pixels:
-    """Composite H×W×4 pixels over white. H×W×3 pixels are returned as they are."""
+def flatten(pixels: Pixels, color: tuple[int, ...] = (255, 255, 255)) -> Pixels:
+    """Composite H×W×4 pixels over a colour. H×W×3 pixels are returned as they are."""
     if pixels.shape[2] == 3:
         return pixels
     cutout = Image.fromarray(pixels)
-    sheet = Image.new("RGB", cutout.size, "white")
+    sheet = Image.new("RGB", cutout.size, color)
     sheet.paste(cutout, mask=cutout)
     return np.array(sheet)
 
@@ -172,6 +172,13 @@ def harden(pixels: Pixels) -> Pixels:
     hard = pixels.copy()
     hard[..., 3] = (pixels[..., 3] >= 128) * np.uint8(255)
     return without_hidden_data(hard)
+
+
+def matted(pixels: Pixels, color: tuple[int, ...]) -> Pixels:
+    """Composite the partly transparent pixels over a colour. Wholly transparent ones stay so."""
+    if pixels.shape[2] == 3:
+        return pixels
+    return without_hidden_data(np.dstack([flatten(pixels, color), (pixels[..., 3] > 0) * np.uint8(255)]))
 
 
 def resize(pixels: Pixels, size: tuple[int, int]) -> Pixels:

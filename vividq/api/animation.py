@@ -1,14 +1,10 @@
 """`animation` and `load_clip`: decoded frames, for the functions that take animations."""
 
-import os
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Iterable, Sequence
 
-from PIL import Image
-
-from vividq.arguments import ArgumentError
-from vividq.io_utils.pictures.clips import Clip, as_clip, joined
-from vividq.io_utils.pictures.decoding import is_animation
+from vividq.arguments import ArgumentError, rgba_colors
+from vividq.io_utils.pictures.clips import Clip, as_clip
+from vividq.io_utils.pictures.joining import joined_stills
 from vividq.io_utils.pictures.pixels import ImageLike
 from vividq.io_utils.pictures.shaping import Resize, Shaping
 
@@ -24,6 +20,10 @@ def load_clip(
     start: float = 0,
     end: float | None = None,
     loop: int | None = None,
+    speed: float = 1,
+    hold: float = 0,
+    bounce: bool = False,
+    matte: str | Sequence[int] | None = None,
 ) -> Clip:
     """Decode a picture, an animation or a video, with its timing, its resolution and its colour tags.
 
@@ -42,12 +42,22 @@ def load_clip(
         The seconds between which frames are taken.
     loop : int, optional
         How often it is played, where 0 is for ever. By default that is as the input says, or for ever.
+    speed : float
+        How many times faster it plays. `start` and `end` are the input's times, and `fps` the result's rate.
+    hold : float
+        The seconds by which the last frame lasts longer.
+    bounce : bool
+        Whether it then plays backwards, without repeating either end.
+    matte : colour, optional
+        Such as ``"#fff"``. Partly transparent pixels are blended with it, as a GIF cannot hold them.
 
     Examples
     --------
     ``shrink(load_clip("demo.mp4", width=480, end=5), format="gif").save("demo.gif")``
     """
-    return as_clip(image, Shaping(width, height, resize, crop, fps, start, end, loop))
+    return as_clip(
+        image, Shaping(width, height, resize, crop, fps, start, end, loop, speed, hold, bounce, _matte(matte))
+    )
 
 
 def animation(
@@ -59,8 +69,12 @@ def animation(
     height: int | None = None,
     resize: Resize = "stretch",
     crop: tuple[int, int, int, int] | None = None,
+    speed: float = 1,
+    hold: float = 0,
+    bounce: bool = False,
+    matte: str | Sequence[int] | None = None,
 ) -> Clip:
-    """Join still pictures of one size into an animation.
+    """Join still pictures into an animation.
 
     Parameters
     ----------
@@ -70,38 +84,25 @@ def animation(
         Frames a second, up to 1,000.
     loop : int
         How often it is played, where 0 is for ever.
-    width, height, resize, crop
-        As for `load_clip`. They are applied to each frame as it is read.
+    width, height, resize, crop, speed, hold, bounce, matte
+        As for `load_clip`. Frames of several sizes need a `resize`: ``"pad"`` gives them the largest width
+        and height, and ``"cover"`` the smallest, unless both are given.
 
     Examples
     --------
     ``quantize(animation(["1.png", "2.png"], fps=12)).save("clip.gif")``
     """
     Shaping(fps=0 if fps is None else fps, loop=-1 if loop is None else loop)  # It checks them.
-    shaping = Shaping(width, height, resize, crop)
+    shaping = Shaping(width, height, resize, crop, fps, 0, None, loop, speed, hold, bounce, _matte(matte))
     if isinstance(frames, str | bytes) or not isinstance(frames, Iterable):
         raise ArgumentError("frames", "several pictures", frames)
-    stills = _stills(frames)
-    if (first := next(stills, None)) is None:
-        raise ValueError("frames holds no picture")
-    shaped = ((shaping.apply(still.frames[0]), 1000 / fps) for still in chain([first], stills))
-    return joined(shaped, loop, first.metadata)
+    return joined_stills(frames, shaping)
 
 
-def _stills(frames: Iterable[ImageLike | Clip]) -> Iterator[Clip]:
-    """Yield each frame in sRGB, if it is a still picture of the first one's size."""
-    first = None
-    for count, frame in enumerate(frames, 1):
-        # Pillow's ImageSequence yields one image again and again, each time at the next frame.
-        clip = as_clip(frame.copy() if isinstance(frame, Image.Image) and is_animation(frame) else frame)
-        is_path = isinstance(frame, str | os.PathLike)
-        name, size = (
-            str(frame) if is_path else getattr(frame, "name", f"frame {count}"),
-            "{1}×{0}".format(*clip.frames[0].shape),
-        )
-        first = first or (name, size)
-        if clip.timing:
-            raise ValueError(f"{name} is an animation already, where a still frame is needed")
-        if size != first[1]:
-            raise ValueError(f"frames must have one size, but {first[0]} is {first[1]} and {name} is {size}")
-        yield clip.in_srgb()
+def _matte(color: str | Sequence[int] | None) -> tuple[int, ...] | None:
+    if color is None:
+        return None
+    *levels, alpha = rgba_colors("matte", [color])[0].tolist()
+    if alpha != 255:
+        raise ArgumentError("matte", "an opaque colour", color)
+    return tuple(levels)

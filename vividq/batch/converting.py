@@ -4,7 +4,7 @@ import io
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from vividq.io_utils.formats.catalog import FORMATS, FormatName, format_of
 from vividq.io_utils.inputs import STREAM
 from vividq.io_utils.pictures.clips import Clip, decode_clip
 from vividq.io_utils.pictures.decoding import is_video
+from vividq.io_utils.pictures.joining import joined_stills
 from vividq.io_utils.pictures.masks import fitting
 from vividq.io_utils.pictures.shaping import UNSHAPED, Shaping
 from vividq.io_utils.report import Entry
@@ -74,12 +75,7 @@ class Conversion(NamedTuple):
         shaping = self.shaping
         if len(files) == 1 or not shaping.fps:
             return decode_clip(files[0][0], files[0][1], shaping, **options)
-        frames = (NamedFile(*file) for file in files)
-        sizes: dict[str, Any] = {
-            name: getattr(shaping, name) for name in ("width", "height", "resize", "crop")
-        }
-        clip = vividq.animation(frames, shaping.fps, loop=shaping.loop or 0, **sizes)
-        return clip.shaped(Shaping(start=shaping.start, end=shaping.end))
+        return joined_stills((NamedFile(*file) for file in files), shaping)
 
     def mask_for(self, clip: Clip) -> Mask | None:
         """Return the mask, which has the size of the input, cropped and resized as the clip was."""

@@ -14,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import vividq
+from tests import videos
 from tests.files import PHOTO, frames_in, saved
 from vividq.io_utils.formats.catalog import FORMATS
 from vividq.io_utils.pictures import frames as frame_stores
@@ -27,20 +28,8 @@ BRICK = np.array([200, 80, 60])
 PAN = [np.roll(PHOTO, n, 1) for n in range(30)]
 
 
-def write(name, frames=PAN, codec="mpeg4", times=None, options=None, form="rgb24", **tags):
-    """Thirty frames a second, unless `times` gives each one's milliseconds."""
-    with av.open(name, "w", options=options or {}) as file:
-        stream = file.add_stream(codec, rate=30)
-        stream.height, stream.width = frames[0].shape[-2:] if form == "yuv444p" else frames[0].shape[:2]
-        stream.bit_rate, stream.codec_context.time_base = 10**6, Fraction(1, 1000 if times else 30)
-        for tag, value in tags.items():
-            setattr(stream.codec_context, tag, value)
-        for number, pixels in enumerate(frames):
-            frame = av.VideoFrame.from_ndarray(pixels, form)
-            frame.pts, frame.time_base = times[number] if times else number, stream.codec_context.time_base
-            file.mux(stream.encode(frame))
-        file.mux(stream.encode())
-    return name
+def write(name, frames=PAN, codec="mpeg4", **options):
+    return videos.write(name, frames, codec, **options)
 
 
 @pytest.mark.parametrize(
@@ -159,7 +148,6 @@ BAD = {
     "truncated mkv": (lambda: cut(write("a.mkv")), "truncated"),
     "truncated live recording": (lambda: cut(write("a.mkv", options={"live": "1"})), "truncated"),
     "sound": (sound, "no picture"),
-    "HDR": (lambda: Path(write("a.mkv", codec="ffv1", color_trc=16)).read_bytes(), "HDR"),
     "a playlist": (lambda: b"ffconcat version 1.0\nfile " + write("a.mp4").encode(), "not an MP4"),
 }
 
