@@ -23,13 +23,10 @@ Integers: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.float64]
 Singles: TypeAlias = NDArray[np.float32]
 
-# A kernel's signature also states each array's rank, as in ``Rank2[Floats]``, and may accept a read-only one.
+# A kernel's signature states each array's shape, as in ``Annotated[Floats, "rows, 3"]``. It needs a writable
+# array, unless that is wrapped in ``ReadOnly[...]``.
 _Array = TypeVar("_Array")
-READ_ONLY = "read-only"
-Rank1: TypeAlias = Annotated[_Array, 1]
-Rank2: TypeAlias = Annotated[_Array, 2]
-Rank3: TypeAlias = Annotated[_Array, 3]
-Rank4: TypeAlias = Annotated[_Array, 4]
+READ_ONLY = object()
 ReadOnly: TypeAlias = Annotated[_Array, READ_ONLY]
 
 

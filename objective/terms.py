@@ -9,11 +9,11 @@ A cluster's *sums* are one integer row: the sum of each coordinate, then the num
 """
 
 from functools import cache
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from vividq.objective.arrays import AnyLabels, Centers, Coordinates, Floats, Rank2, Singles, Sums
+from vividq.objective.arrays import AnyLabels, Centers, Coordinates, Floats, Singles, Sums
 
 Weights = tuple[float, float, float]  # Of the MSE, the largest cost and the mean cost.
 
@@ -30,7 +30,8 @@ class Terms(NamedTuple):
     pull: float  # How far the mean cost draws a centre towards its corner.
     cap_mass: float  # The weight of the *cap*, which is the palette's largest cost, in pixels times distance.
     least_cap: float  # Any less leaves no room for the palette's distinct integer colours.
-    fixed: Rank2[Centers] = np.zeros((0, 1))  # The palette's first centres, which never move.
+    # The palette's first centres, which never move.
+    fixed: Annotated[Centers, "kept, axes", "kept <= colors", "kept == 0 or axes == dims"] = np.zeros((0, 1))
 
     @property
     def plain(self) -> bool:

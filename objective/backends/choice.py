@@ -1,5 +1,6 @@
 """Choosing a back end."""
 
+import logging
 import os
 
 from vividq.objective.backends.numba_backend import NumbaBackend
@@ -9,6 +10,7 @@ from vividq.objective.kernels import library
 
 BACKENDS = ("auto", "numpy", "numba", "cupy")
 MAX_THREADS = 8  # By default. A round's batch is too small to keep more of them busy.
+_KERNELS = ("pixels", "relax", "tiles")
 
 
 def default_threads() -> int:
@@ -20,8 +22,12 @@ def default_threads() -> int:
 def open_backend(name: str, threads: int | None = None, dims: int = 3) -> Backend:
     """Return a back end with its kernels loaded for `dims` dimensions.
 
-    ``"auto"`` stays on the CPU, as no card has yet been measured to beat it on a whole solve.
+    ``"auto"`` stays on the CPU, as no card has yet been measured to beat it on a whole solve. It is NumPy
+    where the source has been edited and nothing can compile it.
     """
+    if name == "auto" and not library.can_load(*_KERNELS):
+        logging.getLogger(__name__).warning("%s Until then, the slower NumPy back end runs.", library.STALE)
+        name = "numpy"
     host = NumpyBackend() if name == "numpy" else _open_numba(threads)
     if name != "cupy":
         return host
@@ -31,5 +37,5 @@ def open_backend(name: str, threads: int | None = None, dims: int = 3) -> Backen
 
 
 def _open_numba(threads: int | None) -> Backend:
-    library.load("pixels", "relax", "tiles")
+    library.load(*_KERNELS)
     return NumbaBackend(threads or default_threads())

@@ -1,7 +1,7 @@
 """The interface between the search and the code that does its arithmetic."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Annotated, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -15,8 +15,6 @@ from vividq.objective.arrays import (
     Labels,
     Pixels,
     Points,
-    Rank1,
-    Rank3,
     Singles,
     Sums,
 )
@@ -45,9 +43,9 @@ EVALUATION = Relaxation(steps=1, tolerance=0.0, patience=1.0, momentum=0.0)
 class Relaxed(NamedTuple):
     """What became of a batch of candidate palettes."""
 
-    centers: Rank3[Centers]  # (batch, colours, dims): the centres that drew the last assignment.
-    sums: Rank3[Sums]  # (batch, colours, dims + 1): its clusters.
-    scores: Rank1[Floats]  # (batch,): those clusters' score under their own best centres.
+    centers: Annotated[Centers, "batch, colors, dims"]  # The centres that drew the last assignment.
+    sums: Annotated[Sums, "batch, colors, dims + 1"]  # Its clusters.
+    scores: Annotated[Floats, "batch"]  # Those clusters' score under their own best centres.
 
 
 def unreached(palettes: Centers) -> Relaxed:

@@ -9,13 +9,13 @@ Points come in *blocks* of `BLOCK` neighbours, one in each lane. A point's six *
 """
 
 from math import ceil, floor, sqrt
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from numpy import uint64
 from numpy.typing import NDArray
 
-from vividq.objective.arrays import Flags, Floats, Rank1, Rank2, Rank3
+from vividq.objective.arrays import Flags, Floats
 from vividq.objective.kernels.library import inner, kernel
 from vividq.objective.kernels.simd import Vector, if_less, less_bits, load, splat_double, store, sum_of_lanes
 
@@ -204,16 +204,16 @@ def _into_sector(points: Floats, corner: Triple, first_axis: int, cap: float, bl
 
 @kernel
 def search_sector(
-    points: Rank3[Floats],
+    points: Annotated[Floats, f"blocks, 6, {BLOCK}"],
     corner: Triple,
     first_axis: int,
     query: Query,
-    peaks: Rank2[Floats],
-    halt: Rank1[Flags],
+    peaks: Annotated[Floats, "most_peaks, 4"],
+    halt: Annotated[Flags, "1"],
 ) -> tuple[float, int]:
     """Return an upper bound on the gain in one sector, and the number of centres found above the threshold.
 
-    `points` is (blocks, 6, BLOCK): three coordinates, multiplier, weight and rate. The centres found, in the
+    A block of `points` has three coordinates, multiplier, weight and rate. The centres found, in the
     sector's own axes, go to `peaks` with their estimated gains, while there is room. The bound is infinite if
     another thread sets ``halt[0]``.
     """

@@ -4,7 +4,7 @@ A pixel's mix is stored as `PARTS` numbers, darkest first: an entry times 2**16,
 In a flat area, a colour that the palette can mix is matched *exactly*, whatever noise that takes.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from numpy import int64, uint64
@@ -17,15 +17,13 @@ from vividq.objective.arrays import (
     Labels,
     Packed,
     Pixels,
-    Rank1,
-    Rank2,
-    Rank3,
     ReadOnly,
     Singles,
 )
 from vividq.objective.kernels.library import inner, kernel
 from vividq.objective.kernels.mixes import AXES, LANES, PARTS, Mix, enter, find_mix, nearest
 from vividq.objective.kernels.simd import load, splat, store
+from vividq.objective.kernels.tiles import GROUP
 
 WHOLE = 0xFFFF
 RANDOM_AXES = LANES - AXES
@@ -45,25 +43,27 @@ GOLDEN = 0x9E3779B1  # 2**32 over the golden ratio, which spreads colours over t
 class PaletteTables(NamedTuple):
     """A palette, in the forms that dithering needs."""
 
-    colors: Rank1[Packed]
-    levels: Rank1[Floats]  # What each 8-bit level counts for in an average.
-    basis: Rank2[Floats]  # From those, and alpha, to a point.
-    points: Rank2[Singles]  # (entries, LANES).
-    planes: Rank3[Singles]  # For `nearest`: of every entry, and of those that an opaque pixel may take.
-    ranks: Rank1[Indices]  # Each entry's place in the order of brightness.
+    colors: Annotated[Packed, "entries"]
+    levels: Annotated[Floats, "256"]  # What each 8-bit level counts for in an average.
+    basis: Annotated[Floats, f"{AXES}, 4"]  # From those, and alpha, to a point.
+    points: Annotated[Singles, f"entries, {LANES}"]
+    # For `nearest`: of every entry, and of those that an opaque pixel may take.
+    planes: Annotated[Singles, f"2, {LANES + 1}, columns", f"entries <= columns and columns % {GROUP} == 0"]
+    ranks: Annotated[Indices, "entries"]  # Each entry's place in the order of brightness.
     penalty: float  # On noise, where a match is not exact.
-    memo: Rank2[Packed]  # A hash table, by colour, of records of the mixes that have been found.
+    # A hash table, by colour, of records of the mixes that have been found.
+    memo: Annotated[Packed, f"{1 << MEMO_BITS}, {RECORD_LENGTH}"]
 
 
 class Rows(NamedTuple):
     """Some rows of a picture."""
 
     top: int
-    labels: Rank2[Labels]  # At first, each pixel's nearest entry.
-    held: Rank2[Flags]  # Pixels whose labels must stay.
-    exact: Rank2[Flags]  # Pixels whose mixes match them exactly.
-    opaque: Rank2[Flags]
-    mixes: Rank3[Packed]
+    labels: Annotated[Labels, "height, width"]  # At first, each pixel's nearest entry.
+    held: Annotated[Flags, "height, width"]  # Pixels whose labels must stay.
+    exact: Annotated[Flags, "height, width"]  # Pixels whose mixes match them exactly.
+    opaque: Annotated[Flags, "height, width"]
+    mixes: Annotated[Packed, f"height, width, {PARTS}"]
 
 
 @inner
@@ -157,7 +157,12 @@ def _mix_row(tables: PaletteTables, mix: Mix, image: Pixels, rows: Rows, y: int,
 
 
 @kernel
-def find_mixes(tables: PaletteTables, mix: Mix, image: ReadOnly[Rank3[Pixels]], rows: Rows) -> None:
+def find_mixes(
+    tables: PaletteTables,
+    mix: Mix,
+    image: ReadOnly[Annotated[Pixels, "image_height, width, channels", "image_height > 0 and channels >= 3"]],
+    rows: Rows,
+) -> None:
     """Fill in the rows' zeroed mixes. A pixel that is clear, or has an entry's colour, gets that alone."""
     colors = np.empty(image.shape[1], np.int64)
     for y in range(len(rows.labels)):
@@ -199,7 +204,12 @@ def _diffuse_row(
 
 
 @kernel
-def diffuse(tables: PaletteTables, rows: Rows, stencil: Rank3[Singles], errors: Rank3[Singles]) -> None:
+def diffuse(
+    tables: PaletteTables,
+    rows: Rows,
+    stencil: Annotated[Singles, f"2, 6, {LANES}"],
+    errors: Annotated[Singles, f"{MARGIN + 1}, width + 2 * {MARGIN}, {LANES}"],
+) -> None:
     """Diffuse error along rows in alternate directions. `errors` carries that to the rows that follow.
 
     `stencil` is the share of each lane that goes to each of six neighbours, by whether the match is exact.
@@ -210,7 +220,7 @@ def diffuse(tables: PaletteTables, rows: Rows, stencil: Rank3[Singles], errors: 
 
 
 @kernel
-def pattern(rows: Rows, thresholds: Rank2[Integers]) -> None:
+def pattern(rows: Rows, thresholds: Annotated[Integers, "down, across", "down > 0 and across > 0"]) -> None:
     """Give each pixel the entry of its mix at which the shares so far pass its threshold."""
     for y in range(len(rows.labels)):
         line = thresholds[(rows.top + y) % len(thresholds)]

@@ -1,7 +1,7 @@
 """Declaring kernels, and calling the shared libraries that they are compiled into.
 
-Each module of kernels has one library for each kind of processor. A library's name holds a checksum of the
-source, so an edited kernel finds none and is compiled again. A wheel has them all.
+Each module of kernels has one library for each platform and kind of processor. A library's name holds a
+checksum of the source, so an edited kernel finds none and is compiled again. A wheel has them all.
 """
 
 import ctypes
@@ -20,17 +20,22 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from vividq.objective.backends.protocol import BackendError
+from vividq.objective.kernels.compiler.platforms import PLATFORMS, host, obstacle
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 PACKAGE = "vividq.objective.kernels"
 FOLDER = Path(__file__).parent
 COMPILED = FOLDER / "compiled"
-SUFFIX = {"win32": ".dll", "darwin": ".dylib"}.get(sys.platform, ".so")
-# LLVM's names for the levels of x86-64, best first, and NumPy's names for the features that mark them.
-X86_LEVELS = {"x86-64-v4": ("AVX512_SKX",), "x86-64-v3": ("AVX2", "FMA3"), "x86-64": ()}
+CHECKS_BOUNDS = bool(os.environ.get("VIVIDQ_BOUNDS_CHECK"))  # Use slower libraries that check every index.
+STALE = 'The kernels have changed; to compile them, run pip install -e ".[kernels]" in a clone.'
 ON_COMPILE: ContextVar[list[Callable[[], object]]] = ContextVar("on_compile")  # Emptied when it is called.
 
+# For each level of x86-64, NumPy's names for a feature that marks it: since NumPy 2.4, and before.
+_FEATURES = {"x86-64-v4": {"X86_V4", "AVX512_SKX"}, "x86-64-v3": {"X86_V3", "AVX2"}}
+_COMPILER = (
+    "__main__.py intrinsics.py linking.py optimizing.py platforms.py runtime.c shapes.py signatures.py"
+)
 _IMPORT = re.compile(rb"from vividq\.(\S+) import (\([^)]*|.*)")
 
 
@@ -65,23 +70,38 @@ def _as_array(capsule: object) -> object:
 @cache
 def load(*modules: str) -> list[ctypes.CDLL]:
     """Return the libraries of modules of this package, such as ``"dither"``, compiling any that are stale."""
-    paths = [library_path(module, processor()) for module in modules]
-    if stale := [module for module, path in zip(modules, paths, strict=True) if not path.exists()]:
+    if stale := [module for module in modules if not _found(module)]:
         _compile(stale)
     try:
-        return [ctypes.PyDLL(str(path)) for path in paths]
+        return [ctypes.PyDLL(str(_found(module))) for module in modules]
     except OSError as error:
         raise BackendError(f"A compiled kernel cannot be loaded: {error}.") from error
 
 
-def _compile(modules: Iterable[str]) -> None:
-    import subprocess
+@cache
+def can_load(*modules: str) -> bool:
+    """Tell whether these modules have libraries, or the compilers are there to make them."""
+    return all(map(_found, modules)) or _has_compilers()
+
+
+def _found(module: str) -> Path | None:
+    """Return a module's library. A clone may take it from an installed vividq that has the same source."""
+    own = library_path(module, host(), processor())
+    installed = (Path(entry, "vividq", own.relative_to(FOLDER.parents[1])) for entry in sys.path)
+    return own if own.exists() else next(filter(os.path.isfile, installed), None)
+
+
+def _has_compilers() -> bool:
     from importlib.util import find_spec
 
-    if not (find_spec("numba") and find_spec("ziglang")):
-        raise BackendError(
-            "The kernels have changed, and compiling them needs `pip install -e '.[kernels]'`."
-        )
+    return all(map(find_spec, ("filelock", "numba", "ziglang")))
+
+
+def _compile(modules: Iterable[str]) -> None:
+    import subprocess
+
+    if not _has_compilers():
+        raise BackendError(STALE)
     if waiting := ON_COMPILE.get([]):
         waiting.pop()()
     command = [sys.executable, "-P", str(FOLDER / "compiler"), "--processor", processor(), *modules]
@@ -103,22 +123,29 @@ def announcing(on_compile: Callable[[], object] | None) -> Iterator[None]:
 @cache
 def processor() -> str:
     """Return the best kind of processor that this one counts as. ``VIVIDQ_CPU`` can name a lower one."""
-    core = sys.modules.get("numpy._core._multiarray_umath") or sys.modules["numpy.core._multiarray_umath"]
-    has = core.__cpu_features__
-    usable = [level for level, needs in X86_LEVELS.items() if has["SSE2"] and all(map(has.get, needs))]
-    usable = usable or ["generic"]
+    if reason := obstacle():
+        raise BackendError(reason)
+    simd = np.show_config(mode="dicts").get("SIMD Extensions", {})
+    has = {*simd.get("baseline", ()), *simd.get("found", ())}
+    usable = [cpu for cpu in PLATFORMS[host()].processors if cpu not in _FEATURES or has & _FEATURES[cpu]]
     chosen = os.environ.get("VIVIDQ_CPU") or usable[0]
     if chosen not in usable:
         raise BackendError(f"VIVIDQ_CPU must be {' or '.join(usable)} on this processor, not {chosen}.")
     return chosen
 
 
-def library_path(module: str, cpu: str) -> Path:
-    """Return where the library of a module's present source belongs."""
+def folder_for(platform: str) -> Path:
+    """Return the folder of a platform's libraries."""
+    return COMPILED / (f"{platform}-checked" if CHECKS_BOUNDS else platform)
+
+
+def library_path(module: str, platform: str, cpu: str) -> Path:
+    """Return where the library of a module's present source belongs. Its suffix is an extension module's."""
     checksum = 0
     for path in sources(module):
         checksum = zlib.crc32(read_source(path)[0], checksum)
-    return COMPILED / f"{module}.{cpu}.{checksum:08x}{SUFFIX}"
+    suffix = "pyd" if platform.startswith("win32") else "abi3.so"
+    return folder_for(platform) / f"{module}.{cpu}.{checksum:08x}.{suffix}"
 
 
 def sources(module: str) -> list[str]:
@@ -127,15 +154,14 @@ def sources(module: str) -> list[str]:
     for path in found:
         if not path.endswith("kernels/library.py"):  # No kernel runs what this file imports.
             found += [other for other in read_source(path)[1] if other not in found]
-    compiler = "__main__.py", "build.py", "intrinsics.py", "signatures.py", "runtime.c"
-    return found + [f"objective/kernels/compiler/{name}" for name in compiler]
+    return found + [f"objective/kernels/compiler/{name}" for name in _COMPILER.split()]
 
 
 @cache
 def read_source(path: str) -> tuple[bytes, list[str]]:
     """Return a file of vividq, and the paths of the modules of vividq that it imports."""
     root = FOLDER.parents[1]
-    source, imported = (root / path).read_bytes(), []
+    source, imported = (root / path).read_bytes().replace(b"\r\n", b"\n"), []  # Git may have added the \r.
     for module, names in _IMPORT.findall(source):
         stem = module.decode().replace(".", "/")
         if (root / stem).is_dir():

@@ -4,11 +4,12 @@ Pillow's always starts anew, which costs up to half as much again on text, tiles
 """
 
 from collections.abc import Iterator
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vividq.objective.arrays import Bytes, Rank1, ReadOnly
+from vividq.objective.arrays import Bytes, ReadOnly
 from vividq.objective.kernels.library import kernel
 
 Codes = NDArray[np.uint16]
@@ -49,12 +50,12 @@ def _stretches(pixels: Bytes, bits: int) -> Iterator[Codes]:
 
 @kernel
 def _parse(
-    pixels: ReadOnly[Rank1[Bytes]],
-    at: int,
-    stop: int,
-    table: Rank1[NDArray[np.uint32]],
+    pixels: ReadOnly[Annotated[Bytes, "length"]],
+    at: Annotated[int, "0 <= at"],
+    stop: Annotated[int, "stop <= length"],
+    table: Annotated[NDArray[np.uint32], f"{1 << SLOT_BITS}"],
     free: int,
-    codes: Rank1[Codes],
+    codes: Annotated[Codes, "room"],
 ) -> tuple[int, int]:
     """Write codes until they are full or pass pixel `stop`. Return the next pixel, and their number.
 
@@ -82,7 +83,11 @@ def _parse(
 
 
 @kernel
-def _pack(codes: Rank1[Codes], bits: int, stream: Rank1[Bytes]) -> int:
+def _pack(
+    codes: Annotated[Codes, "count"],
+    bits: int,
+    stream: Annotated[Bytes, "room", f"room > count * {WIDEST} // 8"],
+) -> int:
     """Write each code as wide as the decoder's table needs by then. Return the number of bytes."""
     clear, length, held, held_bits = 1 << bits, 0, 0, 0
     highest, width = clear + 1, bits + 1

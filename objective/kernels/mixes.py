@@ -8,11 +8,11 @@ gets the hull's nearest point.
 Wolfe's method finds it: add the entry that helps most, solve for the best shares, drop any that run out.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from vividq.objective.arrays import Floats, Integers, Rank1, Rank2, Singles
+from vividq.objective.arrays import Floats, Integers, Singles
 from vividq.objective.kernels.library import inner
 from vividq.objective.kernels.simd import if_less, least_lane, less_bits, load, lowest_bit, splat
 from vividq.objective.kernels.tiles import GROUP
@@ -32,15 +32,16 @@ MAX_STEPS = 64  # Only rounding errors could use them up.
 class Mix(NamedTuple):
     """A mix while it is being found. Only the first few of its entries count."""
 
-    point: Rank1[Floats]  # The colour.
-    entries: Rank1[Integers]
-    shares: Rank1[Floats]
-    offsets: Rank2[Floats]  # From the colour to each entry, and then that offset's squared length.
-    bias: Rank1[Floats]  # From the colour to the average.
-    weights: Rank1[Floats]  # Of each axis in the bias.
-    probe: Rank1[Singles]
-    system: Rank2[Floats]
-    best: Rank1[Floats]
+    point: Annotated[Floats, f"{AXES}"]  # The colour.
+    entries: Annotated[Integers, f"{PARTS + 1}"]
+    shares: Annotated[Floats, f"{PARTS + 1}"]
+    # From the colour to each entry, and then that offset's squared length.
+    offsets: Annotated[Floats, f"{PARTS + 1}, {AXES + 1}"]
+    bias: Annotated[Floats, f"{AXES}"]  # From the colour to the average.
+    weights: Annotated[Floats, f"{AXES}"]  # Of each axis in the bias.
+    probe: Annotated[Singles, f"{LANES}"]
+    system: Annotated[Floats, f"{PARTS + 1}, {PARTS + 1}"]
+    best: Annotated[Floats, f"{PARTS + 1}"]
 
 
 def empty_mix() -> Mix:

@@ -3,6 +3,8 @@
 `values` is the pixels as one flat array, so that the compiler knows the stride between them.
 """
 
+from typing import Annotated
+
 import numpy as np
 from numpy import uint64
 from numpy.typing import NDArray
@@ -13,25 +15,27 @@ from vividq.objective.arrays import (
     Labels,
     Packed,
     Pixels,
-    Rank1,
-    Rank2,
     ReadOnly,
     Singles,
     Sums,
 )
 from vividq.objective.kernels.library import kernel
 from vividq.objective.kernels.simd import load, load_strided, splat, store, sum_of_lanes
-from vividq.objective.kernels.tiles import TILE, Axes, Tiles, assign_tile, enclose
+from vividq.objective.kernels.tiles import GROUP, TILE, Axes, Tiles, assign_tile, enclose
 from vividq.objective.terms import ORIGIN
 
 RUN = 256  # This many squared differences of bytes add up to under 2**24, which float32 holds exactly.
 
-Points = ReadOnly[Rank1[Pixels]] | ReadOnly[Rank1[NDArray[np.uint16]]]  # Perceptual spaces need 16 bits.
+# Perceptual spaces need 16 bits.
+Points = ReadOnly[Annotated[Pixels, "length"]] | ReadOnly[Annotated[NDArray[np.uint16], "length"]]
 
 
 @kernel
 def morton_keys(
-    values: ReadOnly[Rank1[Pixels]], table: Rank1[Packed], keys: Rank1[Packed], axes: Axes
+    values: ReadOnly[Annotated[Pixels, "count * dims"]],
+    table: Annotated[Packed, "256"],
+    keys: Annotated[Packed, "count"],
+    axes: Axes,
 ) -> None:
     """Interleave the bits of each pixel's channels."""
     for i in range(len(keys)):
@@ -42,7 +46,12 @@ def morton_keys(
 
 
 @kernel
-def accumulate(keys: Rank1[Packed], decode: Rank2[Integers], totals: Rank2[Sums], axes: Axes) -> int:
+def accumulate(
+    keys: Annotated[Packed, "count", "count > 0"],
+    decode: Annotated[Integers, "dims, 256", "dims <= 4"],
+    totals: Annotated[Sums, "rows, dims + 1"],
+    axes: Axes,
+) -> int:
     """Move the distinct ones of sorted `keys` to the front, fill `totals` and return the summed squares.
 
     ``decode[n, b]`` holds, a byte a channel, the bits that a key has when its byte `n` is `b`.
@@ -66,7 +75,12 @@ def accumulate(keys: Rank1[Packed], decode: Rank2[Integers], totals: Rank2[Sums]
 
 
 @kernel
-def label_pixels(values: Points, tile: Tiles, planes: Rank2[Singles], labels: Rank1[Labels]) -> None:
+def label_pixels(
+    values: Points,
+    tile: Tiles,
+    planes: Annotated[Singles, "dims + 1, columns", f"columns > 0 and columns % {GROUP} == 0"],
+    labels: Annotated[Labels, f"(length // dims + {TILE - 1}) // {TILE} * {TILE}"],
+) -> None:
     """Assign runs of pixels through one scratch `tile`: neighbours in a picture are mostly near in colour."""
     dims, pivot = len(tile.axes), 0
     for start in range(0, len(labels), TILE):
@@ -85,11 +99,11 @@ def label_pixels(values: Points, tile: Tiles, planes: Rank2[Singles], labels: Ra
 
 @kernel
 def paint_pixels(
-    values: ReadOnly[Rank1[Pixels]],
-    palette: ReadOnly[Rank2[Colors]],
-    labels: Rank1[Labels],
-    painted: Rank1[Pixels],
-    counts: Rank1[Integers],
+    values: ReadOnly[Annotated[Pixels, "count * dims"]],
+    palette: ReadOnly[Annotated[Colors, "colors, dims"]],
+    labels: Annotated[Labels, "count"],
+    painted: Annotated[Pixels, "count * dims"],
+    counts: Annotated[Integers, "colors"],
     axes: Axes,
 ) -> int:
     """Fill `painted` and the count of each label, and return the summed squared error."""

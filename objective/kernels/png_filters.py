@@ -1,10 +1,12 @@
 """PNG's five row filters, and the choice of one for each row."""
 
+from typing import Annotated
+
 import numpy as np
 from numpy import uint64
 from numpy.typing import NDArray
 
-from vividq.objective.arrays import Bytes, Rank2, ReadOnly
+from vividq.objective.arrays import Bytes, ReadOnly
 from vividq.objective.kernels.library import inner, kernel
 
 NONE, SUB, UP, AVERAGE, PAETH = range(5)
@@ -15,7 +17,11 @@ BY_ENTROPY, BY_PAIRS = (
 
 
 @kernel
-def filter_rows(rows: ReadOnly[Rank2[Bytes]], step: int, strategy: int) -> Rank2[Bytes]:
+def filter_rows(
+    rows: ReadOnly[Annotated[Bytes, "height, width"]],
+    step: Annotated[int, "0 < step <= width"],
+    strategy: int,
+) -> Annotated[Bytes, "height, 1 + width"]:
     """Return each row after the number of its filter, and less what that filter predicts.
 
     A pixel lies `step` bytes after the one to its left. `strategy` is one filter, or a way to choose.

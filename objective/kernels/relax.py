@@ -1,24 +1,24 @@
 """Lloyd's steps on a batch of palettes. The closed forms are those of objective/terms.py, as loops."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from vividq.objective.arrays import Centers, Flags, Floats, Integers, Labels, Rank1, Rank2, Singles, Sums
+from vividq.objective.arrays import Centers, Flags, Floats, Integers, Labels, Singles, Sums
 from vividq.objective.backends.protocol import Relaxation, Relaxed
 from vividq.objective.kernels.library import inner, kernel
 from vividq.objective.kernels.simd import take_ticket
-from vividq.objective.kernels.tiles import GROUP, Axes, Tiles, reassign
+from vividq.objective.kernels.tiles import GROUP, TILE, Axes, Tiles, reassign
 from vividq.objective.terms import ORIGIN, Terms
 
 
 class Assignment(NamedTuple):
     """A palette and the clusters that it draws on one level."""
 
-    centers: Rank2[Centers]
-    planes: Rank2[Singles]
-    labels: Rank2[Labels]
-    sums: Rank2[Sums]
+    centers: Annotated[Centers, "colors, dims"]
+    planes: Annotated[Singles, "dims + 1, columns", f"colors <= columns and columns % {GROUP} == 0"]
+    labels: Annotated[Labels, f"tiles + 1, {TILE}"]
+    sums: Annotated[Sums, "colors, dims + 1"]
 
 
 @inner
@@ -134,16 +134,16 @@ def _advance(
 
 @kernel
 def relax_batch(
-    totals: Rank2[Sums],
+    totals: Annotated[Sums, "rows, dims + 1"],
     tiles: Tiles,
     base: Assignment,
     terms: Terms,
     how: Relaxation,
-    thresholds: Rank1[Floats],
+    thresholds: Annotated[Floats, "batch"],
     out: Relaxed,
-    halt: Rank1[Flags],
-    ticket: Rank1[Integers],
-) -> tuple[Rank2[Singles], Rank2[Labels]]:
+    halt: Annotated[Flags, "1"],
+    ticket: Annotated[Integers, "1"],
+) -> tuple[Annotated[Singles, "dims + 1, columns"], Annotated[Labels, f"tiles + 1, {TILE}"]]:
     """Relax `out.centers` in place, and return the last one's planes and labels.
 
     Threads that share a `ticket` share the batch. Each palette's result is the same whoever takes it.

@@ -5,13 +5,13 @@ once for each run, and the shortest path visits only the places where a token ca
 number of runs, where a general encoder's follows the number of bytes.
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy import int32, uint32, uint64
 from numpy.typing import NDArray
 
-from vividq.objective.arrays import Bytes, Integers, Rank1, Rank2
+from vividq.objective.arrays import Bytes, Integers
 from vividq.objective.kernels.deflate_limits import LONGEST, SHORTEST, WINDOW
 from vividq.objective.kernels.library import inner, kernel
 from vividq.objective.kernels.lzw import SCATTER
@@ -28,8 +28,8 @@ RING, UNREACHED = 512, 2**63 - 1  # A ring of places is longer than any token.
 class Runs(NamedTuple):
     """Where each run starts, and then where the last ends; and the byte of each."""
 
-    starts: Rank1[Ints]
-    values: Rank1[Bytes]
+    starts: Annotated[Ints, "runs + 1"]
+    values: Annotated[Bytes, "runs"]
 
 
 def runs_of(data: Bytes) -> Runs:
@@ -41,17 +41,19 @@ def runs_of(data: Bytes) -> Runs:
 class Matches(NamedTuple):
     """For each run, the matches up to or across its end that no nearer one beats on both sides."""
 
-    firsts: Rank1[Ints]  # Each run's first row.
-    rows: Rank2[Ints]  # The distance, and the number of bytes that match before the end and after it.
+    firsts: Annotated[Ints, "runs + 1"]  # Each run's first row.
+    # The distance, and the number of bytes that match before the end and after it.
+    rows: Annotated[Ints, "matches, 3"]
 
 
 class Costs(NamedTuple):
     """Those of each literal, each length of a match and each distance, in any whole unit."""
 
-    literals: Rank1[Ints]
-    lengths: Rank1[Ints]
-    distances: Rank1[Ints]
-    cheaper: Rank1[Ints]  # For each length, the greatest one under it that costs less, or 0.
+    literals: Annotated[Ints, "256"]
+    lengths: Annotated[Ints, f"{LONGEST + 1}"]
+    distances: Annotated[Ints, f"{WINDOW + 1}"]
+    # For each length, the greatest one under it that costs less, or 0.
+    cheaper: Annotated[Ints, f"{LONGEST + 1}"]
 
 
 @kernel
@@ -117,7 +119,7 @@ def _shared(ours: int, theirs: int) -> int:
 @kernel
 def shortest_parse(
     runs: Runs, matches: Matches, costs: Costs, begin: int, end: int, tries: int
-) -> Rank2[Ints]:
+) -> Annotated[Ints, "tokens, 3"]:
     """Return the place, the length and the distance of each token from byte `begin` to `end`.
 
     A literal has length 1 and distance 0. Each match is tried at up to `tries` lengths.

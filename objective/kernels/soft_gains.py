@@ -8,10 +8,12 @@ that is its height less a linear function. The kink where the surplus turns posi
 `anchors`: the plane of a centre that suits it, by comparison with which others are skipped.
 """
 
+from typing import Annotated
+
 import numpy as np
 from numpy import uint64
 
-from vividq.objective.arrays import Floats, Rank1, Rank2, Rank3, Singles
+from vividq.objective.arrays import Floats, Singles
 from vividq.objective.kernels.library import inner, kernel
 from vividq.objective.kernels.simd import (
     Vector,
@@ -77,12 +79,12 @@ def _clamp(value: Vector, most: float) -> Vector:
 
 @kernel
 def soft_gains(
-    tiles: Rank3[Singles],
-    boxes: Rank3[Singles],
-    anchors: Rank2[Singles],
-    widths: Rank1[Singles],
-    planes: Rank2[Singles],
-) -> Rank1[Floats]:
+    tiles: Annotated[Singles, f"count, 6, {TILE}"],
+    boxes: Annotated[Singles, "count, 2, 3"],
+    anchors: Annotated[Singles, "5, count"],
+    widths: Annotated[Singles, "count"],
+    planes: Annotated[Singles, "5, columns", f"columns % {WORD} == 0"],
+) -> Annotated[Floats, "columns"]:
     """Return each candidate's weighted sum of positive surpluses. A tile's kink is rounded over its width."""
     gains = np.zeros(planes.shape[1])
     for tile in range(len(tiles)):
@@ -101,13 +103,13 @@ def soft_gains(
 
 @kernel
 def soft_cover(
-    tiles: Rank3[Singles],
-    boxes: Rank3[Singles],
-    anchors: Rank2[Singles],
-    widths: Rank1[Singles],
-    planes: Rank2[Singles],
-    shares: Rank1[Singles],
-) -> Rank2[Singles]:
+    tiles: Annotated[Singles, f"count, 6, {TILE}"],
+    boxes: Annotated[Singles, "count, 2, 3"],
+    anchors: Annotated[Singles, "5, count"],
+    widths: Annotated[Singles, "count"],
+    planes: Annotated[Singles, "5, columns", f"columns % {WORD} == 0"],
+    shares: Annotated[Singles, "live", f"live <= columns < live + {WORD}"],
+) -> Annotated[Singles, f"count, {TILE}"]:
     """Return, for each point, the sum of the `shares` of the candidates at which it gains."""
     cover = np.empty((len(tiles), TILE), np.float32)
     for tile in range(len(tiles)):

@@ -8,12 +8,12 @@ whole box is skipped, and only the few *rivals* left are tried on the points.
 Indices are cast to unsigned where they are hot, which spares Numba's test for negative ones.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from numpy import uint64
 
-from vividq.objective.arrays import Floats, Integers, Labels, Rank1, Rank2, Rank3, Singles, Sums
+from vividq.objective.arrays import Floats, Integers, Labels, Singles, Sums
 from vividq.objective.kernels.library import inner, kernel
 from vividq.objective.kernels.simd import (
     Vector,
@@ -32,7 +32,7 @@ TILE = 32  # Points assigned together: their running minima and labels fill half
 GROUP = 16  # Centres tested together against a box.
 SLACK = 0.5  # A centre must lose by more than float32's rounding to be skipped, so ties stay exact.
 
-Axes = tuple[int, int, int] | Rank1[Integers]
+Axes = Annotated[tuple[int, int, int], "dims"] | Annotated[Integers, "dims", "dims > 0"]
 
 
 def axes_of(dims: int) -> Axes:
@@ -43,8 +43,8 @@ def axes_of(dims: int) -> Axes:
 class Tiles(NamedTuple):
     """Points in groups of `TILE`."""
 
-    points: Rank3[Singles]  # (tiles, dims, TILE): coordinates less `ORIGIN`.
-    boxes: Rank3[Singles]  # (tiles, 2, dims): each tile's middle and half-width.
+    points: Annotated[Singles, f"tiles, dims, {TILE}", "tiles > 0"]  # Coordinates less `ORIGIN`.
+    boxes: Annotated[Singles, "tiles, 2, dims"]  # Each tile's middle and half-width.
     axes: Axes
 
 
@@ -136,7 +136,11 @@ def reassign(totals: Sums, tiles: Tiles, planes: Singles, moved: Singles, labels
 
 @kernel
 def load_level(
-    totals: Rank2[Sums], tiles: Tiles, planes: Rank2[Singles], labels: Rank2[Labels], sums: Rank2[Sums]
+    totals: Annotated[Sums, "rows, dims + 1", f"tiles == (rows + {TILE} - 2) // {TILE}"],
+    tiles: Tiles,
+    planes: Annotated[Singles, "dims + 1, columns", f"0 < colors <= columns and columns % {GROUP} == 0"],
+    labels: Annotated[Labels, f"tiles + 1, {TILE}"],
+    sums: Annotated[Sums, "colors, dims + 1"],
 ) -> None:
     """Lay a level's cell means out in `tiles` and assign them. `labels` has a spare row at the end."""
     cells, dims = len(totals) - 1, len(tiles.axes)

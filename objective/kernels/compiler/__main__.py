@@ -16,7 +16,7 @@ for name in [name for name in os.environ if name.startswith("NUMBA_")]:
 X86 = platform.machine().lower() in ("x86_64", "amd64")
 os.environ.update(NUMBA_CPU_NAME="x86-64-v3" if X86 else "generic", NUMBA_CPU_FEATURES="")
 
-if __name__ == "__main__":
+if __name__ == "__main__":  # Worker processes run the lines above, and not these.
     from vividq.objective.kernels.compiler.build import main
 
     main()

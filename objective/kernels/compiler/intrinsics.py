@@ -15,7 +15,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from vividq.objective.kernels import simd
+from vividq.objective.kernels import library, simd
 
 Kind: TypeAlias = Any  # A Numba type.
 Code: TypeAlias = Any  # An LLVM value or type.
@@ -64,6 +64,11 @@ class _Call(NamedTuple):
         indices = zip(cgutils.unpack_tuple(builder, self.values[1]), index_kinds, strict=True)
         index = [context.cast(builder, *pair, types.intp) for pair in indices]
         array = context.make_array(kind)(context, builder, self.values[0])
+        if library.CHECKS_BOUNDS:
+            last = [*index[:-1], builder.add(index[-1], _INT64(width - 1))]
+            for places in (index, last):
+                for place, extent in zip(places, cgutils.unpack_tuple(builder, array.shape), strict=True):
+                    cgutils.do_boundscheck(context, builder, place, extent)
         vector = ir.VectorType(context.get_data_type(kind.dtype), width)
         pointer = cgutils.get_item_pointer(context, builder, kind, array, index)
         return builder.bitcast(pointer, vector.as_pointer()), vector

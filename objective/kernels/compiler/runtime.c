@@ -1,7 +1,7 @@
 /* What every library of kernels holds besides them: the checks at the boundary, and Numba's allocator.
  *
  * It uses only Python's stable ABI, and declares that itself, so a build needs no headers.
- * build.py appends a table of signatures for each kernel. */
+ * optimizing.py appends, for each kernel, a table of signatures and a check of shapes. */
 
 typedef long long Size;
 typedef struct Object Object;
@@ -15,7 +15,7 @@ typedef union { Size integer; double real; void *pointer; } Word;
 #define IMPORT extern
 #endif
 
-IMPORT Object *PyExc_TypeError, *PyExc_MemoryError;
+IMPORT Object *PyExc_TypeError, *PyExc_ValueError, *PyExc_IndexError, *PyExc_MemoryError;
 Object *Py_BuildValue(const char *, ...), *PyObject_CallFunction(Object *, const char *, ...);
 Object *PyObject_GetAttrString(Object *, const char *), *PyErr_Occurred(void);
 Object *PyTuple_New(Size), *PyTuple_GetItem(Object *, Size);
@@ -43,7 +43,7 @@ typedef struct {
     char kind;
     int itemsize, writable;
 } Field;
-typedef struct { int (*entry)(Word *); const Field *arguments, *result; } Signature;
+typedef struct { int (*entry)(Word *); const char *(*check)(const Word *); const Field *arguments, *result; } Signature;
 typedef struct { const Field *field; Word *word; } Cursor;
 
 enum { CACHE_LINE = 64 };
@@ -57,6 +57,11 @@ Block *NRT_MemInfo_alloc_aligned(Size size, unsigned alignment) {
 }
 
 void NRT_MemInfo_call_dtor(Block *block) { free(block); }
+
+void NRT_decref(Block *block) {
+    if (block && !__atomic_sub_fetch(&block->references, 1, __ATOMIC_ACQ_REL))
+        free(block);
+}
 
 static int flags_of(const Field *field) { return CONTIGUOUS | ALIGNED | NOT_SWAPPED | field->writable * WRITABLE; }
 
@@ -103,8 +108,7 @@ typedef struct { Interface interface; Block *block; Object *arguments; Size exte
 
 static void release(Object *capsule) {
     Returned *returned = PyCapsule_GetPointer(capsule, 0);
-    if (returned->block && !__atomic_sub_fetch(&returned->block->references, 1, __ATOMIC_ACQ_REL))
-        free(returned->block);
+    NRT_decref(returned->block);
     Py_DecRef(returned->arguments);
     free(returned);
 }
@@ -155,9 +159,14 @@ static Object *call(const Signature *signature, Word *words, Object *arguments, 
     for (Size furthest = 0; signature->entry; signature++) {
         Cursor at = {signature->arguments, words};
         if (read_value(arguments, &at)) {
+            const char *mismatch = signature->check(words);
+            if (mismatch)
+                return PyErr_SetString(PyExc_ValueError, mismatch), (Object *)0;
             void *thread = PyEval_SaveThread();
             int failed = signature->entry(words);
             PyEval_RestoreThread(thread);
+            if (failed && CHECKS_BOUNDS)
+                return PyErr_SetString(PyExc_IndexError, "A kernel's index is out of bounds."), (Object *)0;
             if (failed) /* Kernels raise nothing themselves. */
                 return PyErr_SetString(PyExc_MemoryError, "A kernel could not allocate an array."), (Object *)0;
             return make_value(&(Cursor){signature->result, words}, arguments, as_array);

@@ -4,48 +4,105 @@ The two sides exchange *words* of eight bytes: one for a scalar, and Numba's own
 A tuple is its members in turn.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 from types import NoneType, UnionType
-from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 from llvmlite import ir
 from numba import from_dtype, types
 from numba.np.numpy_support import as_dtype
+from numpy.typing import NDArray
 
 from vividq.objective.arrays import READ_ONLY
 from vividq.objective.kernels.compiler.intrinsics import Code, Kind
+from vividq.objective.kernels.compiler.shapes import Shape, dimensions_in
 
 _WORD = ir.IntType(64)
 _ARRAY_WORDS = 5  # Before an array's shape and strides.
 
 
-def signatures(function: Callable[..., object]) -> list[Kind]:
-    """Return a signature for each way to choose among the unions in a function's annotations."""
+class Signature(NamedTuple):
+    """One way to choose among the unions in a kernel's annotations."""
+
+    kind: Kind
+    shapes: list[Shape]
+
+
+class _Value(NamedTuple):
+    """An annotation with no unions left in it."""
+
+    kind: Kind
+    texts: Sequence[str] = ()  # Its dimensions, unless it is a scalar, and then its conditions.
+    members: Sequence[tuple[str, "_Value"]] = ()
+
+
+def signatures(function: Callable[..., object]) -> list[Signature]:
+    """Return each signature of a function."""
     hints = get_type_hints(function, include_extras=True)
-    (result,) = _kinds(hints.pop("return"))
-    return [result(*arguments) for arguments in product(*map(_kinds, hints.values()))]
+    (result,) = _values(hints.pop("return"))
+    return [
+        Signature(result.kind(*arguments.kind), list(_shapes(arguments, function.__name__, 0)))
+        for arguments in _tuples(hints)
+    ]
 
 
-def _kinds(hint: Kind) -> list[Kind]:
+def _values(hint: Kind) -> list[_Value]:
     origin: object = get_origin(hint)
     parts = get_args(hint)
     if origin in (Union, UnionType):
-        return [kind for part in parts for kind in _kinds(part)]
-    if origin is Annotated and (ranks := [part for part in parts[1:] if isinstance(part, int)]):
-        (scalar,) = get_args(get_args(parts[0])[1])
-        return [types.Array(from_dtype(np.dtype(scalar)), ranks[0], "C", readonly=READ_ONLY in parts[1:])]
+        return [value for part in parts for value in _values(part)]
+    if origin is Annotated:
+        texts = [part for part in parts[1:] if isinstance(part, str)]
+        if dtype := _array_dtype(parts[0]):
+            rank, is_read_only = len(dimensions_in(texts[0])), READ_ONLY in parts[1:]
+            return [_Value(types.Array(from_dtype(dtype), rank, "C", readonly=is_read_only), texts)]
+        return [value._replace(texts=texts) for value in _values(parts[0])]
     if origin is tuple and ... not in parts:
-        return [types.BaseTuple.from_types(members) for members in product(*map(_kinds, parts))]
+        return _tuples({str(n): part for n, part in enumerate(parts)})
     if hasattr(hint, "_fields"):
-        fields = get_type_hints(hint, include_extras=True).values()
-        return [types.BaseTuple.from_types(members, hint) for members in product(*map(_kinds, fields))]
+        return _tuples(get_type_hints(hint, include_extras=True), hint)
     if hint is NoneType:
-        return [types.none]
+        return [_Value(types.none)]
     if isinstance(hint, type) and issubclass(hint, int | float | np.integer | np.floating):
-        return [from_dtype(np.dtype(np.int64 if hint is int else hint))]
-    raise TypeError(f"A kernel cannot take or return {hint}. An array needs a rank, as in Rank2[Floats].")
+        return [_Value(from_dtype(np.dtype(np.int64 if hint is int else hint)))]
+    raise TypeError(f'A kernel cannot use {hint}. An array needs a shape, as in Annotated[Floats, "n, 3"].')
+
+
+def _array_dtype(hint: Kind) -> np.dtype[Any] | None:
+    """Return the one scalar type among the arguments of an array's alias, however NumPy spells that."""
+    origin: object = get_origin(hint)
+    if origin not in (np.ndarray, NDArray):
+        return None
+    scalar = get_args(hint)[-1]
+    dtype: np.dtype[Any] = np.dtype(get_args(scalar)[0] if get_origin(scalar) is np.dtype else scalar)
+    return dtype
+
+
+def _tuples(hints: dict[str, Kind], record: type | None = None) -> list[_Value]:
+    return [
+        _Value(
+            types.BaseTuple.from_types([member.kind for member in members], record),
+            members=list(zip(hints, members, strict=True)),
+        )
+        for members in product(*map(_values, hints.values()))
+    ]
+
+
+def _shapes(value: _Value, name: str, at: int) -> Iterator[Shape]:
+    """Yield the shapes in a value whose first word is `at`. An integer is a dimension of its own name."""
+    texts = value.texts
+    if isinstance(value.kind, types.Array):
+        extents = [f"words[{at + _ARRAY_WORDS + axis}].integer" for axis in range(value.kind.ndim)]
+        yield Shape(name, extents, texts[0], texts[1:])
+    elif texts and _is_tuple(value.kind):
+        yield Shape(name, [f"{len(value.kind)}LL"], texts[0], texts[1:])
+    elif texts:
+        yield Shape(name, [f"words[{at}].integer"], name.rpartition(".")[2], texts)
+    for label, member in value.members:
+        yield from _shapes(member, f"{name}.{label}", at)
+        at += word_count(member.kind)
 
 
 def _is_tuple(kind: Kind) -> bool:

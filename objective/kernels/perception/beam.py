@@ -1,12 +1,12 @@
 """The matches that are open at one pixel of a row. Their costs are relative to the best way to end there."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from numpy import float32, uint32, uint64
 from numpy.typing import NDArray
 
-from vividq.objective.arrays import Rank1, Rank2, Singles
+from vividq.objective.arrays import Singles
 from vividq.objective.kernels.deflate_limits import LONGEST, WINDOW
 from vividq.objective.kernels.library import inner
 from vividq.objective.kernels.perception.distortion import LANES, TINY
@@ -32,20 +32,21 @@ SLOTS = MAX_MATCHES + END + 2  # Runs are never refused.
 class Tokens(NamedTuple):
     """A count or a cost for each literal, each length of a match and each distance."""
 
-    literals: Rank1[Singles]
-    lengths: Rank1[Singles]
-    distances: Rank1[Singles]
+    literals: Annotated[Singles, "literals", f"literals >= {END}"]
+    lengths: Annotated[Singles, f"{LONGEST + 1}"]
+    distances: Annotated[Singles, "distances", f"distances > {WINDOW}"]
 
 
 class Beam(NamedTuple):
     """Arrays with a slot for each match. The caller keeps count of those that are live."""
 
-    costs: Rank1[Singles]
-    carried: Rank2[Singles]
-    sources: Rank1[NDArray[uint32]]
-    lengths: Rank1[NDArray[uint32]]
-    distances: Rank1[NDArray[uint32]]
-    open_at: Rank1[NDArray[uint32]]  # For each distance, the place at which it is in the beam.
+    costs: Annotated[Singles, f"{SLOTS}"]
+    carried: Annotated[Singles, f"{SLOTS}, {LANES}"]
+    sources: Annotated[NDArray[uint32], f"{SLOTS}"]
+    lengths: Annotated[NDArray[uint32], f"{SLOTS}"]
+    distances: Annotated[NDArray[uint32], f"{SLOTS}"]
+    # For each distance, the place at which it is in the beam.
+    open_at: Annotated[NDArray[uint32], f"{RUNS + END}"]
 
 
 def new_beam() -> Beam:

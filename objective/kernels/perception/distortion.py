@@ -10,13 +10,13 @@ Here v is a pixel's error times its gain. An exponential decay is a running sum,
 add to the cost of the next is one vector, the *carried error*.
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy import float32, uint16, uint32, uint64
 from numpy.typing import NDArray
 
-from vividq.objective.arrays import Bytes, Labels, Packed, Rank1, Rank2, Rank3, ReadOnly, Singles
+from vividq.objective.arrays import Bytes, Labels, Packed, ReadOnly, Singles
 from vividq.objective.kernels.library import inner, kernel
 from vividq.objective.kernels.perception.xyb import Y_OFFSET, cone_light, xyb
 from vividq.objective.kernels.simd import Vector, if_less, load, splat, store
@@ -34,12 +34,12 @@ GOLDEN = 0x9E3779B97F4A7C15  # 2**64 over the golden ratio, for multiplicative h
 class Band(NamedTuple):
     """Some rows of a picture, as the distortion model sees them."""
 
-    colors: Rank1[Packed]  # Those of its pixels. A few may be listed twice.
-    points: Rank2[Lanes]  # Of each colour.
-    indices: Rank2[NDArray[uint32]]  # Each pixel's place among the colours.
-    gains: Rank3[Lanes]  # Of each pixel.
-    slack: Rank2[Singles]  # A factor on each pixel's error limit.
-    decays: Rank2[Singles]  # Of each lane, across and then down.
+    colors: Annotated[Packed, "colors"]  # Those of its pixels. A few may be listed twice.
+    points: Annotated[Lanes, f"colors, {LANES}"]  # Of each colour.
+    indices: Annotated[NDArray[uint32], "height, width"]  # Each pixel's place among the colours.
+    gains: Annotated[Lanes, f"height, width, {LANES}"]  # Of each pixel.
+    slack: Annotated[Singles, "height, width"]  # A factor on each pixel's error limit.
+    decays: Annotated[Singles, f"2, {LANES}"]  # Of each lane, across and then down.
 
 
 @inner
@@ -49,7 +49,9 @@ def hashed(key: uint64, bits: int) -> uint64:
 
 
 @kernel
-def index_colors(pixels: ReadOnly[Rank2[Packed]]) -> tuple[Rank1[Packed], Rank2[NDArray[uint32]]]:
+def index_colors(
+    pixels: ReadOnly[Annotated[Packed, "height, width", "height > 0 and width > 0"]],
+) -> tuple[Annotated[Packed, "colors"], Annotated[NDArray[uint32], "height, width"]]:
     """List the colours, and give each pixel's place in the list. One that left the cache is listed again."""
     colors, indices = np.empty(pixels.size + 1, uint32), np.empty(pixels.shape, uint32)
     cache, count = np.zeros(1 << CACHE_BITS, uint32), 1
@@ -65,7 +67,7 @@ def index_colors(pixels: ReadOnly[Rank2[Packed]]) -> tuple[Rank1[Packed], Rank2[
 
 
 @kernel
-def points_of(colors: ReadOnly[Rank1[Packed]]) -> Rank2[Lanes]:
+def points_of(colors: ReadOnly[Annotated[Packed, "colors"]]) -> Annotated[Lanes, f"colors, {LANES}"]:
     """Return each colour's point. X and B are halfway between their values over black and over white."""
     points = np.empty((len(colors), LANES), uint16)
     for n, color in enumerate(colors):
@@ -79,7 +81,9 @@ def points_of(colors: ReadOnly[Rank1[Packed]]) -> Rank2[Lanes]:
 
 
 @kernel
-def block_statistics(points: Rank2[Lanes], indices: Rank2[NDArray[uint32]]) -> Rank3[Singles]:
+def block_statistics(
+    points: Annotated[Lanes, f"colors, {LANES}"], indices: Annotated[NDArray[uint32], "height, width"]
+) -> Annotated[Singles, "2, down, across"]:
     """Return the means of blocks of 2×2: of Y, and of its squared difference from its four neighbours."""
     height, width = indices.shape
     luma, blocks = (
@@ -105,7 +109,9 @@ def block_statistics(points: Rank2[Lanes], indices: Rank2[NDArray[uint32]]) -> R
 
 
 @kernel
-def count_repeats(pixels: ReadOnly[Rank2[Packed]], window: int) -> Rank1[Bytes]:
+def count_repeats(
+    pixels: ReadOnly[Annotated[Packed, "height, width"]], window: int
+) -> Annotated[Bytes, "height * width"]:
     """Count how often each pixel recurs later with the same neighbours, within `window` of the last time."""
     height, width = pixels.shape
     repeats = np.zeros(height * width, np.uint8)
@@ -130,12 +136,16 @@ def count_repeats(pixels: ReadOnly[Rank2[Packed]], window: int) -> Rank1[Bytes]:
 
 @kernel
 def pixel_gains(
-    points: Rank2[Lanes],
-    indices: Rank2[NDArray[uint32]],
-    blocks: Rank3[Singles],
-    lanes: Rank2[Singles],
-    scales: Rank2[Singles],
-) -> tuple[Rank3[Lanes], Rank2[Singles], Rank1[Singles]]:
+    points: Annotated[Lanes, f"colors, {LANES}"],
+    indices: Annotated[NDArray[uint32], "height, width"],
+    blocks: Annotated[Singles, "4, (height + 1) // 2, (width + 1) // 2"],
+    lanes: Annotated[Singles, f"3, {LANES}"],
+    scales: Annotated[Singles, "height, width"],
+) -> tuple[
+    Annotated[Lanes, f"height, width, {LANES}"],
+    Annotated[Singles, "height, width"],
+    Annotated[Singles, "colors"],
+]:
     """Return each pixel's gains and slack, and how much each colour matters.
 
     `blocks` has four maps for blocks of 2×2: fine sensitivity; coarse sensitivity; the latter over the local
@@ -160,7 +170,7 @@ def pixel_gains(
 
 
 @kernel
-def blurred(plane: Rank2[Singles]) -> Rank2[Singles]:
+def blurred(plane: Annotated[Singles, "height, width", "width > 0"]) -> Annotated[Singles, "height, width"]:
     """Blur with a binomial filter of seven taps. Edges are repeated."""
     height, width = plane.shape
     result, line = np.empty_like(plane), np.empty(width + 6, float32)
@@ -185,7 +195,9 @@ def _binomial(third: float32, second: float32, first: float32, middle: float32) 
 
 
 @kernel
-def entry_sums(band: Band, labels: Rank2[Labels], entries: Rank2[Singles]) -> Rank3[Singles]:
+def entry_sums(
+    band: Band, labels: Annotated[Labels, "height, width"], entries: Annotated[Singles, f"size, {LANES}"]
+) -> Annotated[Singles, f"size, 4, {LANES}"]:
     """Return four vectors for each entry, from which it is refitted.
 
     They are half the distortion's gradient, the summed squares of the gains, and its pixels' least and

@@ -4,13 +4,13 @@ The history holds each label once, for runs to read, and then the rows. As in a 
 from the next, so distances in the history are those in the file.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from numpy import uint64
 from numpy.typing import NDArray
 
-from vividq.objective.arrays import Bytes, Integers, Labels, Rank1, Rank2, Rank3
+from vividq.objective.arrays import Bytes, Integers, Labels
 from vividq.objective.kernels.library import inner
 from vividq.objective.kernels.perception.distortion import hashed
 
@@ -29,13 +29,15 @@ CODE, BEGUN, FREE_CODE, OLDEST = range(4)
 class MatchFinder(NamedTuple):
     """Labels, and the places where strings of them occur."""
 
-    history: Rank1[Labels]
-    places: Rank3[NDArray[np.uint32]]  # Tables × buckets × ways. Each bucket is a ring.
-    heads: Rank2[Bytes]
-    reaches: Rank1[Labels]  # For LZW, the length of the string that starts at each place.
-    strings: Rank1[Labels]  # For each code and label, the code of the two together,
-    keys: Rank1[Integers]  # which holds only if this leads back.
-    state: Rank1[Integers]  # The open string's code and place, the next free code, the oldest place to copy.
+    history: Annotated[Labels, f"{HISTORY_START} + height * (width + 1) + {PADDING}"]
+    # Each bucket is a ring.
+    places: Annotated[NDArray[np.uint32], f"{TABLES}, {1 << HASH_BITS}, ways", "ways > 0"]
+    heads: Annotated[Bytes, f"{TABLES}, {1 << HASH_BITS}"]
+    reaches: Annotated[Labels, "reaches"]  # For LZW, the length of the string that starts at each place.
+    strings: Annotated[Labels, "strings"]  # For each code and label, the code of the two together,
+    keys: Annotated[Integers, f"{CODES}"]  # which holds only if this leads back.
+    # The open string's code and place, the next free code, the oldest place to copy.
+    state: Annotated[Integers, "4"]
 
 
 def new_match_finder(height: int, width: int, ways: int, lzw: bool) -> MatchFinder:

@@ -1,14 +1,18 @@
 """How the pixels of an animation change from frame to frame."""
 
+from typing import Annotated
+
 import numpy as np
 from numpy import float32
 
-from vividq.objective.arrays import Bytes, Packed, Rank2, ReadOnly, Singles
+from vividq.objective.arrays import Bytes, Packed, ReadOnly, Singles
 from vividq.objective.kernels.library import kernel
 
 
 @kernel
-def changes(first: ReadOnly[Rank2[Packed]], second: ReadOnly[Rank2[Packed]]) -> Rank2[Bytes]:
+def changes(
+    first: ReadOnly[Annotated[Packed, "height, width"]], second: ReadOnly[Annotated[Packed, "height, width"]]
+) -> Annotated[Bytes, "height, width"]:
     """Return the most levels by which any channel of each pixel differs."""
     levels = np.empty(first.shape, np.uint8)
     for y in range(first.shape[0]):
@@ -23,7 +27,10 @@ def changes(first: ReadOnly[Rank2[Packed]], second: ReadOnly[Rank2[Packed]]) -> 
 
 @kernel
 def add_frame_shown(
-    levels: Rank2[Bytes], tolerance: float32, chances: Rank2[Singles], shown: Rank2[Singles]
+    levels: Annotated[Bytes, "height, width"],
+    tolerance: float32,
+    chances: Annotated[Singles, "height, width"],
+    shown: Annotated[Singles, "height, width"],
 ) -> None:
     """Lower each pixel's chance of being held by one more frame's change, and add it to `shown`."""
     for y in range(levels.shape[0]):

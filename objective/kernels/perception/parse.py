@@ -5,12 +5,12 @@ matches advances one pixel at a time. At every pixel the best way to end there, 
 match, is where new matches start. The encoder later finds these matches again, or better ones.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from numpy import float32, uint64
 
-from vividq.objective.arrays import Flags, Labels, Rank1, Rank2, Singles
+from vividq.objective.arrays import Flags, Labels, Singles
 from vividq.objective.kernels.deflate_limits import LONGEST, SHORTEST
 from vividq.objective.kernels.library import inner, kernel
 from vividq.objective.kernels.perception.beam import (
@@ -74,7 +74,11 @@ class MatchDepth(NamedTuple):
 
 
 @kernel
-def nearest_entries(points: Rank2[Lanes], planes: Rank2[Singles], scales: Rank1[Singles]) -> Rank1[Labels]:
+def nearest_entries(
+    points: Annotated[Lanes, f"count, {LANES}"],
+    planes: Annotated[Singles, f"{CHANNELS + 2}, columns", "columns % 16 == 0"],
+    scales: Annotated[Singles, f"{CHANNELS}"],
+) -> Annotated[Labels, "count"]:
     """Return the entry nearest to each point, after its channels are multiplied by `scales`.
 
     `planes` has the entries' scaled channels, and then their costs for translucent and for opaque points.
@@ -95,17 +99,17 @@ def nearest_entries(points: Rank2[Lanes], planes: Rank2[Singles], scales: Rank1[
 @kernel
 def parse_band(
     band: Band,
-    nearest: Rank1[Labels],
-    flat: Rank1[Flags],
-    previous: Rank2[Labels],
-    held: Rank2[Flags],
+    nearest: Annotated[Labels, "colors"],
+    flat: Annotated[Flags, "colors"],
+    previous: Annotated[Labels, "previous_rows, width", "previous_rows == 1 or previous_rows == height"],
+    held: Annotated[Flags, "held_rows, width", "held_rows == 1 or held_rows == height"],
     palette: PaletteTables,
     costs: Tokens,
     depth: MatchDepth,
     finder: MatchFinder,
     beam: Beam,
     counts: Tokens,
-) -> tuple[Rank2[Labels], float]:
+) -> tuple[Annotated[Labels, "height, width"], float]:
     """Return the labels and their cost, and add their tokens to `counts`.
 
     `nearest` has an entry for each of the band's colours, which the `flat` ones must take. `held` pixels must

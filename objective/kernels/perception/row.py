@@ -1,12 +1,12 @@
 """One row of a band: the error that reaches it from above, and the best literal for each of its pixels."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from numpy import float32, uint64
 from numpy.typing import NDArray
 
-from vividq.objective.arrays import Bytes, Integers, Labels, Rank2, Rank3, Singles
+from vividq.objective.arrays import Bytes, Integers, Labels, Singles
 from vividq.objective.kernels.library import inner
 from vividq.objective.kernels.perception.distortion import CHANNELS, LANES, Band, Lanes
 from vividq.objective.kernels.perception.match_finder import END, HOLD
@@ -22,12 +22,13 @@ class PaletteTables(NamedTuple):
     Points, literal costs and limits have two versions: 0 for translucent pixels, 1 for opaque.
     """
 
-    points: Rank3[Singles]  # 2 × labels × `LANES`. Those that may not be taken are far off.
-    neighbors: Rank2[Bytes]  # Each entry's nearest, itself first.
-    planes: Rank3[
-        Singles
-    ]  # Entries × 6 × neighbours: their four channels, and twice their costs as literals.
-    limits: Rank2[Singles]  # 2 × `LANES`: the greatest errors, unless the nearest entry's are greater.
+    # Those that may not be taken are far off.
+    points: Annotated[Singles, f"2, labels, {LANES}", f"labels > {END}"]
+    # Each entry's nearest, itself first.
+    neighbors: Annotated[Bytes, "entries, neighbors", "neighbors % 8 == 0"]
+    # The neighbours' four channels, and twice their costs as literals.
+    planes: Annotated[Singles, "entries, 6, neighbors"]
+    limits: Annotated[Singles, f"2, {LANES}"]  # The greatest errors, unless the nearest entry's are greater.
 
 
 class Row(NamedTuple):

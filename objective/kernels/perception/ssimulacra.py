@@ -1,9 +1,11 @@
 """The passes of SSIMULACRA 2: the planes of each scale, their blur, and the norms of the error maps."""
 
+from typing import Annotated
+
 import numpy as np
 from numpy import float32
 
-from vividq.objective.arrays import Floats, Integers, Packed, Rank2, Rank3, ReadOnly, Singles
+from vividq.objective.arrays import Floats, Integers, Packed, ReadOnly, Singles
 from vividq.objective.kernels.library import inner, kernel
 from vividq.objective.kernels.perception.xyb import cone_light, xyb
 from vividq.objective.kernels.simd import (
@@ -28,8 +30,10 @@ NEGLIGIBLE = float32(1e-8)  # The fourth power of a smaller error would be denor
 
 @kernel
 def finest_scale(
-    pixels: ReadOnly[Rank2[Packed]], backdrop: float32, with_chroma: bool
-) -> tuple[Rank3[Singles], Rank3[Singles]]:
+    pixels: ReadOnly[Annotated[Packed, "height, width", "height > 0 and width > 0"]],
+    backdrop: float32,
+    with_chroma: bool,
+) -> tuple[Annotated[Singles, "planes, height, width"], Annotated[Singles, "3, down, across"]]:
     """Return the planes X, Y and B of pixels, or only Y, and the cones' light at half the size."""
     height, width = pixels.shape
     planes = np.empty((3 if with_chroma else 1, height, width), float32)
@@ -53,7 +57,9 @@ def finest_scale(
 
 
 @kernel
-def next_scale(light: Rank3[Singles]) -> tuple[Rank3[Singles], Rank3[Singles]]:
+def next_scale(
+    light: Annotated[Singles, "3, height, width", "width > 0"],
+) -> tuple[Annotated[Singles, "3, height, width"], Annotated[Singles, "3, down, across"]]:
     """Return the planes X, Y and B of the cones' light, and that light at half the size."""
     _, height, width = light.shape
     planes, half = np.empty_like(light), np.empty((3, (height + 1) // 2, (width + 1) // 2), float32)
@@ -85,7 +91,11 @@ def _halve_rows(upper: Singles, lower: Singles, half: Singles) -> None:
 
 
 @kernel
-def error_norms(a: Rank2[Singles], b: Rank2[Singles], weights: Rank2[Singles]) -> Rank2[Floats]:
+def error_norms(
+    a: Annotated[Singles, "height, width", "height > 0"],
+    b: Annotated[Singles, "height, width"],
+    weights: Annotated[Singles, "rows, width", "rows == 1 or rows == height"],
+) -> Annotated[Floats, "2, 3"]:
     """Sum the three error maps of plane `b` against `a`, and then their fourth powers.
 
     The maps are 1 - SSIM, added edges and lost edges. `weights` has a row for each of `a`, or one for all.

@@ -11,28 +11,37 @@ import pytest
 
 from tests import reference
 from vividq.objective.kernels import library
+from vividq.objective.kernels.compiler.platforms import host
+from vividq.objective.kernels.perception.motion import changes
 from vividq.objective.kernels.pixels import paint_pixels
 from vividq.objective.kernels.tiles import TILE, Tiles, load_level
 
 TOY = """
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 import numpy as np
-from vividq.objective.arrays import Floats, Rank1, Rank2, Singles
+from vividq.objective.arrays import Floats, Singles
 from vividq.objective.kernels.library import kernel
 from vividq.objective.kernels.step import STEP
+from vividq.objective.kernels.simd import load, sum_of_lanes
 
 class Pair(NamedTuple):
-    filled: Rank2[Singles]
-    view: Rank1[Floats]
+    filled: Annotated[Singles, "rows, 1000"]
+    view: Annotated[Floats, "count - 1"]
     scalars: tuple[np.float32, bool, int]
 
 @kernel
-def fill(rows: int, values: Rank1[Floats], scalars: tuple[np.float32, bool]) -> Pair:
+def fill(
+    rows: Annotated[int, "0 < rows"], values: Annotated[Floats, "count"], scalars: tuple[np.float32, bool]
+) -> Pair:
     filled = np.zeros((rows, 1000), np.float32)
     for row in range(rows):
         for column in range(1000):
             filled[row, column] = STEP
     return Pair(filled, values[1:], (scalars[0], not scalars[1], -rows))
+
+@kernel
+def read(values: Annotated[Singles, "count"], at: int, as_vector: bool) -> np.float32:
+    return sum_of_lanes(load(values, (at,), 4)) if as_vector else values[at]
 """
 PRELUDE = """
 import sys, numpy as np
@@ -45,18 +54,24 @@ def fill(rows=2):
 
 @pytest.fixture(scope="module")
 def checkout(tmp_path_factory):
+    pytest.importorskip("numba", reason="These tests compile.")
     root = tmp_path_factory.mktemp("checkout")
-    shutil.copytree(reference.ROOT / "objective", root / "vividq/objective")
+    shutil.copytree(library.FOLDER.parent, root / "vividq/objective")
     (root / "vividq/__init__.py").touch()
     (root / "vividq/objective/kernels/toy.py").write_text(TOY)
     (root / "vividq/objective/kernels/step.py").write_text("STEP = 1")
     return root
 
 
-def start(checkout, program):
+def start(checkout, program, **variables):
     command = [sys.executable, "-c", PRELUDE + textwrap.dedent(program)]
     return subprocess.Popen(
-        command, cwd=checkout, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        command,
+        cwd=checkout,
+        env=os.environ | {"VIVIDQ_BOUNDS_CHECK": ""} | variables,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
     )
 
 
@@ -66,7 +81,8 @@ def words(process):
 
 def test_an_edit_to_an_imported_file_is_compiled_once_and_for_every_process(checkout):
     program = "print(fill().filled.max(), 'numba' in sys.modules)"
-    compiled, step = (checkout / "vividq/objective/kernels" / name for name in ("compiled", "step.py"))
+    kernels = checkout / "vividq/objective/kernels"
+    compiled, step = kernels / "compiled" / host(), kernels / "step.py"
     assert words(start(checkout, program))[-2:] == ["1.0", "False"]
     assert words(start(checkout, program)) == ["1.0", "False"]
     others = {path: path.stat().st_mtime_ns for path in compiled.glob("[!t]*.*")}
@@ -80,6 +96,32 @@ def test_an_edit_to_an_imported_file_is_compiled_once_and_for_every_process(chec
     assert {path: path.stat().st_mtime_ns for path in compiled.glob("[!t]*.*")} == others
 
 
+def test_libraries_of_other_compilers_are_built_again(checkout):
+    words(start(checkout, "fill()"))
+    compiled = checkout / "vividq/objective/kernels/compiled" / host()
+    (built,) = compiled.glob("toy.*")
+    built.write_text("from an older Numba")
+    (compiled / "compilers.txt").write_text("numba 0.1")
+    assert words(start(checkout, "library._compile(['toy']); print(fill().filled.shape[0])")) == ["2"]
+
+
+def test_the_checked_build_refuses_an_index_out_of_bounds(checkout):
+    program = """
+        for arguments in [(7, False), (8, False), (-9, False), (4, True), (5, True), (-1, True)]:
+            try:
+                print(toy.read(np.ones(8, np.float32), *arguments))
+            except IndexError:
+                print("refused")
+    """
+    outputs = words(start(checkout, program, VIVIDQ_BOUNDS_CHECK="1"))
+    assert outputs == ["1.0", "refused", "refused", "4.0", "refused", "refused"]
+
+
+def test_a_condition_on_an_integer_is_checked(checkout):
+    assert "ValueError: fill.rows must have 0 < rows" in " ".join(words(start(checkout, "fill(0)")))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It has no module `resource`.")
 def test_results_come_back_whole_and_their_memory_is_freed(checkout):
     program = """
         import resource
@@ -134,6 +176,23 @@ def test_an_array_that_does_not_fit_never_reaches_machine_code(counts):
         paint_pixels(*arguments, counts, (0, 1, 2))
     assert not painted.any()
     assert paint_pixels(*arguments, np.zeros(2, np.int64), (0, 1, 2)) == 3
+
+
+@pytest.mark.parametrize(
+    ("place", "name", "shape"), [(0, "values", 5), (1, "counts", (3, 3)), (3, "painted", 3), (4, "counts", 1)]
+)
+def test_an_array_of_the_wrong_shape_never_reaches_machine_code(place, name, shape):
+    kinds = [(6, np.uint8), ((2, 3), np.uint8), (2, np.uint16), (6, np.uint8), (2, np.int64)]
+    arguments = [np.ones(*kind) for kind in kinds]
+    assert paint_pixels(*arguments, (0, 1, 2)) == 0
+    arguments[place] = np.ones(shape, kinds[place][1])
+    with pytest.raises(ValueError, match=rf"paint_pixels\.{name} must have shape"):
+        paint_pixels(*arguments, (0, 1, 2))
+
+
+def test_dimensions_of_one_name_must_agree():
+    with pytest.raises(ValueError, match=r"changes\.second must have shape \(height, width\)"):
+        changes(np.zeros((4, 4), np.uint32), np.zeros((3, 4), np.uint32))
 
 
 def test_tuples_are_checked_member_by_member():

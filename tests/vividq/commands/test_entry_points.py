@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from vividq.objective.kernels import library
+from vividq.objective.kernels.compiler.platforms import PLATFORMS, host
 
 ROOT = Path(__file__).parents[3]
 TOP = ("vividq", "objective", "heuristics", "io_utils")
@@ -68,7 +69,7 @@ def test_a_wheel_holds_only_vividq_and_solves_the_samples_outside_the_checkout(t
     # Our libraries spare the wait. The sdist must have none, and these serve only if it has the same source.
     output_of(sys.executable, ROOT / "objective/kernels/compiler", cwd=tmp_path)
     libraries = shutil.copytree(library.COMPILED, unpacked / "objective/kernels/compiled")
-    compiled = {path.name for path in libraries.glob(f"*{library.SUFFIX}")}
+    compiled = {path.name for path in (libraries / host()).iterdir()}
     output_of(*build, "--wheel", unpacked, cwd=tmp_path)
     shutil.rmtree(source)
 
@@ -79,7 +80,7 @@ def test_a_wheel_holds_only_vividq_and_solves_the_samples_outside_the_checkout(t
     assert {name.partition("/")[0] for name in names} == {"vividq"}
     assert {name.removeprefix("vividq/") for name in names if name.endswith(".py")} == modules
     assert {Path(name).name for name in names if "/compiled/" in name} == compiled
-    assert "-abi3-" in wheel.name
+    assert wheel.name.endswith(f"-cp311-abi3-{PLATFORMS[host()].tag}.whl")
     pip = (sys.executable, "-m", "pip", "--python", environment)
     output_of(*pip, "install", "--no-deps", "--no-index", wheel, cwd=tmp_path)
     (site_packages,) = environment.glob("lib/*/site-packages")
@@ -88,7 +89,7 @@ def test_a_wheel_holds_only_vividq_and_solves_the_samples_outside_the_checkout(t
     for compiler in ("llvmlite", "numba", "ziglang"):
         (site_packages / f"{compiler}.py").write_text("raise SystemExit('a compiler was imported')")
     output_of(environment / "bin/vividq", "solve", "--effort", "fast", cwd=tmp_path)
-    assert {path.name for path in site_packages.glob("vividq/objective/kernels/compiled/*")} == compiled
+    assert {path.name for path in site_packages.glob("vividq/objective/kernels/compiled/*/*")} == compiled
     for name in TOP[1:]:
         (tmp_path / f"{name}.py").write_text("raise SystemExit('a user has a module of this name')")
     output_of(environment / "bin/python", "-c", "import vividq.commands", cwd=tmp_path)

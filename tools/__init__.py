@@ -1,0 +1,1 @@
+"""Programs for those who release vividq. They are no part of the package."""
