@@ -36,7 +36,7 @@ def without_annotations(node: ast.stmt, text: str) -> str:
     if isinstance(node, ast.AnnAssign) and not node.col_offset:
         return text.replace(f": {ast.unparse(node.annotation)}", "", 1)
     if not isinstance(node, ast.FunctionDef):
-        return re.sub(r": (Rank\d\[\w+\]|Floats\b)", ": np.ndarray", text)
+        return re.sub(r": (Annotated\[[^]]*\]|Floats\b)", ": np.ndarray", text)
     for argument in node.args.args:
         argument.annotation = None
     text = re.sub(r"(?s)def .*? -> .*?:\n", f"def {node.name}({ast.unparse(node.args)}):\n", text, count=1)
