@@ -8,7 +8,7 @@ GRADER := $(if $(findstring 3.11.,$(shell $(PYTHON) --version)),.venv-grader)
 # Packages are installed without bytecode, which is quicker only if their first import may write it.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test bench kernels wheel
+.PHONY: run test test-newest test-emulated bench kernels wheel wheels
 
 # make run ARGS="--images valid_data --time-limit 30"
 run: .venv/has-run
@@ -21,6 +21,16 @@ test: .venv/has-test $(GRADER) kernels
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
+# Builds the source archive on the newest Python, with the newest dependencies, and solves the contest.
+test-newest: .venv/has-test
+	tools/newest_python.sh
+
+# Runs tests against the Windows wheel under Wine, and the aarch64 wheel under QEMU.
+test-emulated: .venv/has-wheels
+	$(BIN)/python tools/wheels.py win32-AMD64 linux-aarch64
+	tools/emulated.sh windows $(ARGS)
+	tools/emulated.sh arm $(ARGS)
+
 # The first run is saved, and later ones fail if they are much slower. Delete .benchmarks to start anew.
 bench: .venv/has-bench $(GRADER) kernels
 	$(BIN)/pytest tests/benchmarks $(if $(SAVED_RUN),$(COMPARE),--benchmark-save=saved) $(ARGS)
@@ -32,10 +42,15 @@ kernels: .venv/has-run
 wheel: | $(BIN)/pip
 	$(BIN)/pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir dist .
 
+# make wheels ARGS="--url <where the files will be published>"
+wheels: .venv/has-wheels
+	$(BIN)/python tools/wheels.py $(ARGS)
+
 # Without build isolation, the compiler is installed only once.
 .venv/has-run: EXTRAS := [kernels]
 .venv/has-test: EXTRAS := [dev]
 .venv/has-bench: EXTRAS := [dev,bench]
+.venv/has-wheels: EXTRAS := [wheels]
 .venv/has-%: setup.cfg setup.py pyproject.toml | $(BIN)/pip
 	$(PIP_INSTALL) "setuptools>=70.1"
 	$(PIP_INSTALL) --no-build-isolation --editable ".$(EXTRAS)"
