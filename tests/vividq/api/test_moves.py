@@ -107,7 +107,10 @@ def test_a_small_picture_gets_a_shorter_search():
 
 def test_a_users_move_runs_on_the_gpu_back_end(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", EmulatedCupy(threads=1))
-    result = solve(moves={jump: 1}, backend="cupy")
+    # Rounding sends the two searches different ways, so they get the effort to reach the same optimum.
+    result, cpu = (solve(moves={jump: 1}, effort="normal", backend=backend) for backend in ("cupy", "numba"))
+    assert result.statistics.moves["jump"].accepted > 0
+    assert result.score.total == pytest.approx(cpu.score.total, abs=0.25)
     assert result.backend == "cupy"
     assert result.statistics.moves["jump"].tried >= 5 * 17  # A round may give one place to `combine`.
     assert result.score.total == pytest.approx(reference.score(PICTURE, result.image))
