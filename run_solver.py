@@ -2,7 +2,12 @@
 
 import sys
 
-from vividq.__main__ import main
-
 if __name__ == "__main__":
-    sys.exit(main("solve"))
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit(f"vividq needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
+    from vividq.__main__ import main
+
+    try:
+        sys.exit(main("solve"))
+    except ModuleNotFoundError as error:
+        sys.exit(f"This Python lacks {error.name}; install vividq first, with pip install . in this folder.")

@@ -71,7 +71,7 @@ def find_pictures(
         If a path is missing or unreadable, or a folder holds no picture.
     """
     found: dict[Path, Source] = {}
-    for path in paths:
+    for path in (Path(name) for typed in paths for name in with_wildcards_expanded(str(typed))):
         try:
             for source in _sources(path, recursive, os.path.realpath(out) if out else None, exclude):
                 found.setdefault(source.path.parent.resolve() / source.path.name, source)
@@ -80,6 +80,18 @@ def find_pictures(
         except OSError as error:
             raise FileError(f"Cannot read {error.filename or path}: {reason(error)}.") from error
     return list(found.values())
+
+
+def with_wildcards_expanded(name: str) -> list[str]:
+    """Return the files that ``*`` and ``?`` stand for on Windows, whose shells leave that to the program.
+
+    No file's name has those there, but it may have brackets. A name that matches nothing stays.
+    """
+    if sys.platform != "win32" or not re.search("[*?]", name):
+        return [name]
+    from glob import glob
+
+    return sorted(glob(name.replace("[", "[[]")), key=natural_order) or [name]  # noqa: PTH207
 
 
 def is_lfs_pointer(content: bytes) -> bool:

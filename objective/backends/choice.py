@@ -2,6 +2,7 @@
 
 import logging
 import os
+from functools import cache
 
 from vividq.objective.backends.numba_backend import NumbaBackend
 from vividq.objective.backends.numpy_backend import NumpyBackend
@@ -25,15 +26,21 @@ def open_backend(name: str, threads: int | None = None, dims: int = 3) -> Backen
     ``"auto"`` stays on the CPU, as no card has yet been measured to beat it on a whole solve. It is NumPy
     where the source has been edited and nothing can compile it.
     """
-    if name == "auto" and not library.can_load(*_KERNELS):
-        logging.getLogger(__name__).warning("%s Until then, the slower NumPy back end runs.", library.STALE)
-        name = "numpy"
+    name = _automatic() if name == "auto" else name
     host = NumpyBackend() if name == "numpy" else _open_numba(threads)
     if name != "cupy":
         return host
     from vividq.objective.backends.cuda.backend import CupyBackend
 
     return CupyBackend(host, dims)
+
+
+@cache
+def _automatic() -> str:
+    if library.can_load(*_KERNELS):
+        return "numba"
+    logging.getLogger(__name__).warning("%s Until then, the slower NumPy back end runs.", library.STALE)
+    return "numpy"
 
 
 def _open_numba(threads: int | None) -> Backend:

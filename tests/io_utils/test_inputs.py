@@ -31,3 +31,13 @@ def test_named_files_keep_their_order_and_count_once(tmp_path, monkeypatch):
 def test_a_path_that_gives_nothing_is_an_error(tmp_path, name, complaint):
     with pytest.raises(FileError, match=complaint):
         find_pictures([tmp_path / name])
+
+
+def test_on_windows_wildcards_are_expanded_and_brackets_are_not(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("10 [a].png", "2 [a].png", "3 a.png", "4 [a].jpg"):
+        Path(name).touch()
+    monkeypatch.setattr("sys.platform", "win32")
+    assert [source.name for source in find_pictures([Path("* [a].png")])] == ["2 [a].png", "10 [a].png"]
+    with pytest.raises(FileError, match=r"no file or folder \*\.gif|Cannot read \*\.gif"):
+        find_pictures([Path("*.gif")])

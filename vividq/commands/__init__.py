@@ -1,5 +1,7 @@
 """The command line. Each command has a module, which is imported only when it runs."""
 
+import os
+import sys
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -49,12 +51,21 @@ def cli(context: click.Context) -> None:
         click.echo(context.get_help())
 
 
+def _typed(arguments: Sequence[str] | None) -> list[str]:
+    """Return the arguments. Left to read them on Windows, Click would turn ``--exclude *.png`` into files."""
+    typed = sys.argv[1:] if arguments is None else arguments
+    is_left_to_us = sys.platform == "win32"  # No shell expands a tilde there.
+    return [os.path.expanduser(w) if is_left_to_us and w[:2] in ("~/", "~\\") else w for w in typed]  # noqa: PTH111
+
+
 def run(command: click.Command, arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. An error is one sentence on standard error."""
     prepare_streams()
     try:
         with showing_logs():
-            status = command.main(arguments, standalone_mode=False, help_option_names=["-h", "--help"])
+            status = command.main(
+                _typed(arguments), standalone_mode=False, help_option_names=["-h", "--help"]
+            )
         return int(status or 0)
     except click.ClickException as error:
         say(f"Error: {error.format_message()}")

@@ -20,7 +20,7 @@ from vividq.heuristics.palette.efforts import Effort
 from vividq.io_utils.errors import FileError, reason
 from vividq.io_utils.files import InputFile, write_atomically, write_to_standard_output
 from vividq.io_utils.formats.catalog import format_in
-from vividq.io_utils.inputs import STREAM, Source, is_lfs_pointer
+from vividq.io_utils.inputs import STREAM, Source, is_lfs_pointer, with_wildcards_expanded
 from vividq.settings import Settings
 
 PNGQUANT_VERSION = "2.17.0"  # The one whose behaviour is followed. Clients read it from --version.
@@ -135,6 +135,7 @@ def _parsed(options: dict[str, str], names: list[str]) -> Request:
     has_colors = bool(re.fullmatch(r"[+-]?\d+", names[0]))
     files, colors = names[has_colors:] or ["-"], names[0] if has_colors and int(names[0]) else "256"
     speed = _number("--speed", options.get("speed", "4"), 1, 11)
+    files = [name for typed in files for name in with_wildcards_expanded(typed)]
     if "output" in options and ("ext" in options or len(files) > 1):
         raise ValueError("--output takes one input file, and does not go with --ext")
     return Request(

@@ -11,6 +11,7 @@ from PIL import Image
 
 from vividq.io_utils.formats.png.chunks import CHANNELS, Header
 from vividq.objective.arrays import Bytes
+from vividq.objective.kernels import library
 from vividq.objective.kernels.png_filters import BY_ENTROPY, BY_PAIRS, NONE, PAETH, SUB, filter_rows
 
 Samples = NDArray[np.uint8 | np.uint16]  # H×W×channels, as the file has them. 16 bits are big-endian.
@@ -71,6 +72,8 @@ def deflated(rows: Bytes, step: int, quick: bool = False, plain: bool = False) -
 
     `plain` rows are known to pack best unfiltered, so no filter is tried.
     """
+    if not library.can_load("png_filters", "run_parse"):  # A clone that differs from the installed vividq.
+        return bytes(deflate.zlib_compress(np.pad(rows, [(0, 0), (1, 0)]).tobytes(), QUICK))
     sizes = {NONE: 1} if plain else _trial(rows, step, SMALL_TRIAL_BYTES)
     is_conclusive = all(size > UNFILTERED_MARGIN * sizes[NONE] for way, size in sizes.items() if way != NONE)
     if not (quick or is_conclusive) and rows.size > SMALL_TRIAL_BYTES:

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from tests import reference
 from vividq.objective.kernels import library
 from vividq.objective.kernels.compiler.platforms import PLATFORMS, host
 
@@ -34,8 +36,10 @@ def test_help_loads_nothing_heavy(program):
 
 def clone(folder, links):
     """Copy the checkout. Where git cannot make a link, it leaves a file that holds the link's target."""
-    ignore = shutil.ignore_patterns(".*", "*.egg-info", "build", "*_data", "results", "*venv*", "__pycache__")
-    shutil.copytree(ROOT, folder, symlinks=True, ignore=ignore)
+    if not (ROOT / "objective").is_dir():
+        pytest.skip("The tests are running without the source.")
+    made = "*.egg-info", "build", "dist", "*_data", "results", "*venv*", "__pycache__", "node_modules"
+    shutil.copytree(ROOT, folder, symlinks=True, ignore=shutil.ignore_patterns(".*", *made))
     for link in [] if links else [path for path in (folder / "vividq").iterdir() if path.is_symlink()]:
         target = link.readlink()
         link.unlink()
@@ -50,6 +54,61 @@ def test_a_clone_without_links_runs_as_it_is(tmp_path):
     subprocess.run(arguments, cwd=tmp_path, env=os.environ | alone, check=True)
     images = json.loads((tmp_path / "results/report.json").read_text())["images"]
     assert [Path(image["input"]).parent for image in images] == [source / "data/samples"] * 3
+
+
+@pytest.fixture
+def solve_in_a_clone(tmp_path):
+    """Run run_solver.py in a clone that has no libraries, beside an installed vividq and no compiler."""
+    library.load("pixels", "relax", "tiles", "png_filters", "run_parse")
+    source, site = clone(tmp_path / "source", links=False), tmp_path / "site"
+    (site / "vividq/objective/kernels").mkdir(parents=True)
+    shutil.move(source / "objective/kernels/compiled", site / "vividq/objective/kernels")
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['numba'] = None")
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, [tmp_path, site]))}
+
+    def solve(edited, edit):
+        (source / edited).write_bytes(edit((source / edited).read_bytes()))
+        arguments = sys.executable, source / "run_solver.py", ROOT / "data/samples/lake.jpg", "--effort=fast"
+        run = subprocess.run(arguments, cwd=tmp_path, env=environment, capture_output=True, check=False)
+        assert run.returncode == 0, run.stderr
+        (entry,) = json.loads((tmp_path / "results/report.json").read_text())["images"]
+        assert reference.count_colors(reference.contest_pixels(tmp_path / "results/lake.png")) == 37
+        return entry["backend"], run.stderr.decode()
+
+    return solve
+
+
+def test_a_clone_uses_the_installed_libraries_whatever_its_line_endings(solve_in_a_clone):
+    backend, messages = solve_in_a_clone("objective/terms.py", lambda text: re.sub(rb"\r?\n", b"\r\n", text))
+    assert backend == "numba"
+    assert "changed" not in messages
+
+
+@pytest.mark.parametrize("edited", ["objective/terms.py", "objective/arrays.py"])
+def test_an_edited_clone_that_cannot_compile_solves_with_numpy_and_says_so(solve_in_a_clone, edited):
+    backend, messages = solve_in_a_clone(edited, lambda text: text + b"# Another cost.\n")
+    assert backend == "numpy"
+    assert messages.count("The kernels have changed") == 1
+
+
+@pytest.mark.parametrize(
+    ("pretence", "sentence"),
+    [
+        ("sys.platform = 'freebsd14'", "but not freebsd14"),
+        ("sys.maxsize = 2**31 - 1", "64-bit CPython"),
+        ("sys.version_info = (3, 10, 0)", "Python 3.11 or later"),
+    ],
+)
+@pytest.mark.skipif(
+    sys.platform == "win32" or not (ROOT / "setup.py").exists(), reason="It needs the source."
+)
+def test_a_python_that_cannot_work_gets_one_sentence_from_the_build(pretence, sentence):
+    program = f"import runpy, setuptools.command.build_py, sys; {pretence}; runpy.run_path('setup.py')"
+    run = subprocess.run(
+        [sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True, check=False
+    )
+    (line,) = run.stderr.splitlines()
+    assert sentence in line
 
 
 @pytest.mark.parametrize("links", [True, False])
