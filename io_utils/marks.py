@@ -1,5 +1,6 @@
 """The few bytes by which vividq knows its own files again. docs/replacing.md gives their layout."""
 
+import io
 import json
 import struct
 import zlib
@@ -11,7 +12,7 @@ from vividq.io_utils.formats.catalog import container_of
 from vividq.io_utils.formats.container import Container
 from vividq.io_utils.formats.png.chunks import Chunk, join_chunks, split_chunks
 from vividq.io_utils.pictures.clips import decode_clip
-from vividq.io_utils.pictures.indexed import distinct_colors
+from vividq.io_utils.pictures.indexed import Indexed, distinct_colors
 from vividq.io_utils.pictures.pixels import without_hidden_data
 from vividq.io_utils.report import digest
 from vividq.objective.arrays import Pixels
@@ -52,6 +53,19 @@ def marked(content: bytes, quality: float) -> tuple[bytes, int | None]:
     frames = decode_clip("the result", content, keep_profile=True).frames
     count = None if (colors := distinct_colors(frames)) is None else len(colors)
     return ShrinkMark(max(int(quality), 0), count or 0, pixels_checksum(frames)).added_to(content), count
+
+
+def marked_gif(file: io.BytesIO, picture: Indexed, quality: float) -> tuple[bytes, int | None]:
+    """Do as `marked` does for the new GIF of a compacted picture, without decoding it or copying it."""
+    from vividq.io_utils.formats.gif.container import comment_of
+
+    colors = distinct_colors([without_hidden_data(picture.palette[None])])
+    count = None if colors is None else len(colors)
+    shown = pixels_checksum(picture.palette.take(labels, axis=0) for labels in picture.frames)
+    mark = ShrinkMark(max(int(quality), 0), count or 0, shown, zlib.crc32(file.getvalue()))
+    file.seek(-1, io.SEEK_END)
+    file.write(comment_of(_SHRINK_LAYOUT.pack(_SHRINK_VERSION, *mark)) + b";")
+    return file.getvalue(), count
 
 
 def pixels_checksum(frames: Iterable[Pixels]) -> int:

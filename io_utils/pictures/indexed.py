@@ -38,6 +38,7 @@ class Indexed:
     metadata: Metadata = field(default_factory=Metadata)
     quick: bool = False  # Whether to compress it in a fraction of the time, and less tightly.
     local_tables: bool = False  # Whether no frame changes to more than 255 entries, so that a GIF holds it.
+    threads: int = 1  # For compressing a GIF's frames.
 
     @classmethod
     def of_pixels(cls, frames: Sequence[Pixels], colors: Colors | None = None) -> "Indexed":
@@ -67,6 +68,8 @@ class Indexed:
         used = np.zeros(len(self.palette), bool)
         for frame in self.frames:
             used[frame] = True
+            if used.all():
+                break
         entries = np.flatnonzero(used)
         _, firsts, groups = np.unique(
             pack_colors(self.palette[entries]), return_index=True, return_inverse=True
@@ -98,6 +101,8 @@ class Indexed:
 
     def _relabeled(self, palette: Colors, indices: NDArray[np.intp]) -> "Indexed":
         table = indices.astype(np.uint16)
+        if np.array_equal(table, np.arange(len(table))) and self.frames[0].dtype == table.dtype:
+            return replace(self, palette=palette)
         return replace(self, palette=palette, frames=stored(table.take(frame) for frame in self.frames))
 
     def in_srgb(self) -> "Indexed":

@@ -1,8 +1,9 @@
 """The work of ``quantize`` and ``remap`` on one input: decode it, call the library, encode."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain, islice, starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -70,12 +71,13 @@ class Conversion(NamedTuple):
         result = replace(result, stop_reason=getattr(palette, "stop_reason", result.stop_reason))
         return self._encoded(result, seconds, settings, task)
 
-    def clip(self, files: Sequence[File], **options: bool) -> Clip:
+    def clip(self, files: Iterable[File], **options: bool) -> Clip:
         """Decode one file, with the `options` of `decode_clip`, or join several as an animation."""
-        shaping = self.shaping
-        if len(files) == 1 or not shaping.fps:
-            return decode_clip(files[0][0], files[0][1], shaping, **options)
-        return joined_stills((NamedFile(*file) for file in files), shaping)
+        rest = iter(files)
+        first, *second = islice(rest, 2)
+        if not (second and self.shaping.fps):
+            return decode_clip(first[0], first[1], self.shaping, **options)
+        return joined_stills(starmap(NamedFile, chain([first], second, rest)), self.shaping)
 
     def mask_for(self, clip: Clip) -> Mask | None:
         """Return the mask, which has the size of the input, cropped and resized as the clip was."""

@@ -2,14 +2,18 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from time import perf_counter
 from typing import NamedTuple, TypeVar
 
+import numpy as np
+
 from vividq.io_utils.errors import FileError, reason
 from vividq.io_utils.inputs import Source
+from vividq.io_utils.pictures.frames import stored
 from vividq.io_utils.report import Entry
 from vividq.objective.backends.protocol import BackendError
 from vividq.settings import Settings, Watcher
@@ -29,6 +33,17 @@ class Job(NamedTuple):
     aliases: Sequence[str] = ()  # Its other names among the inputs, through links.
 
 
+class StoredFiles:
+    """The content of an animation's pictures. If it is long, that waits in a temporary file."""
+
+    def __init__(self, sources: Sequence[Source]) -> None:
+        self._names = [source.name for source in sources]
+        self._contents = stored(np.frombuffer(source.read(), np.uint8) for source in sources)
+
+    def __iter__(self) -> Iterator[File]:
+        return zip(self._names, (content.tobytes() for content in self._contents), strict=True)
+
+
 class Task(NamedTuple):
     """All that a worker needs, so that it reads and writes none of the user's files."""
 
@@ -36,16 +51,16 @@ class Task(NamedTuple):
     input: str
     output: str
     content: bytes
-    frames: Sequence[File] = ()
+    frames: Iterable[File] = ()
     existing: Sequence[bytes] = ()  # In a resumed run, the outputs so far; empty where one is missing.
     entry: Entry | None = None
     is_read_only: bool = False
     aliases: Sequence[str] = ()  # Those, and the name behind its links.
 
     @property
-    def files(self) -> list[File]:
+    def files(self) -> Iterator[File]:
         """Each input."""
-        return [(self.input, self.content), *self.frames]
+        return chain([(self.input, self.content)], self.frames)
 
 
 class Done(NamedTuple):

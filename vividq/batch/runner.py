@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 import vividq
 from vividq.batch.interrupts import caught_interrupt
-from vividq.batch.jobs import Done, Job, Outcome, Task, Work, attempt
+from vividq.batch.jobs import Done, Job, Outcome, StoredFiles, Task, Work, attempt
 from vividq.batch.planning import BatchOptions
 from vividq.heuristics.budget import Progress
 from vividq.io_utils.errors import FileError
@@ -126,7 +126,7 @@ class Batch:
             try:
                 self._check_is_free(job, job.outputs[0])
                 existing = [Source(at, at).read() if at.is_file() else b"" for at in job.outputs if resumed]
-                content, frames = job.source.read(), [(frame.name, frame.read()) for frame in job.frames]
+                content, frames = job.source.read(), StoredFiles(job.frames)
                 if (
                     self.mode != "check"
                     and (self.mode == "in place" or self.options.keep_time)

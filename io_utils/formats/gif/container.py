@@ -88,8 +88,7 @@ class GifFile:
 
     def with_mark(self, mark: bytes) -> bytes:
         """Return the file with this mark, or with none."""
-        text = MARK_NAME + mark.hex().encode()
-        comment = b"%b%c%b\0" % (_COMMENT, len(text), text) if mark else b""
+        comment = comment_of(mark) if mark else b""
         heading = b"GIF89a" + self._heading[6:]  # The older version has no comments.
         return b"".join([heading, *self._blocks, comment, b";"]) if self._is_whole else self._content
 
@@ -101,6 +100,12 @@ class GifFile:
         bits = max(int(indices.max()).bit_length(), 2)
         head[9] &= ~INTERLACED
         return min(bytes(block), b"%b%c%b\0" % (bytes(head), bits, lzw_blocks(indices, bits)), key=len)
+
+
+def comment_of(mark: bytes) -> bytes:
+    """Return the block that holds a mark. It is the last before the trailer."""
+    text = MARK_NAME + mark.hex().encode()
+    return b"%b%c%b\0" % (_COMMENT, len(text), text)
 
 
 def _is_mark(block: memoryview) -> bool:

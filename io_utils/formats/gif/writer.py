@@ -3,10 +3,13 @@
 Local colour tables are written only for an animation that has more than 256 colours.
 """
 
+import io
 import math
 import struct
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -22,6 +25,9 @@ _UNDO_SHARE = 0.7  # It is undone if that leaves at most this share of the pixel
 _MAX_REPEATS = 0xFFFF
 _GLOBAL_TABLE, _LOCAL_TABLE = 0xF0, 0x80  # The flags for a table of 8 bits a channel.
 
+Job = TypeVar("Job")
+Outcome = TypeVar("Outcome")
+
 
 class _Compressed(NamedTuple):
     """A subframe as a file holds it."""
@@ -33,19 +39,47 @@ class _Compressed(NamedTuple):
 
 def encode_gif(picture: Indexed) -> bytes:
     """Return a GIF whose global colour table is the palette, or its first 256 entries, in its order."""
-    timing, (height, width) = picture.timing or Timing([0], plays=1), picture.frames[0].shape
-    images: list[bytes] = []
-    table = picture.palette[:MAX_INDEXED_COLORS]
-    bits = _bits_for(len(table) - 1)
-    for (subframe, disposal), ticks in zip(_subframes(picture), timing.ticks(TICK), strict=True):
+    timing = picture.timing or Timing([0], plays=1)
+    bits = most_bits = _bits_for(min(len(picture.palette), MAX_INDEXED_COLORS) - 1)
+    file = io.BytesIO()  # It grows in place, so a long clip's bytes are in memory only once.
+    start = file.write(_heading(picture, bits) + _repeats(timing.plays))
+    frames = enumerate(zip(_subframes(picture), timing.ticks(TICK), strict=True))
+
+    def block_of(frame: tuple[int, tuple[tuple[Subframe, int], int]]) -> tuple[bytes, int]:
+        number, ((subframe, disposal), ticks) = frame
         # Many decoders erase to transparent, or allow it at all, only if a transparent index is named.
-        named = picture.transparent_index if not images or disposal == _ERASE else None
+        named = picture.transparent_index if not number or disposal == _ERASE else None
         image = _smallest_filling(picture, subframe, named)
         place = struct.pack("<c4H", b",", subframe.left, subframe.top, *subframe.labels.shape[::-1])
-        images.append(_control(image.transparent, disposal, ticks) + place + image.data)
-        bits = max(bits, image.global_bits)
+        return _control(image.transparent, disposal, ticks) + place + image.data, image.global_bits
+
+    for block, global_bits in _mapped(block_of, frames, picture.threads if picture.timing else 1):
+        file.write(block)
+        most_bits = max(most_bits, global_bits)
+    file.write(b";")
+    if most_bits > bits:  # A transparent index lies beyond the palette.
+        return _heading(picture, most_bits) + _repeats(timing.plays) + file.getbuffer()[start:]
+    return file.getvalue()
+
+
+def _mapped(function: Callable[[Job], Outcome], jobs: Iterator[Job], threads: int) -> Iterator[Outcome]:
+    """Do as `map` does, on threads, with only a few jobs in memory at once."""
+    if threads == 1:
+        yield from map(function, jobs)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(threads) as pool:
+        running = deque(pool.submit(function, job) for job in islice(jobs, threads))
+        while running:
+            running.extend(pool.submit(function, job) for job in islice(jobs, 1))
+            yield running.popleft().result()
+
+
+def _heading(picture: Indexed, bits: int) -> bytes:
+    height, width = picture.frames[0].shape
     screen = struct.pack("<2H2Bx", width, height, _GLOBAL_TABLE | bits - 1, picture.transparent_index or 0)
-    return b"".join([b"GIF89a", screen, _table(table, bits), _repeats(timing.plays), *images, b";"])
+    return b"GIF89a" + screen + _table(picture.palette[:MAX_INDEXED_COLORS], bits)
 
 
 def _subframes(picture: Indexed) -> Iterator[tuple[Subframe, int]]:

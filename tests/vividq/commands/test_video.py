@@ -1,9 +1,11 @@
 """Videos in, as a browser shows and plays them. PyAV's encoders make the inputs."""
 
+import io
 import json
 import subprocess
 import sys
 import tracemalloc
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
@@ -16,6 +18,7 @@ from hypothesis import strategies as st
 import vividq
 from tests import videos
 from tests.files import PHOTO, frames_in, saved
+from vividq.io_utils import marks
 from vividq.io_utils.formats.catalog import FORMATS
 from vividq.io_utils.pictures import frames as frame_stores
 from vividq.io_utils.pictures.frames import Timing, resampled
@@ -218,3 +221,23 @@ vividq.load_clip({write("a.mkv", codec="ffv1")!r}, width=40)
 assert os.listdir("/proc/self/task") == before
 """
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("alpha", [None, 0])
+def test_a_gifs_mark_is_what_decoding_it_would_give(alpha):
+    frames = np.array(PAN[:4]) if alpha is None else np.insert(PAN[:4], 3, 255, axis=3)
+    frames[1:3, :9, :, 3:] = 0
+    shrunk = vividq.shrink(vividq.animation(frames, 10), format="gif", quality=50, threads=2)
+    assert marks.marked(shrunk.data, 50) == (shrunk.data, shrunk.colors)
+
+
+def test_a_long_gif_is_in_memory_only_once():
+    rng = np.random.default_rng(0)
+    labels = list(rng.integers(200, size=(400, 64, 128), dtype=np.uint16))
+    picture = Indexed(rng.integers(256, size=(200, 3), dtype=np.uint8), labels, Timing([50] * 400, 0))
+    plain = FORMATS["gif"].encode(picture)
+    tracemalloc.start()
+    content, _ = marks.marked_gif(io.BytesIO(FORMATS["gif"].encode(replace(picture, threads=2))), picture, 80)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (content.startswith(plain[:-1]), peak < 1.7 * len(content)) == (True, True)

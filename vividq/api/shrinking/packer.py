@@ -1,5 +1,6 @@
 """The files that the input of `shrink` may become: an exact one, or one of a palette and labels."""
 
+import io
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +16,7 @@ from vividq.io_utils.formats.catalog import FORMATS, container_of
 from vividq.io_utils.formats.container import Keep
 from vividq.io_utils.formats.png.scanlines import estimated_size
 from vividq.io_utils.formats.png.writer import png_of
-from vividq.io_utils.marks import ShrinkMark, marked
+from vividq.io_utils.marks import ShrinkMark, marked, marked_gif
 from vividq.io_utils.pictures.indexed import Indexed, distinct_colors
 from vividq.objective.arrays import Colors, Labels
 from vividq.objective.perception import tuning
@@ -29,6 +30,7 @@ class Packer:
 
     original: Original
     quick: bool  # Whether to compress in a fraction of the time, and less tightly.
+    threads: int = 1
 
     @property
     def can_keep_pixels(self) -> bool:
@@ -79,17 +81,16 @@ class Packer:
                 return None
         return data if len(data := self.exact()) <= size else None
 
-    def encoded(self, palette: Colors, labels: Sequence[Labels]) -> bytes:
-        """Return the file of a palette and each frame's labels, without a mark."""
-        if self._pinned:
-            where, line = self._pinned
-            labels = [labels[0].astype(np.uint16)]
-            labels[0][where], palette = len(palette) + line.frames[0][0], np.vstack([palette, line.palette])
-        return self._encoded(Indexed(palette, labels, local_tables=self.original.kind == "gif").compacted())
+    def marked(self, palette: Colors, labels: Sequence[Labels], quality: float) -> tuple[bytes, int | None]:
+        """Return the file of a palette and each frame's labels, with a mark, and its number of colours."""
+        picture = self._indexed(palette, labels)
+        if self.original.kind == "gif":
+            return marked_gif(io.BytesIO(self._encoded(picture)), picture, quality)
+        return marked(self._encoded(picture), quality)
 
     def marked_size(self, palette: Colors, labels: Sequence[Labels]) -> int:
-        """Return the length of that file with a mark."""
-        return len(ShrinkMark(0, 0, 0).added_to(self.encoded(palette, labels)))
+        """Return the length of that file."""
+        return len(ShrinkMark(0, 0, 0).added_to(self._encoded(self._indexed(palette, labels))))
 
     @property
     def free_colors(self) -> int:
@@ -137,6 +138,13 @@ class Packer:
         may_clear_hidden = decoded.channels == 4 and not (original.stays_whole or decoded.indexed)
         return bool(original.color_count and (decoded.timing or original.kind == "webp" or may_clear_hidden))
 
+    def _indexed(self, palette: Colors, labels: Sequence[Labels]) -> Indexed:
+        if self._pinned:
+            where, line = self._pinned
+            labels = [labels[0].astype(np.uint16)]
+            labels[0][where], palette = len(palette) + line.frames[0][0], np.vstack([palette, line.palette])
+        return Indexed(palette, labels, local_tables=self.original.kind == "gif").compacted()
+
     def _encoded_anew(self) -> bytes:
         clip, colors = self.original.clip, distinct_colors(self.original.clip.frames)
         if self.original.kind == "png" and not (clip.timing or self.original.options.indexed):
@@ -149,7 +157,9 @@ class Packer:
 
     def _encoded(self, picture: Indexed) -> bytes:
         clip = self.original.clip
-        picture = replace(picture, timing=clip.timing, metadata=clip.metadata, quick=self.quick)
+        picture = replace(
+            picture, timing=clip.timing, metadata=clip.metadata, quick=self.quick, threads=self.threads
+        )
         encode = FORMATS[self.original.kind].encode
         return self._with_metadata(encode(picture.sorted_for_compression(), keep_delays=True))
 

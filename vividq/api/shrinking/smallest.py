@@ -26,7 +26,7 @@ def smallest(original: Original, settings: Settings, on_progress: Watcher | None
     options, plan = original.options, decide(original, original.options)
     if plan.action is Action.LEAVE:
         return _left(original, plan)
-    started, packer = perf_counter(), Packer(original, quick=settings.effort == "fast")
+    started, packer = perf_counter(), Packer(original, settings.effort == "fast", settings.thread_count)
     if options.lossless and (obstacle := original.lossless_obstacle()):
         raise ValueError(f"it cannot be lossless: {obstacle}")
     if options.lossless and not packer.can_keep_pixels:
@@ -83,7 +83,7 @@ def _reduced(packer: Packer, settings: Settings, engine: Engine) -> Shrunk:
         raise ValueError(miss.note)
 
     quality = found.quality if options.max_bytes else min(found.quality, options.quality)
-    data, colors = marked(packer.encoded(found.palette, found.labels), quality)
+    data, colors = packer.marked(found.palette, found.labels, quality)
     # Pixels are changed only for a gain that is worth it, and a file of the same format never grows.
     to_beat = min(len(data) / (1 - tuning.MIN_GAIN * may_keep), options.max_bytes or inf)
     may_keep = has_palette or original.keeps_format or options.colors == MAX_INDEXED_COLORS
