@@ -11,7 +11,7 @@ from vividq.heuristics.labeling.patterns import thresholds_for
 from vividq.heuristics.labeling.tones import LUMA
 from vividq.objective.arrays import Flags, Floats, Labels, Pixels, pack_colors
 from vividq.objective.kernels import dither as kernels
-from vividq.objective.kernels.mixes import AXES, LANES, PARTS, empty_mix
+from vividq.objective.kernels.mixes import AXES, LANES, PARTS, Gamut, empty_mix
 from vividq.objective.kernels.tiles import whole_groups
 from vividq.objective.spaces import LINEAR, XYZ_OF_WHITE
 from vividq.objective.terms import lengths
@@ -33,12 +33,19 @@ SPACING_SAMPLE = 256
 # So for exact matches each entry also has random coordinates on further axes, this many spacings out.
 RANDOM_LENGTH = 1.0
 
+# *Inks* are a few colours of which the darkest and the lightest are grey. They mix greys from greys alone.
+MAX_INKS, GRAY_SPREAD = 8, 24  # An entry is grey if its channels are within that many levels.
+SATURATION_WEIGHT = 0.6  # The least, against brightness. With less, a pure blue would become black ink.
+MIN_HUE_SPAN = np.pi / 3  # In a palette with a narrower range of hues, only brightness counts in the end.
+
 
 class Ditherer:
-    """Dithers pictures with one palette."""
+    """Dithers pictures with one palette, or with several of one size that follow each other in its table."""
 
-    def __init__(self, labeler: Labeler, method: str, strength: float, linear: bool) -> None:
-        self.labeler, self.tables, self.stencil = labeler, _tables(labeler, linear), None
+    def __init__(
+        self, labeler: Labeler, method: str, strength: float, linear: bool, palettes: int = 1
+    ) -> None:
+        self.labeler, self.tables, self.stencil = labeler, _tables(labeler, linear, palettes), None
         if method in STENCILS:
             kept = np.ones((2, 1, LANES))  # For ordinary matches, and for exact ones.
             kept[0, :, :AXES], kept[0, :, AXES:] = 1 - LEAK * self.tables.penalty, 0
@@ -57,9 +64,9 @@ class Ditherer:
         skipped = held if self.stencil is None or not held.any() else _widened(held)
         for top in range(0, height, step):
             some = labels[top : top + step]
-            exact, opaque = np.zeros((2, *some.shape), bool)
+            exact = np.zeros(some.shape, bool)
             mixes = np.zeros((*some.shape, PARTS), np.uint32)
-            rows = kernels.Rows(top, some, skipped[top : top + step], exact, opaque, mixes)
+            rows = kernels.Rows(top, some, skipped[top : top + step], exact, mixes)
             kernels.find_mixes(self.tables, empty_mix(), image, rows)
             if self.stencil is None:
                 kernels.pattern(rows, self.thresholds)
@@ -69,29 +76,52 @@ class Ditherer:
             kernels.diffuse(self.tables, rows, self.stencil, errors)
 
 
-def _tables(labeler: Labeler, linear: bool) -> kernels.PaletteTables:
+def _tables(labeler: Labeler, linear: bool, palettes: int) -> kernels.PaletteTables:
     colors, alphas = labeler.palette[:, :3], labeler.space.alphas(labeler.palette)
     levels, brightness = (LINEAR * 255, XYZ_OF_WHITE[1]) if linear else (np.arange(256.0), LUMA)
     basis = np.eye(AXES)
     basis[:3, :3] = [BRIGHTNESS_SCALE * brightness, *HUES]
     points = np.column_stack([levels[colors] * alphas[:, None] / 255, alphas]) @ basis.T
 
-    spacing = _spacing(points[alphas > 0] if alphas.any() else points)
+    groups, shown = (
+        np.arange(palettes, dtype=np.uint16).repeat(len(points) // palettes),
+        (alphas > 0) | ~alphas.any(),
+    )
+    spacing = float(np.mean([_spacing(points[shown & (groups == group)]) for group in range(palettes)]))
+    gray = np.ptp(colors, axis=1) <= GRAY_SPREAD
+    ends = [points[shown, 0].argmin(), points[shown, 0].argmax()]
+    are_inks = bool(
+        palettes == 1 and shown.sum() <= MAX_INKS and alphas[shown].min() == 255 and gray[shown][ends].all()
+    )
     random = np.random.default_rng(0).normal(size=(len(points), kernels.RANDOM_AXES))
     extended = np.hstack([points, random / lengths(random)[:, None] * RANDOM_LENGTH * spacing])
-    # The random parts are all as long, so the same planes serve with them and without.
-    planes = np.array([whole_groups(np.vstack([-2 * extended.T, lengths(points) ** 2]))] * 2)
-    if len(labeler.opaque):
-        planes[1, -1, np.flatnonzero(alphas < 255)] = np.inf
+    planes = np.tile(whole_groups(np.vstack([-2 * points.T, lengths(points) ** 2])), (palettes, 3, 1, 1))
+    costs = planes[:, :, -1, : len(points)]
+    costs += np.where(groups == np.arange(palettes)[:, None, None], 0, np.inf)
+    costs[:, 1:, (alphas < 255) & (len(labeler.opaque) > 0)] = np.inf
+    costs[:, 2, ~gray & are_inks] = np.inf
     return kernels.PaletteTables(
         pack_colors(np.column_stack([colors, alphas]).astype(np.uint8)),
         levels,
         basis,
         extended.astype(np.float32, order="C"),
+        groups,
         planes,
         ranks=points[:, 0].argsort(kind="stable").argsort(),
+        gamut=_gamut(points[shown & ~gray, 1:3]),
         penalty=float(np.clip((FINE_SPACING / max(spacing, 1)) ** 3, kernels.MIN_PENALTY, MAX_PENALTY)),
         memo=np.zeros((1 << kernels.MEMO_BITS, kernels.RECORD_LENGTH), np.uint32),
+    )
+
+
+def _gamut(hues: Floats) -> Gamut:
+    """Return the hues that mixes of these can have: all, unless they leave out more than half the circle."""
+    angles = np.sort(np.arctan2(hues[:, 1], hues[:, 0])) if len(hues) else np.zeros(1)
+    gaps = np.diff(angles, append=angles[0] + 2 * np.pi)
+    last, first = angles[gaps.argmax()] + np.array([0, gaps.max()])
+    edges = np.array([[-np.sin(first), np.cos(first)], [np.sin(last), -np.cos(last)]])
+    return Gamut(
+        edges * (gaps.max() > np.pi), float(SATURATION_WEIGHT * (2 * np.pi - gaps.max() > MIN_HUE_SPAN))
     )
 
 

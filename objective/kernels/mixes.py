@@ -3,7 +3,7 @@
 A mix is a convex combination that minimises ``|bias|² + penalty * noise``. The bias leads from the colour to
 the mix's average, and the noise is the mean squared distance from the colour to the entries. At a low
 penalty, a colour within the palette's convex hull gets the corners of its Delaunay simplex, and any other
-gets the hull's nearest point.
+gets a near point of the hull: one of its own hue if the palette has that, and else of its own brightness.
 
 Wolfe's method finds it: add the entry that helps most, solve for the best shares, drop any that run out.
 """
@@ -22,24 +22,34 @@ LANES = 8  # Those, and then an entry's random coordinates, which only error dif
 PARTS = AXES + 1  # The most entries in a mix.
 
 HUE_WEIGHT = 1.6  # In the bias, against brightness. It keeps CIELAB's error below that of plain diffusion.
-HUE_REACH = 30.0  # Where the bias in hue is larger, hue loses its weight in favour of brightness.
+HUE_REACH = 30.0  # Where the bias in hue is larger, saturation loses its weight in favour of brightness.
+TURN_REACH = 20.0  # Where it is larger, a turn of the hue gains weight, if the palette has that hue.
+MAX_TURN_WEIGHT = 24.0
 TOLERANCE = 0.7  # A bias this small cannot be seen, and is worth no more noise.
 MIN_GAIN = 0.01  # The fall in noise for which an entry joins. Less could be rounding.
 RIDGE = 1e-7  # Keeps the equations solvable when an entry is itself a mix of the others.
 MAX_STEPS = 64  # Only rounding errors could use them up.
 
 
+class Gamut(NamedTuple):
+    """The hues that a palette can mix: those whose dot product with both edges is not negative."""
+
+    edges: Annotated[Floats, "2, 2"]
+    least_weight: float  # Of saturation in the bias. It is 0 if the hues are too few to be worth keeping.
+
+
 class Mix(NamedTuple):
     """A mix while it is being found. Only the first few of its entries count."""
 
     point: Annotated[Floats, f"{AXES}"]  # The colour.
+    hue: Annotated[Floats, "2"]  # Its direction from grey. Offsets have their hue along this, and across.
     entries: Annotated[Integers, f"{PARTS + 1}"]
     shares: Annotated[Floats, f"{PARTS + 1}"]
     # From the colour to each entry, and then that offset's squared length.
     offsets: Annotated[Floats, f"{PARTS + 1}, {AXES + 1}"]
     bias: Annotated[Floats, f"{AXES}"]  # From the colour to the average.
     weights: Annotated[Floats, f"{AXES}"]  # Of each axis in the bias.
-    probe: Annotated[Singles, f"{LANES}"]
+    probe: Annotated[Singles, f"{AXES}"]
     system: Annotated[Floats, f"{PARTS + 1}, {PARTS + 1}"]
     best: Annotated[Floats, f"{PARTS + 1}"]
 
@@ -49,12 +59,13 @@ def empty_mix() -> Mix:
     room = PARTS + 1
     return Mix(
         point=np.zeros(AXES),
+        hue=np.zeros(2),
         entries=np.zeros(room, np.int64),
         shares=np.zeros(room),
         offsets=np.zeros((room, AXES + 1)),
         bias=np.zeros(AXES),
         weights=np.ones(AXES),
-        probe=np.zeros(LANES, np.float32),
+        probe=np.zeros(AXES, np.float32),
         system=np.zeros((room, room)),
         best=np.zeros(room),
     )
@@ -62,20 +73,26 @@ def empty_mix() -> Mix:
 
 @inner
 def nearest(planes: Singles, point: Singles, by_color: bool) -> int:
-    """Return the entry nearest to a point: `by_color` alone, which is quicker, or in all its lanes."""
+    """Return the entry nearest to a point: `by_color` alone, which is quicker, or by alpha too."""
     least, groups = splat(np.inf, GROUP), splat(0, GROUP)
     for group in range(0, planes.shape[1], GROUP):
-        value = load(planes, (LANES, group), GROUP)
+        value = load(planes, (AXES, group), GROUP)
         for axis in range(3):
             value += load(planes, (axis, group), GROUP) * point[axis]
         if not by_color:
-            for axis in range(3, LANES):
-                value += load(planes, (axis, group), GROUP) * point[axis]
+            value += load(planes, (3, group), GROUP) * point[3]
         groups = if_less(value, least, group, groups)
         least = if_less(value, least, value, least)
     lowest = least_lane(least)
     first = least_lane(if_less(lowest, least, np.inf, groups))
     return int(first) + int(lowest_bit(~less_bits(lowest, least) & ~less_bits(first, groups)))
+
+
+@inner
+def aim(mix: Mix) -> None:
+    """Find the hue of a mix's point."""
+    chroma = np.sqrt(mix.point[1] ** 2 + mix.point[2] ** 2)
+    mix.hue[0], mix.hue[1] = (mix.point[1] / chroma, mix.point[2] / chroma) if chroma > 1 else (1.0, 0.0)
 
 
 @inner
@@ -86,6 +103,9 @@ def enter(mix: Mix, place: int, points: Singles, entry: int, share: float) -> No
         offset = mix.offsets[place, axis] = points[entry, axis] - mix.point[axis]
         square += offset**2
     mix.offsets[place, AXES] = square
+    a, b = mix.offsets[place, 1], mix.offsets[place, 2]
+    mix.offsets[place, 1] = a * mix.hue[0] + b * mix.hue[1]
+    mix.offsets[place, 2] = b * mix.hue[0] - a * mix.hue[1]
 
 
 @inner
@@ -144,6 +164,9 @@ def _improve(mix: Mix, count: int, points: Singles, planes: Singles, penalty: fl
             for i in range(count):
                 mix.bias[axis] += mix.shares[i] * mix.offsets[i, axis]
             mix.probe[axis] = mix.point[axis] - mix.bias[axis] * mix.weights[axis] / penalty
+        along, across = mix.bias[1] * mix.weights[1] / penalty, mix.bias[2] * mix.weights[2] / penalty
+        mix.probe[1] = mix.point[1] - along * mix.hue[0] + across * mix.hue[1]
+        mix.probe[2] = mix.point[2] - along * mix.hue[1] - across * mix.hue[0]
         # The objective falls most steeply towards the entry that is nearest to the probe.
         enter(mix, count, points, nearest(planes, mix.probe, mix.point[3] == 255), 0.0)
         gain = mix.offsets[0, AXES] - mix.offsets[count, AXES]
@@ -158,15 +181,21 @@ def _improve(mix: Mix, count: int, points: Singles, planes: Singles, penalty: fl
 
 @inner
 def find_mix(
-    mix: Mix, count: int, points: Singles, planes: Singles, penalty: float, least_penalty: float
+    mix: Mix, count: int, points: Singles, planes: Singles, gamut: Gamut, penalty: float, least_penalty: float
 ) -> tuple[int, float]:
     """Make a mix of `count` entries, or none, the best. Return the number of entries, and the squared bias.
 
-    A large bias leads to a second try, with a lower penalty and less weight on a hue that is out of gamut.
+    A large bias leads to a second try, with a lower penalty and less weight on saturation.
     """
-    bias, hue_bias = 0.0, 0.0
+    bias, hue_bias, has_hue = 0.0, 0.0, gamut.least_weight > 0
+    for edge in range(2):
+        has_hue &= gamut.edges[edge, 0] * mix.hue[0] + gamut.edges[edge, 1] * mix.hue[1] >= 0
     for _ in range(2):
-        mix.weights[1] = mix.weights[2] = HUE_WEIGHT / (1 + (hue_bias / HUE_REACH**2) ** 2)
+        excess = 1 + (hue_bias / HUE_REACH**2) ** 2
+        mix.weights[1] = max(HUE_WEIGHT / excess, gamut.least_weight)
+        # The hue of a colour that is nearly grey is worth no specks.
+        turn = HUE_WEIGHT * (1 + min(hue_bias, (mix.point[1] ** 2 + mix.point[2] ** 2) / 4) / TURN_REACH**2)
+        mix.weights[2] = min(turn, MAX_TURN_WEIGHT) if has_hue else mix.weights[1]
         count = _improve(mix, count, points, planes, penalty)
         hue_bias = mix.bias[1] ** 2 + mix.bias[2] ** 2
         bias = mix.bias[0] ** 2 + hue_bias + mix.bias[3] ** 2

@@ -1,3 +1,4 @@
+import colorsys
 import itertools
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
+from PIL import Image, ImageDraw
 
 import vividq
 from tests import reference
@@ -16,6 +18,7 @@ from vividq.objective.spaces import RGB
 PICTURE = reference.picture(0)
 LUMA = np.array([0.299, 0.587, 0.114])
 E_PAPER = "191e21 e8e8e8 2157ba 125f20 b21318 efde44"
+DULL = "1f2226 b9c7c9 c1bb1e 62201e 233f8e 35563a"
 WHOLE_ERROR = ["floyd-steinberg", "ordered"]  # Atkinson's method drops a quarter of it.
 seeds = st.integers(0, 2**32)
 
@@ -63,6 +66,49 @@ def test_a_hue_out_of_reach_keeps_its_brightness(palette, dither):
     result = vividq.remap(patches(*colors), palette, dither=dither)
     wanted = (colors @ LUMA).clip((result.palette @ LUMA).min(), (result.palette @ LUMA).max())
     assert np.abs(means(result.image) @ LUMA - wanted).max() <= 3
+
+
+def text(color):
+    image = Image.new("RGB", (300, 60), "white")
+    ImageDraw.Draw(image).text((5, 5), "Kitchen 21.5 C, next bus 08:17", color, font_size=18)
+    return np.array(image)
+
+
+@pytest.mark.parametrize("dither", vividq.DITHERS)
+@pytest.mark.parametrize(
+    "palette", ["epaper-bwr", "epaper-bwy", "epaper-bwry", "epaper6", "epaper7", E_PAPER, DULL]
+)
+def test_greys_are_mixed_from_the_greys_among_inks(palette, dither):
+    ramp = np.tile(np.linspace(0, 255, 300).astype(np.uint8)[:, None], (30, 1, 3))
+    image = np.vstack([patches((200, 90, 40), side=300)[:20], ramp, text("#000"), text("#727272")])
+    assert set(vividq.remap(image, palette, dither=dither).labels[20:].ravel()) == {0, 1}
+
+
+@pytest.mark.parametrize(
+    ("color", "palette"), [("#6b7280", "epaper-bwr"), ("#1e50c8", "epaper-bwr"), ("#6b7280", "epaper6")]
+)
+def test_bluish_text_gets_no_red(color, palette):
+    assert (
+        not (vividq.remap(text(color), palette, dither="floyd-steinberg").image == (255, 0, 0))
+        .all(axis=2)
+        .any()
+    )
+
+
+@pytest.mark.parametrize("dither", WHOLE_ERROR)
+@pytest.mark.parametrize(("palette", "value"), [(E_PAPER, 220), (DULL, 160)])
+@pytest.mark.parametrize("saturation", [0.6, 1])
+def test_a_color_out_of_reach_keeps_its_hue_where_the_palette_has_it(palette, value, dither, saturation):
+    hues = np.arange(12) / 12
+    colors = [np.rint(colorsys.hsv_to_rgb(hue, saturation, value)) for hue in hues]
+    found = np.array(
+        [
+            colorsys.rgb_to_hsv(*mean)
+            for mean in means(vividq.remap(patches(*colors, side=32), palette, dither=dither).image)
+        ]
+    )
+    assert np.abs((found[:, 0] - hues + 0.5) % 1 - 0.5).max() < 25 / 360
+    assert found[:, 1].min() > 0.1
 
 
 @given(seeds, st.integers(2, 16), st.sampled_from(WHOLE_ERROR))

@@ -43,7 +43,7 @@ def test_a_mix_is_the_best_of_all_subsets(seed, step):
     labeler = Labeler(NumpyBackend(), palette, RGB)
     tables = Ditherer(labeler, "ordered", 1, linear=False).tables
     found = np.zeros((1, 3, mixes.PARTS), np.uint32)
-    rows = dither.Rows(0, labeler.label(image[0])[None], *np.zeros((3, 1, 3), bool), found)
+    rows = dither.Rows(0, labeler.label(image[0])[None], *np.zeros((2, 1, 3), bool), found)
     dither.find_mixes(tables, mixes.empty_mix(), image, rows)
     for color, parts in zip(image[0], found[0], strict=True):
         offsets = tables.points[:, :3] - tables.basis[:3, :3] @ color
