@@ -8,7 +8,7 @@ GRADER := $(if $(findstring 3.11.,$(shell $(PYTHON) --version)),.venv-grader)
 # Packages are installed without bytecode, which is quicker only if their first import may write it.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-newest test-emulated bench kernels wheel wheels
+.PHONY: run test lint-pages test-newest test-emulated bench kernels wheel wheels
 
 # make run ARGS="--images valid_data --time-limit 30"
 run: .venv/has-run
@@ -20,6 +20,15 @@ test: .venv/has-test $(GRADER) kernels
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+# Lints the pages' HTML, CSS and JavaScript, and checks the types in their JSDoc. It needs Node.js.
+lint-pages: node_modules
+	npx biome ci vividq/pages/static
+	npx tsc --project jsconfig.json
+
+node_modules: package.json
+	npm install --no-package-lock --no-audit --no-fund
+	touch $@
 
 # Builds the source archive on the newest Python, with the newest dependencies, and solves the contest.
 test-newest: .venv/has-test

@@ -52,7 +52,7 @@ class Conversion(NamedTuple):
             **settings.palette_options,
             **settings.dither_options,
         )
-        return self._encoded(result, seconds, settings, task)
+        return self.encoded(result, seconds, settings, task)
 
     def remap(
         self,
@@ -69,7 +69,7 @@ class Conversion(NamedTuple):
             clip, palette, fit=fit, space=settings.space, backend=settings.backend, **settings.dither_options
         )
         result = replace(result, stop_reason=getattr(palette, "stop_reason", result.stop_reason))
-        return self._encoded(result, seconds, settings, task)
+        return self.encoded(result, seconds, settings, task)
 
     def clip(self, files: Iterable[File], **options: bool) -> Clip:
         """Decode one file, with the `options` of `decode_clip`, or join several as an animation."""
@@ -94,9 +94,10 @@ class Conversion(NamedTuple):
             return self.kind or format_of(Path(task.output))
         return "gif" if is_video(task.content) else usual
 
-    def _encoded(
+    def encoded(
         self, result: "vividq.Result", reading_seconds: float, settings: Settings, task: Task
     ) -> Done:
+        """Return a result's file and its entry in the report."""
         content, seconds = timed(lambda: result.to_bytes(self.format_for(task)))
         entry = entry_of(task, content, reading_seconds + result.seconds + seconds, result.stop_reason)
         total = float(np.dot(settings.objective_weights, result.score[1:]))

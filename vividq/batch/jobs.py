@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from time import perf_counter
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from vividq.io_utils.pictures.frames import stored
 from vividq.io_utils.report import Entry
 from vividq.objective.backends.protocol import BackendError
 from vividq.settings import Settings, Watcher
+
+if TYPE_CHECKING:
+    from vividq.batch.comparing import Comparison
 
 File = tuple[str, bytes]  # A name for messages, and the content.
 
@@ -69,6 +72,7 @@ class Done(NamedTuple):
     entry: Entry
     files: Sequence[bytes | None]
     messages: Sequence[str] = ()  # What the library logged, in a process that has no terminal.
+    comparison: "Comparison | None" = None  # For a review.
 
 
 Value = TypeVar("Value")

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from time import perf_counter
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import vividq
 from vividq.batch.interrupts import caught_interrupt
@@ -21,6 +21,9 @@ from vividq.io_utils.inputs import STREAM, Source
 from vividq.io_utils.outputs import check_is_free
 from vividq.io_utils.report import KEPT, Entry, Failure, Report
 from vividq.settings import Settings, Watcher
+
+if TYPE_CHECKING:
+    from vividq.batch.comparing import Comparison
 
 # Unless --jobs is given, work moves to several processes once it has gone on for the first of these many
 # seconds, and looks like taking the second more. Starting them takes about half a second.
@@ -48,6 +51,7 @@ class Batch:
         """Prepare the output folder. `asked` is what the report is to say of the settings."""
         self.jobs, self.options, self.settings, self.mode = jobs, options, settings, mode
         self.report, self.saved, self._finished = Report(vividq.__version__, asked), 0, 0
+        self.comparisons: dict[str, Comparison] = {}  # By input, under --review.
         self._inputs: dict[str, InputFile] = {}  # Those under way that are to be replaced, or to give times.
         if jobs and mode in ("write", "solve"):
             make_folder(Path(os.path.commonpath([job.outputs[0].absolute().parent for job in jobs])))
@@ -168,6 +172,8 @@ class Batch:
         for message in outcome.messages:
             _LOG.info("%s: %s", job.source.name, message)
         (picture, *others), stop_reason = outcome.files, outcome.entry["stop_reason"]
+        if outcome.comparison:
+            self.comparisons[job.source.name] = outcome.comparison
         try:
             self._save(job, job.outputs[0], picture)
             self.saved += picture is not None

@@ -30,9 +30,14 @@ _NOT_WRITTEN = (Reason.LFS_POINTER, Reason.OTHER_FORMAT, Reason.READ_ONLY, Reaso
 
 
 def shrink_task(
-    conversion: Conversion, options: Options, settings: Settings, task: Task, watcher: Watcher | None
+    conversion: Conversion,
+    options: Options,
+    settings: Settings,
+    task: Task,
+    watcher: Watcher | None,
+    review: int = 0,
 ) -> Done:
-    """Shrink the input, or leave it alone and say why."""
+    """Shrink the input, or leave it alone and say why. `review` is the bytes that a comparison may take."""
     own, foreign = format_in(task.content), _foreign_format(task, options)
     kind = own or "png" if options.in_place else conversion.format_for(task, own or "png")
     if not options.in_place and (conversion.shaping != UNSHAPED or is_video(task.content)):
@@ -50,11 +55,24 @@ def shrink_task(
         ):
             plan = Plan(Action.LEAVE, Reason.SMALLER_AS_IT_IS, (foreign, len(shrunk.data) / 1000))
             shrunk = Shrunk(task.content, 100.0, None, plan.reason, plan.note)
-    return _done(task, shrunk, options.in_place)
+    done = _done(task, shrunk, options.in_place)
+    if not review or shrunk.data == task.content:
+        return done
+    from vividq.batch.comparing import compare
+
+    is_exact = shrunk.quality == 100
+    return done._replace(
+        comparison=compare(original.decoded, original.content, shrunk.data, is_exact, review)
+    )
 
 
 def check_task(
-    conversion: Conversion, options: Options, settings: Settings, task: Task, watcher: Watcher | None
+    conversion: Conversion,
+    options: Options,
+    settings: Settings,
+    task: Task,
+    watcher: Watcher | None,
+    review: int = 0,
 ) -> Done:
     """Do as `shrink_task` does, but pass over a tiny PNG that cannot get notably smaller.
 
@@ -72,7 +90,7 @@ def check_task(
                 return _done(
                     task, Shrunk(task.content, 100.0, None, Reason.NO_GAIN, Reason.NO_GAIN.value), True
                 )
-    return shrink_task(conversion, options, settings, task, watcher)
+    return shrink_task(conversion, options, settings, task, watcher, review)
 
 
 def _done(task: Task, shrunk: Shrunk, in_place: bool) -> Done:

@@ -19,6 +19,7 @@ COMMANDS = (
     "elbow",
     "notebook",
     "palette",
+    "preview",
     "quantize",
     "remap",
     "score",

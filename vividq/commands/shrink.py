@@ -56,6 +56,12 @@ def _is_dashed_picture(word: str) -> bool:
 @click.option(
     "--check", is_flag=True, help="Write nothing, and exit 1 if --in-place would make any notably smaller."
 )
+@click.option(
+    "--review",
+    type=options.PATH,
+    metavar="PAGE.html",
+    help="Also write a page of each picture, before and after.",
+)
 @click.option("--keep-time", is_flag=True, help="Give each result the modification time of its input.")
 @click.option("--lossless", is_flag=True, help="Keep every sample. The same as --quality 100.")
 @click.option("--strip", is_flag=True, help="Drop the metadata in place too, and convert to sRGB.")
@@ -88,6 +94,7 @@ def shrink(
     out: str | None,
     in_place: bool,
     check: bool,
+    review: Path | None,
     lossless: bool,
     strip: bool,
     quality: float,
@@ -141,7 +148,14 @@ def shrink(
     runner = batches.prepare(
         jobs, batch, settings, "check" if check else "in place" if in_place else "write", **goal
     )
-    batches.run(runner, partial(check_task if check else shrink_task, conversion, asked))
+    work = partial(check_task if check else shrink_task, conversion, asked)
+    if review:
+        from vividq.pages.review import reviewing
+
+        with usage_errors(), reviewing(review, runner) as allowance:
+            batches.run(runner, partial(work, review=allowance))
+    else:
+        batches.run(runner, work)
     for entry in runner.report.images:
         _explain(entry, runner)
     status = batches.conclude(
