@@ -10,22 +10,19 @@ from functools import lru_cache
 
 import numpy as np
 
+from vividq.heuristics.shrinking.cells import cell_colors
 from vividq.objective.arrays import Flags, Mask, Packed, Pixels, Singles
 from vividq.objective.kernels.perception.distortion import Band
 from vividq.objective.kernels.perception.motion import add_frame_shown, changes
+from vividq.objective.perception import tuning
+from vividq.objective.perception.bits import BitModel
 from vividq.objective.perception.meter import Meter, packed_rgba
 from vividq.objective.perception.model import DistortionModel
 from vividq.objective.threads import AHEAD, ThreadPool
 
-REGION_PIXELS, REGION_ROWS = 170_000, 96  # Each cut costs a few rows that have nothing to copy.
-MIN_BUSY_SHARE = 1 / 4  # Flat pixels are quick, so regions grow as others get rare, down to this share.
-LZW_REGION_PIXELS = 4_000_000  # After a cut, a parse no longer knows the strings that a GIF's encoder has.
+MIN_REGION_ROWS = 96
 KEPT_PIXELS = 14_000_000  # Beyond these, at up to 40 bytes each, a region is modelled anew for every pass.
 AHEAD_PIXELS = 1_000_000  # A frame's lone region is modelled ahead of its turn if it has no more.
-LOOKAHEAD = 4  # A pixel's error counts again for each of so many frames in which it may be held,
-HOLD_LEVELS = 6.0  # which is the less likely, the nearer its change is to this at quality 80.
-MOVED_LEVELS = 12  # A pixel that changes by more may not be held, or it leaves a ghost. More under 80.
-MIN_HELD_RUN = 5  # Fewer unchanged pixels in a row are so by chance, and holding them would break matches.
 
 Box = tuple[slice, slice]
 
@@ -54,11 +51,16 @@ class Region:
 class Frames:
     """The frames to be labelled, and how much each pixel matters."""
 
-    def __init__(self, frames: Sequence[Pixels], mask: Mask | None, lzw: bool) -> None:
+    def __init__(self, frames: Sequence[Pixels], mask: Mask | None, bits: BitModel) -> None:
         self.count, self.mask, self.channels = len(frames), mask, frames[0].shape[2]
-        self.pixels = lru_cache(LOOKAHEAD + 2 + AHEAD)(lambda number: packed_rgba(frames[number]))
+        self.pixels = lru_cache(tuning.LOOKAHEAD + 2 + AHEAD)(lambda number: packed_rgba(frames[number]))
         self.shape: tuple[int, ...] = self.pixels(0).shape
-        self._region_pixels = LZW_REGION_PIXELS if lzw else REGION_PIXELS / _busy_share(self.pixels(0))
+        self.bits, self.cell_colors = bits, cell_colors(self.pixels(0))
+        alphas = self.pixels(0)[::8] >> 24
+        self.is_translucent = 2 * np.count_nonzero(alphas >= tuning.NEARLY_OPAQUE) < np.count_nonzero(alphas)
+        # Flat pixels are quick, so regions grow as others get rare.
+        busy_share = np.mean(np.diff(self.pixels(0)[::8], prepend=np.uint32(0)) != 0)
+        self._region_pixels = bits.region_pixels / max(float(busy_share), 1 / 4)
         self._regions: list[Region] = []
         self._meter: Meter | None = None
 
@@ -92,7 +94,7 @@ class Frames:
                 if levels is not None:
                     region.held, region.moved = (
                         _long_runs(levels[box] == 0),
-                        levels[box] > MOVED_LEVELS * max(model.quality_gap, 1),
+                        levels[box] > tuning.MOVED_LEVELS * max(model.quality_gap, 1),
                     )
                     region.importance *= ~region.held
             regions.append(region)
@@ -106,23 +108,18 @@ class Frames:
     def _frames_shown(self, number: int, region: Region) -> Singles:
         """Return for about how many frames each pixel will be shown."""
         chances, shown = np.ones((2, *region.pixels.shape), np.float32)
-        for later in range(number + 1, min(number + 1 + LOOKAHEAD, self.count)):
+        for later in range(number + 1, min(number + 1 + tuning.LOOKAHEAD, self.count)):
             levels = changes(region.pixels, np.ascontiguousarray(self.pixels(later)[region.box]))
-            add_frame_shown(levels, HOLD_LEVELS * region.model.quality_gap**0.5, chances, shown)
+            add_frame_shown(levels, tuning.HOLD_LEVELS * region.model.quality_gap**0.5, chances, shown)
         return np.asarray(shown)
-
-
-def _busy_share(pixels: Packed) -> float:
-    """Estimate the share of pixels that differ from their left neighbours, at least `MIN_BUSY_SHARE`."""
-    return max(float(np.mean(np.diff(pixels[::8], prepend=np.uint32(0)) != 0)), MIN_BUSY_SHARE)
 
 
 def _long_runs(flags: Flags) -> Flags:
     """Keep the flags that lie in a long run along a row. A run may go on beyond the sides."""
-    reach = MIN_HELD_RUN - 1
+    reach = tuning.MIN_HELD_RUN - 1
     wide, width = np.pad(flags, [(0, 0), (reach, reach)], constant_values=True), flags.shape[1]
-    starts = np.logical_and.reduce([wide[:, n : n + width + reach] for n in range(MIN_HELD_RUN)])
-    return np.asarray(np.logical_or.reduce([starts[:, n : n + width] for n in range(MIN_HELD_RUN)]))
+    starts = np.logical_and.reduce([wide[:, n : n + width + reach] for n in range(reach + 1)])
+    return np.asarray(np.logical_or.reduce([starts[:, n : n + width] for n in range(reach + 1)]))
 
 
 def _boxes(changed: Flags, pixels: float) -> list[Box]:
@@ -131,6 +128,6 @@ def _boxes(changed: Flags, pixels: float) -> list[Box]:
     if not len(rows):
         return []
     height, width = rows[-1] + 1 - rows[0], columns[-1] + 1 - columns[0]
-    count = max(min(round(height * width / pixels), height // REGION_ROWS), 1)
+    count = max(min(round(height * width / pixels), height // MIN_REGION_ROWS), 1)
     edges = rows[0] + np.arange(count + 1) * height // count
     return [(slice(*edges[n : n + 2]), slice(columns[0], columns[-1] + 1)) for n in range(count)]

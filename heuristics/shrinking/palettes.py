@@ -4,60 +4,51 @@ from itertools import product
 
 import numpy as np
 
-from vividq.heuristics.palette.efforts import NO_MOVES, Effort, plan_for
+from vividq.heuristics.palette.efforts import NO_MOVES, plan_for
 from vividq.heuristics.palette.search import find_palette
 from vividq.heuristics.request import Engine, Request
 from vividq.heuristics.shrinking.scenes import ColorSample, drawn_colors
 from vividq.objective.arrays import Colors, Floats, Packed, Singles, pack_colors, unpack_colors
 from vividq.objective.kernels.perception.distortion import CHANNELS, UNIT, points_of
 from vividq.objective.kernels.perception.xyb import ABSORBANCE, B_OFFSET, BIAS, X_OFFSET, X_SCALE, Y_OFFSET
+from vividq.objective.perception import tuning
 from vividq.objective.perception.labeling import nearest
 from vividq.objective.perception.meter import OPAQUE, packed_rgba
-from vividq.objective.perception.model import CHANNEL_SCALES, DistortionModel
+from vividq.objective.perception.model import DistortionModel
 from vividq.objective.spaces import LINEAR, Space
 from vividq.objective.terms import MSE_WEIGHTS
 
 SPACE_SCALE = 3000  # Fine enough to tell apart any two colours that differ by a level.
-SAMPLE_PIXELS = 30_000
-WEIGHT_POWER = 0.9  # Under 1, so that common colours do not take all the entries.
-NEARLY_OPAQUE = 252  # Such pixels share opaque entries, or they would need twins of them all.
-# A colour gets an entry of its own if the nearest is this far off, in units of the error limits.
-OUTLIER = np.array([0.9, 2.1, 2.1, 0.9], np.float32)
-OUTLIER_SHARE = 1 / 8  # Of the palette, at most.
-REFIT_STEP = 0.45  # Of Jacobi's method. Neighbouring entries move too, so a whole step would overshoot.
-REFIT_SLACK = 1.1  # On the error limits. With none, one pixel at the limit would pin its entry.
-WALK_LEVELS = (3, 1, 1)  # The steps from an entry to the whole colour that is nearest its aim.
 
 
 def first_palette(
-    sample: ColorSample, size: int, model: DistortionModel, effort: Effort | None, engine: Engine
+    sample: ColorSample, size: int, model: DistortionModel, rounds: int, engine: Engine
 ) -> tuple[Packed, Floats]:
     """Return a palette with the flat colours first, and each entry's share of the other pixels.
 
-    Plain k-means gives the first. The score is led by the worst places, so a second search, of this `effort`,
-    weighs each colour by its error in the first. That comes near to the least sum of fourth powers.
+    Plain k-means gives the first. The score is led by the worst places, so each further round weighs each
+    colour by its error in the last, and searches longer. That comes near to the least sum of fourth powers.
     """
     most_opaque = sample.colors.max(initial=sample.flat.max(initial=0))  # A draw may miss it.
     is_shown = sample.weights > 0
     colors = np.append(sample.colors[is_shown], most_opaque)
-    weights = np.append(sample.weights[is_shown] ** WEIGHT_POWER, np.float32(1e-9))
+    weights = np.append(sample.weights[is_shown] ** tuning.WEIGHT_POWER, np.float32(1e-9))
     points, channels = points_of(colors), 3 + (colors.min(initial=sample.flat.min(initial=OPAQUE)) < OPAQUE)
-    quick, space = plan_for("fast", size, plain=True), _xyb()._replace(alpha=channels == 4)
-    plans = [quick._replace(stages=[stage._replace(schedule=NO_MOVES) for stage in quick.stages])]
-    plans += [plan_for(effort, size, plain=True)] if effort else []
+    fast, normal = (plan_for(effort, size, plain=True) for effort in ("fast", "normal"))
+    plans = [fast._replace(stages=[stage._replace(schedule=NO_MOVES) for stage in fast.stages]), fast, normal]
+    space = _xyb()._replace(alpha=channels == 4)
     factors, offset = np.ones_like(weights), np.random.default_rng(engine.seed).random()
-    for plan in plans:
+    for plan in plans[:rounds]:
         request = Request(size, MSE_WEIGHTS, plan, space, unpack_colors(sample.flat, channels))
-        drawn = drawn_colors(colors, weights * factors, min(SAMPLE_PIXELS, 8 * len(colors)), offset)
+        drawn = drawn_colors(colors, weights * factors, min(tuning.SAMPLE_PIXELS, 8 * len(colors)), offset)
         pixels = unpack_colors(np.append(drawn, most_opaque), channels)
-        pixels[:, 3:][(pixels[:, 3:] >= NEARLY_OPAQUE) & (most_opaque >= OPAQUE)] = 255
         palette = packed_rgba(find_palette(engine.backend.histogram(pixels), request, engine))
         labels = nearest(points, palette)
         errors = points[:, :CHANNELS] - points_of(palette)[:, :CHANNELS].astype(np.float32)[labels]
-        squares = errors**2 @ CHANNEL_SCALES**2
+        squares = np.einsum("ij,ij->i", errors, errors)
         factors = 1 + squares / (np.sqrt(np.average(squares**2, weights=weights)) + 1)
     shares = np.bincount(labels, weights, size) / weights.sum()
-    reach = model._replace(quality_gap=max(model.quality_gap, 1)).limits * OUTLIER
+    reach = model._replace(quality_gap=max(model.quality_gap, 1)).limits * tuning.OUTLIER
     excess = np.abs(errors / reach).T.copy().max(axis=0)
     is_far = excess > 1
     return _with_outliers(palette, len(sample.flat), shares, colors[is_far], excess[is_far], reach), shares
@@ -66,7 +57,7 @@ def first_palette(
 def _with_outliers(
     palette: Packed, flat: int, shares: Floats, colors: Packed, excess: Singles, reach: Singles
 ) -> Packed:
-    """Give the worst of these `colors` entries of their own, in place of some that have a near neighbour."""
+    """Give the worst `colors` up to an eighth of the entries, in place of some that have a near neighbour."""
     if not len(colors):
         return palette
     size, entries, points = len(shares), list(palette), points_of(colors)[:, :CHANNELS] / reach
@@ -76,7 +67,7 @@ def _with_outliers(
     # An entry goes only if its neighbour is much nearer than the outlier's is.
     least = np.pad(gaps.min(axis=1), (0, size - len(palette)))
     losses = np.where(np.arange(size) < flat, np.inf, (shares + 1e-9) * least)
-    for _ in range(int(size * OUTLIER_SHARE) + size - len(palette)):
+    for _ in range(size // 8 + size - len(palette)):
         worst = excess.argmax()
         choices = np.where(least < (excess[worst] / 2) ** 2, losses, np.inf)
         if excess[worst] <= 1 or choices[spare := int(choices.argmin())] == np.inf:
@@ -90,15 +81,14 @@ def _with_outliers(
 
 
 def _xyb() -> Space:
-    """Return XYB, scaled so that a distance is about as visible in any direction."""
-    scales = np.array([1, *CHANNEL_SCALES[1:3]])
+    """Return XYB, in which a distance is about as visible in any direction."""
     black = np.array([np.cbrt(BIAS) - Y_OFFSET, X_OFFSET, B_OFFSET])
 
     def forward(colors: Colors) -> Singles:
-        return np.asarray((points_of(packed_rgba(colors))[:, :3] / UNIT - black) * scales, np.float32)
+        return np.asarray(points_of(packed_rgba(colors))[:, :3] / UNIT - black, np.float32)
 
     def backward(points: Floats) -> Floats:
-        y, x, b = (points / scales).T
+        y, x, b = points.T
         roots = np.stack([y + x / (2 * X_SCALE), y - x / (2 * X_SCALE), y + b], axis=1) + np.cbrt(BIAS)
         return np.asarray(np.interp((roots**3 - BIAS) @ np.linalg.inv(ABSORBANCE).T, LINEAR, np.arange(256)))
 
@@ -115,7 +105,7 @@ def refitted(palette: Packed, flat: int, sums: Floats, model: DistortionModel) -
         return np.where(colors[:, None] >= OPAQUE, channels + channels[:, [3, 1, 2, 0]], 2 * channels)
 
     masses = by_channel(masses * (1 + across) / (1 - across))  # As if labels came in runs.
-    aims, limits = start - REFIT_STEP * by_channel(slopes) / np.maximum(masses, 1), model.limits * REFIT_SLACK
+    aims, limits = start - tuning.REFIT_STEP * by_channel(slopes) / np.maximum(masses, 1), model.limits
     aims = aims.clip(
         np.minimum(highs[:, :CHANNELS] - limits, start), np.maximum(lows[:, :CHANNELS] + limits, start)
     )
@@ -128,7 +118,7 @@ def _walked(palette: Packed, aims: Floats, masses: Floats) -> Packed:
     moves = np.array(
         [*product((0, -1, 1), (0, -1, 1), (0, -1, 1), (0,)), (0, 0, 0, -1), (0, 0, 0, 1)], np.int16
     )
-    for step in WALK_LEVELS:
+    for step in (3, 1, 1):
         tried = (colors[:, None] + step * moves).clip(0, 255).astype(np.uint8)
         tried[..., 3] = np.where(colors[:, None, 3] == 255, 255, tried[..., 3].clip(1, 254))
         points = points_of(pack_colors(tried).ravel())[:, :CHANNELS].reshape(tried.shape)

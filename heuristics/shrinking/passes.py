@@ -15,7 +15,7 @@ from vividq.objective.kernels.perception.distortion import entry_sums, index_col
 from vividq.objective.kernels.perception.match_finder import END, OLDER
 from vividq.objective.kernels.perception.parse import MatchDepth
 from vividq.objective.kernels.perception.row import PaletteTables
-from vividq.objective.perception.bits import estimated_size, token_costs
+from vividq.objective.perception.bits import token_costs
 from vividq.objective.perception.labeling import label_band, nearest, palette_tables
 from vividq.objective.perception.model import DistortionModel
 from vividq.objective.threads import ThreadPool
@@ -77,14 +77,15 @@ class Passes:
         """Label the `chosen` frames of each scene, and refit. Return the labels and about their bytes."""
         store, size, before, shown = self.new_store(), 0.0, None, np.zeros(self.frames.shape, np.uint16)
         for scene, start, numbers in zip(self.scenes, self._starts, chosen, strict=False):
-            total, lzw = None, settings.depth.lzw
-            costs = token_costs(scene.usage, settings.multiplier, lzw, settings.model.quality_gap)
+            total, bits = None, self.frames.bits
+            costs = token_costs(bits, scene.usage, settings.multiplier, settings.model.quality_gap)
+            flat = np.append(scene.palette[: scene.fixed_entry_count], self.frames.cell_colors)
             older, limits = self.palette[:start], settings.model.limits
             tables = palette_tables(scene.palette, older, costs, settings.neighbors, limits)
             pairs, before = zip([before, *numbers], numbers, strict=False), numbers[-1]
             for regions in self.frames.regions(pairs, settings.model, self.pool):
                 shown = shown.copy()
-                label = partial(_label_region, shown, start, scene, tables, costs, settings)
+                label = partial(_label_region, shown, start, scene.palette, flat, tables, costs, settings)
                 for tally in self.pool.map(label, regions):
                     total = tally.plus(total) if total else tally
                 store.append(shown)
@@ -93,7 +94,7 @@ class Passes:
                 scene.palette = refitted(scene.palette, scene.fixed_entry_count, total.sums, settings.model)
                 if settings.learns:
                     scene.usage = np.array([total.tokens.literals, total.pixels])
-                size += estimated_size(total.tokens, lzw)
+                size += bits.size(total.tokens)
         return store, size
 
     def label_nearest(self) -> Sequence[Labels]:
@@ -123,7 +124,8 @@ class Passes:
 def _label_region(
     shown: Labels,
     start: int,
-    scene: Scene,
+    palette: Packed,
+    flat: Packed,
     tables: PaletteTables,
     costs: Tokens,
     settings: PassSettings,
@@ -138,11 +140,7 @@ def _label_region(
     if region.moved is not None:
         old = shown[region.box]
         previous = np.where(region.moved, END, np.where(old < start, old + OLDER, old - start))
-    labels, counts, _ = label_band(
-        band, scene.palette, scene.fixed_entry_count, tables, costs, settings.depth, previous, region.held
-    )
+    labels, counts, _ = label_band(band, palette, flat, tables, costs, settings.depth, previous, region.held)
     shown[region.box] = np.where(labels < OLDER, labels + start, labels - OLDER) if start else labels
     pixels = np.bincount(labels.ravel(), minlength=END)[:END].astype(float)
-    return Tally(
-        counts, pixels, entry_sums(band, labels, tables.points[0])[: len(scene.palette)].astype(float)
-    )
+    return Tally(counts, pixels, entry_sums(band, labels, tables.points[0])[: len(palette)].astype(float))

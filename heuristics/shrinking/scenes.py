@@ -8,13 +8,13 @@ import numpy as np
 
 from vividq.heuristics.shrinking.frames import Frames, Region
 from vividq.objective.arrays import Floats, Indices, Packed, Singles
+from vividq.objective.perception import tuning
 from vividq.objective.perception.model import DistortionModel
 from vividq.objective.threads import ThreadPool
 
 MAX_SCENES = 250  # So that all their entries can be told apart in 16 bits.
-NEW_SHARE = 0.25  # A scene ends when this share of a frame has left the colours that it began with.
 HISTOGRAM_PIXELS = 20_000
-FLAT_SIDE, FLAT_SHARE = 8, 0.002  # A colour is flat if squares of this side, all of it, cover this share.
+FLAT_SIDE = 8
 MAX_COLORS = 200_000  # In a sample. More are thinned.
 CELL = 0xFCFCFCFC  # Thinning keeps a colour from each cell of four levels, so that none that is rare is lost.
 RARE_WEIGHT = np.float32(1e-9)  # Of those.
@@ -29,7 +29,10 @@ def find_scenes(frames: Frames) -> list[range]:
         shares = np.bincount(cells & 0o7 | cells >> 5 & 0o70 | cells >> 10 & 0o700, minlength=512) / len(
             cells
         )
-        if number - starts[-1] > frames.count / MAX_SCENES and np.abs(shares - first).sum() / 2 > NEW_SHARE:
+        if (
+            number - starts[-1] > frames.count / MAX_SCENES
+            and np.abs(shares - first).sum() / 2 > tuning.NEW_SCENE_SHARE
+        ):
             starts.append(number)
         first = shares if number == starts[-1] else first
     return [range(*ends) for ends in zip(starts, [*starts[1:], frames.count], strict=True)]
@@ -70,7 +73,7 @@ def sample_colors(
             if len(colors) > MAX_COLORS + np.count_nonzero(weights == RARE_WEIGHT):
                 colors, weights = _thinned(colors, weights)
         flat |= squares
-    least = FLAT_SHARE * np.prod(frames.shape) / FLAT_SIDE**2
+    least = tuning.FLAT_SHARE * np.prod(frames.shape) / FLAT_SIDE**2
     chosen = [color for color, count in flat.most_common() if color and count >= least][:most_flat]
     exact = np.array([0] * has_clear + chosen, np.uint32)
     is_free = np.ones(len(colors), bool)

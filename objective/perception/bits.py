@@ -1,8 +1,10 @@
-"""About the bits that a literal and a match cost in deflate (RFC 1951) or in GIF's LZW.
+"""About the bits that a literal and a match cost in deflate (RFC 1951) and in GIF's LZW.
 
 Only the costs of literals follow the picture. Were those of matches learnt too, runs and matches just above
 would get cheaper with every pass, until the picture was all streaks.
 """
+
+from typing import Protocol
 
 import numpy as np
 
@@ -10,19 +12,83 @@ from vividq.objective.arrays import Floats
 from vividq.objective.kernels.deflate_limits import LONGEST, SHORTEST, WINDOW
 from vividq.objective.kernels.perception.beam import Tokens
 from vividq.objective.kernels.perception.match_finder import END
+from vividq.objective.kernels.perception.parse import MatchDepth
+from vividq.objective.perception import tuning
 
-UNSEEN = 2.0  # Added to each count, so that what was never used has a cost.
-LITERAL_COUNT_EXPONENT = 0.7  # Under 1, or rare colours would get rarer with every pass.
-ENTRY_BITS = 28.0  # Of a palette's entry, in its table and in the Huffman code's.
-# A literal pays this over the pixels that have its label, so entries that serve few pixels go out of use.
-RARE_ENTRY_BITS, RARE_ENTRY_PIXELS = 450.0, 8
-LITERAL_BITS, MATCH_BITS = 1.4, 5.5  # Besides those of the label, or of the length and the distance.
-LENGTH_BITS = 1.6  # For each doubling.
-CODE_BITS = 11.3  # The mean width of a code in a GIF.
-LZW_HOLD_BITS = 16.0  # Held pixels break strings.
-LZW_RARITY = 2.0  # A rare label also wastes strings of the table: this many times its own bits.
-# A long run takes several codes. Under quality 80 it costs more, up to this gap, as runs become smears.
-LZW_RUN_BITS, SMEAR_GAP = 15.0, 6.0
+_ENTRY_BITS = 28  # Of a palette's entry: 24 in its table, and about 4 in the Huffman code's.
+_LENGTHS, _DISTANCES = np.arange(LONGEST + 1), np.arange(WINDOW + 1)
+
+
+class BitModel(Protocol):
+    """What a search needs to know of a format's compression."""
+
+    name: str  # Its key in the tables of `tuning`.
+    region_pixels: int  # A frame is labelled in regions of about this size, each on a thread.
+    has_local_tables: bool  # Whether each scene of an animation may have a palette of its own.
+
+    def depth(self, wanted: MatchDepth) -> MatchDepth:
+        """Return the matches that are worth trying, in place of those that are `wanted`."""
+
+    def bits(self, literals: Floats, quality_gap: float) -> tuple[Floats, Floats, Floats]:
+        """Return the bits of each literal, length and distance, given how many literals have each label.
+
+        Held pixels and runs have the first two distances.
+        """
+
+    def size(self, counts: Tokens) -> float:
+        """Return about the bytes that these tokens pack into."""
+
+
+class Deflate:
+    """The `BitModel` of a PNG. A WebP's is near enough."""
+
+    name, has_local_tables = "deflate", False
+    region_pixels = 170_000  # Each cut costs a few rows that have nothing to copy.
+
+    def depth(self, wanted: MatchDepth) -> MatchDepth:
+        """Try them all."""
+        return wanted
+
+    def bits(self, literals: Floats, _quality_gap: float) -> tuple[Floats, Floats, Floats]:
+        """Follow the entropy of literals, and the logarithms of a match's length and distance."""
+        return (
+            tuning.LITERAL_BITS + np.log2(literals.sum() / literals),
+            np.where(_LENGTHS < SHORTEST, np.inf, tuning.LENGTH_BITS * np.log2(_LENGTHS.clip(1))),
+            tuning.MATCH_BITS + np.log2(_DISTANCES.clip(1)),
+        )
+
+    def size(self, counts: Tokens) -> float:
+        """Add up the entropy of the two alphabets, the distances' extra bits and the table."""
+        octaves = np.bincount(np.frexp(_DISTANCES // 2)[1], counts.distances)
+        bits = _ENTRY_BITS * np.count_nonzero(counts.literals) + octaves @ np.arange(len(octaves))
+        for alphabet in np.append(counts.literals, counts.lengths), octaves:
+            bits += alphabet @ np.log2((alphabet.sum() + 1) / np.maximum(alphabet, 1))
+        return 1 + float(bits) / 8
+
+
+class Lzw:
+    """The `BitModel` of a GIF. Each token is one code, whatever it stands for."""
+
+    name, has_local_tables = "lzw", True
+    region_pixels = 4_000_000  # After a cut, a parse no longer knows the strings that the encoder has.
+
+    def depth(self, wanted: MatchDepth) -> MatchDepth:
+        """Try a few of the table's strings, since the encoder's are never quite those of the parse."""
+        ways = max(max(wanted.hashed) // 4, 1)
+        return MatchDepth(hashed=(ways, 2 * ways, ways, 0), above=0, lzw=True)
+
+    def bits(self, literals: Floats, quality_gap: float) -> tuple[Floats, Floats, Floats]:
+        """Charge more than a code for a rare label, a run and held pixels."""
+        distances = np.full(WINDOW + 1, tuning.CODE_BITS)
+        rarity = np.log2(literals.max() / literals)
+        may_smear = np.count_nonzero(literals > literals.min()) > 16  # In fewer colours, runs are flat areas.
+        smear = np.clip(quality_gap * may_smear, 1, tuning.SMEAR_GAP) ** 2
+        distances[:2] = tuning.LZW_RUN_BITS, tuning.LZW_RUN_BITS * smear
+        return tuning.CODE_BITS + tuning.LZW_RARITY * rarity, np.where(_LENGTHS < 2, np.inf, 0), distances
+
+    def size(self, counts: Tokens) -> float:
+        """Count the codes."""
+        return 1 + float(counts.literals.sum() + counts.lengths.sum()) * tuning.CODE_BITS / 8
 
 
 def no_tokens() -> Tokens:
@@ -30,34 +96,10 @@ def no_tokens() -> Tokens:
     return Tokens(*(np.zeros(size, np.float32) for size in (END, LONGEST + 1, WINDOW + 1)))
 
 
-def estimated_size(counts: Tokens, lzw: bool) -> float:
-    """Return about the bytes that these tokens pack into."""
-    if lzw:
-        return 1 + float(counts.literals.sum() + counts.lengths.sum()) * CODE_BITS / 8
-    octaves = np.bincount(np.frexp(np.arange(WINDOW + 1) // 2)[1], counts.distances)
-    bits = ENTRY_BITS * np.count_nonzero(counts.literals) + octaves @ np.arange(len(octaves))
-    for alphabet in np.append(counts.literals, counts.lengths), octaves:
-        bits += alphabet @ np.log2((alphabet.sum() + 1) / np.maximum(alphabet, 1))
-    return 1 + float(bits) / 8
-
-
-def token_costs(usage: Floats, multiplier: float, lzw: bool, quality_gap: float = 1.0) -> Tokens:
-    """Return each token's bits times the Lagrange multiplier, given each label's literals and pixels.
-
-    In LZW each token is one code, whatever it stands for. Held pixels and runs have the first two
-    distances of a match. `quality_gap` is that of the `DistortionModel`.
-    """
+def token_costs(model: BitModel, usage: Floats, multiplier: float, quality_gap: float = 1.0) -> Tokens:
+    """Return each token's bits times the Lagrange multiplier, given each label's literals and pixels."""
     counts, pixels = np.pad(usage, [(0, 0), (0, END - usage.shape[1])])
-    evened = counts**LITERAL_COUNT_EXPONENT
-    evened = evened * counts.sum() / max(evened.sum(), 1) + UNSEEN
-    if lzw:
-        literals = CODE_BITS + LZW_RARITY * np.log2(evened.max() / evened)
-        lengths, distances = np.zeros(LONGEST + 1), np.full(WINDOW + 1, CODE_BITS)
-        distances[:2] = LZW_HOLD_BITS, LZW_RUN_BITS * min(max(quality_gap, 1), SMEAR_GAP)
-    else:
-        literals = LITERAL_BITS + np.log2(evened.sum() / evened)
-        lengths = LENGTH_BITS * np.log2(np.arange(LONGEST + 1).clip(1))
-        distances = MATCH_BITS + np.log2(np.arange(WINDOW + 1).clip(1))
-    lengths[: 2 if lzw else SHORTEST] = np.inf
-    literals += RARE_ENTRY_BITS / (pixels + RARE_ENTRY_PIXELS)
+    # Counts are evened out, or rare labels would get rarer with every pass.
+    literals, lengths, distances = model.bits(counts + 1 + counts.mean() / 4, quality_gap)
+    literals = literals + tuning.RARE_ENTRY_BITS / (pixels + 8)
     return Tokens(*((multiplier * bits).astype(np.float32) for bits in (literals, lengths, distances)))

@@ -8,21 +8,20 @@ from vividq.objective.kernels.perception.distortion import CHANNELS, LANES, Band
 from vividq.objective.kernels.perception.match_finder import END, OLDER, new_match_finder
 from vividq.objective.kernels.perception.parse import MatchDepth, nearest_entries, parse_band
 from vividq.objective.kernels.perception.row import PaletteTables
+from vividq.objective.perception import tuning
 from vividq.objective.perception.bits import no_tokens
 from vividq.objective.perception.meter import OPAQUE
-from vividq.objective.perception.model import CHANNEL_SCALES
 
-TRANSLUCENT_TINT = 0.4  # Of the limits on X and B, or faint edges would borrow entries of any hue.
 FAR = 1e9  # A coordinate beyond any error limit.
 
 
 def nearest(points: Lanes, palette: Packed) -> Labels:
     """Return each point's nearest entry. That of an opaque point is opaque."""
     planes = np.zeros((CHANNELS + 2, len(palette) + -len(palette) % 16), np.float32)
-    planes[:CHANNELS, : len(palette)] = (points_of(palette)[:, :CHANNELS] * CHANNEL_SCALES).T
+    planes[:CHANNELS, : len(palette)] = points_of(palette)[:, :CHANNELS].T
     planes[CHANNELS:, len(palette) :] = np.inf
     planes[-1, np.flatnonzero(palette < OPAQUE)] = np.inf
-    return nearest_entries(points, planes, CHANNEL_SCALES)
+    return nearest_entries(points, planes, np.ones(CHANNELS, np.float32))
 
 
 def palette_tables(
@@ -36,36 +35,37 @@ def palette_tables(
     planes = np.column_stack(
         [points[0, :size, :CHANNELS], literals, np.where(palette < OPAQUE, np.inf, literals)]
     )
-    scaled = planes[:, :CHANNELS] * CHANNEL_SCALES
-    distances = (scaled**2).sum(axis=1) - 2 * scaled @ scaled.T
+    places, tint = planes[:, :CHANNELS], tuning.TRANSLUCENT_TINT
+    distances = (places**2).sum(axis=1) - 2 * places @ places.T
     np.fill_diagonal(distances, -np.inf)
     near = np.argsort(distances)[:, np.arange(min(neighbors, size + -size % 8)) % size]
     return PaletteTables(
         points,
         np.ascontiguousarray(near, np.uint8),
         np.ascontiguousarray(planes[near].swapaxes(1, 2), np.float32),
-        np.tile(
-            np.array([limits * np.array([1, TRANSLUCENT_TINT, TRANSLUCENT_TINT, 1]), limits], np.float32), 2
-        ),
+        np.tile(np.array([limits * np.array([1, tint, tint, 1]), limits], np.float32), 2),
     )
 
 
 def label_band(
     band: Band,
     palette: Packed,
-    flat: int,
+    flat: Packed,
     tables: PaletteTables,
     costs: Tokens,
     depth: MatchDepth,
     previous: Labels | None = None,
     held: Flags | None = None,
 ) -> tuple[Labels, Tokens, float]:
-    """Return the labels, the counts of their tokens, and their distortion plus λ times their bits."""
+    """Return the labels, the counts of their tokens, and their distortion plus λ times their bits.
+
+    Pixels of the `flat` colours take their nearest entries.
+    """
     height, width = band.indices.shape
     if previous is None or held is None:
         previous, held = np.full((1, width), END, np.uint16), np.zeros((1, width), bool)
     entries, counts = nearest(band.points, palette), no_tokens()
-    is_flat = (entries < flat) & (palette.take(entries) == band.colors)
+    is_flat = np.isin(band.colors, flat)
     finder = new_match_finder(height, width, max(depth.hashed), depth.lzw)
     labels, cost = parse_band(
         band,

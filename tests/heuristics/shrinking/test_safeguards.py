@@ -8,25 +8,28 @@ import vividq
 from tests.files import frames_in
 from tests.heuristics.shrinking.damage import speck, stain
 from tests.reference import ROOT
-from vividq.heuristics.shrinking import frames, palettes, rate_control
-from vividq.heuristics.shrinking.goal import Goal
+from vividq.heuristics.shrinking import rate_control
+from vividq.heuristics.shrinking.goal import QualityFloor
 from vividq.heuristics.shrinking.scenes import PixelCounts
 from vividq.io_utils.pictures.clips import Clip
 from vividq.io_utils.pictures.frames import Timing
-from vividq.objective.perception import bits, labeling, model
+from vividq.objective.perception import tuning
+from vividq.objective.perception.bits import Deflate
 
 LAKE = vividq.load(ROOT / "data" / "samples" / "lake.jpg")
 MARBLES = vividq.load(ROOT / "data" / "samples" / "marbles.jpg")[100:300, 100:400].copy()
+NO_SLACK = {"deflate": 1}
 NO_LIMITS = {"ERROR_LIMITS": np.ones(4, np.float32)}
 
 
 @pytest.fixture
 def guards(monkeypatch):
-    def guards(measure, bound, module, **switched_off):
+    def guards(measure, bound, **switched_off):
         assert measure() < bound
-        for name, value in switched_off.items():
-            monkeypatch.setattr(module, name, value)
-        assert measure() > bound
+        with monkeypatch.context() as patch:
+            for name, value in switched_off.items():
+                patch.setattr(tuning, name, value)
+            assert measure() > bound
 
     return guards
 
@@ -69,15 +72,15 @@ def sky():
 
 
 def test_text_has_no_specks(guards):
-    guards(lambda: speck(page(), shrunk(page())), 12, model, **NO_LIMITS)
+    guards(lambda: speck(page(), shrunk(page())), 12, **NO_LIMITS)
 
 
 def test_text_has_no_stains(guards):
-    guards(lambda: stain(page(), shrunk(page())), 10, model, ERROR_LIMITS=np.float32([0.075, 1, 1, 0.075]))
+    guards(lambda: stain(page(), shrunk(page())), 10, ERROR_LIMITS=np.float32([0.075, 1, 1, 0.075]))
 
 
 def test_faint_grey_pixels_among_faint_red_ones_take_no_tint(guards, monkeypatch):
-    monkeypatch.setattr(rate_control, "MIN_SLACK", 1)  # In so flat a picture, it would guard them too.
+    monkeypatch.setattr(tuning, "MIN_SLACK", NO_SLACK)  # In so flat a picture, it would guard them too.
     rng, picture = np.random.default_rng(0), np.zeros((400, 400, 4), np.uint8)
     picture[:60, :, 0], picture[:60, :, 3] = 220, rng.integers(1, 40, (60, 400))
     picture[:60, :, 1] = rng.integers(0, 40, (60, 400))
@@ -87,7 +90,7 @@ def test_faint_grey_pixels_among_faint_red_ones_take_no_tint(guards, monkeypatch
         greys = shrunk(picture)[5:60:10, 5::20].astype(int)
         return (np.ptp(greys[..., :3], axis=2) * greys[..., 3] / 255).max()
 
-    guards(tint, 17, labeling, TRANSLUCENT_TINT=1)
+    guards(tint, 17, TRANSLUCENT_TINT=1)
 
 
 def test_the_error_limit_follows_the_quality():
@@ -97,7 +100,7 @@ def test_the_error_limit_follows_the_quality():
 
 def test_text_has_no_specks_in_an_animation(guards):
     pictures = [page(shift) for shift in (0, 1, 5)]
-    guards(lambda: max(map(speck, pictures, played(pictures))), 12, model, **NO_LIMITS)
+    guards(lambda: max(map(speck, pictures, played(pictures))), 12, **NO_LIMITS)
 
 
 def test_small_lights_in_one_frame_keep_their_colours(guards):
@@ -107,26 +110,26 @@ def test_small_lights_in_one_frame_keep_their_colours(guards):
     def error():
         return np.abs(played(pictures, colors=128)[2] - pictures[2].astype(int))[lights].max()
 
-    guards(error, 40, palettes, OUTLIER_SHARE=0)
+    guards(error, 40, OUTLIER=np.inf)
 
 
 def test_a_gradient_beside_a_photograph_stays_smooth(guards):
     def roughness():
         return np.abs(np.diff(shrunk(sky(), quality=75) - sky().astype(int), axis=0))[:110].mean()
 
-    guards(roughness, 1, model, GRAIN_POWER=0)
+    guards(roughness, 1, GRAIN_POWERS=(0, 0))
 
 
 def test_a_shadow_has_no_rings(guards):
     def error():
         return np.abs(shrunk(shadow())[..., 3] - shadow()[..., 3].astype(int)).max()
 
-    guards(error, 12, model, SHADOW_WEIGHT=0)
+    guards(error, 10, SHADOW_WEIGHT=0)
 
 
 def test_noise_in_a_shadow_costs_little(guards):
     plain = len(vividq.shrink(shadow()).data)
-    guards(lambda: len(vividq.shrink(shadow(noise=2)).data) / plain, 1.23, model, ROUNDING_VARIANCE=np.inf)
+    guards(lambda: len(vividq.shrink(shadow(noise=2)).data) / plain, 1.23, ROUNDING_VARIANCE=np.inf)
 
 
 def test_faint_lines_are_not_lost(guards):
@@ -136,7 +139,7 @@ def test_faint_lines_are_not_lost(guards):
     def error():
         return np.abs(shrunk(picture) - picture.astype(int))[230:290].max()
 
-    guards(error, 6, rate_control, MIN_SLACK=1)
+    guards(error, 6, MIN_SLACK=NO_SLACK)
 
 
 def test_faint_buttons_keep_their_round_corners(guards):
@@ -148,12 +151,14 @@ def test_faint_buttons_keep_their_round_corners(guards):
     def error():
         return np.abs(shrunk(picture) - picture.astype(int))[280:].max()
 
-    guards(error, 8, rate_control, MIN_SLACK=1)
+    guards(error, 8, MIN_SLACK=NO_SLACK)
 
 
 def test_a_photograph_has_the_whole_limits_for_dithering_even_on_a_page():
     def least_slack(flat_share, log_lambda):
-        control = rate_control.RateControl(Goal(80), PixelCounts(1e6, *[1e6 * (1 - flat_share)] * 2), 10**6)
+        control = rate_control.RateControl(
+            QualityFloor(80), Deflate(), PixelCounts(1e6, *[1e6 * (1 - flat_share)] * 2)
+        )
         control.log_lambda = log_lambda
         return control.least_slack
 
@@ -165,19 +170,20 @@ def test_a_low_floor_does_not_ruin_a_photograph(guards):
     def loss():
         return 100 - vividq.shrink(MARBLES, quality=10).quality
 
-    guards(loss, 60, rate_control, DAMPING=0, MAX_RISE=100)
+    guards(loss, 60, DAMPING={"deflate": 0}, MAX_RISE=100)
 
 
 def test_a_tight_budget_leaves_no_smears(guards):
     grass = np.random.default_rng(0).integers(0, 256, (150, 200, 3), np.uint8) // np.uint8([3, 2, 5])
     grass = np.array(Image.fromarray(grass).resize((400, 300), Image.BICUBIC))
 
-    def smear():
+    def smear(picture, size):
         """Of the changes from pixel to pixel, how many times more are down than across."""
-        picture = shrunk(grass, max_bytes=26_000, format="gif")[..., 1].astype(int)
+        picture = shrunk(picture, max_bytes=size, format="gif")[..., 1].astype(int)
         return np.abs(np.diff(picture, axis=0)).mean() / np.abs(np.diff(picture, axis=1)).mean()
 
-    guards(smear, 1.75, bits, SMEAR_GAP=1)
+    guards(lambda: smear(grass, 26_000), 1.55, POOR_QUALITY=-np.inf)
+    guards(lambda: smear(MARBLES, 9000), 1.55, SMEAR_GAP=1)
 
 
 def test_what_has_moved_on_leaves_no_ghost(guards):
@@ -190,7 +196,7 @@ def test_what_has_moved_on_leaves_no_ghost(guards):
         first, second = played(pictures)
         return np.mean((first == second).all(axis=2)[(pictures[0] != pictures[1]).any(axis=2)])
 
-    guards(ghost, 0.25, frames, MOVED_LEVELS=255)
+    guards(ghost, 0.25, MOVED_LEVELS=255)
 
 
 def test_alpha_254_beside_255_needs_no_second_palette(guards):
@@ -198,7 +204,6 @@ def test_alpha_254_beside_255_needs_no_second_palette(guards):
     picture[:20, :, 3] = 255
     guards(
         lambda: len(vividq.shrink(picture, quality=75).data) / len(vividq.shrink(MARBLES, quality=75).data),
-        2,
-        palettes,
+        1.3,
         NEARLY_OPAQUE=255,
     )

@@ -11,12 +11,15 @@ from tests.reference import ROOT
 from vividq.heuristics.budget import Budget
 from vividq.heuristics.request import Engine
 from vividq.heuristics.shrinking import scenes
-from vividq.heuristics.shrinking.goal import Candidate, Goal
+from vividq.heuristics.shrinking.frames import Frames
+from vividq.heuristics.shrinking.goal import Attempt, Candidate, QualityFloor
 from vividq.heuristics.shrinking.passes import Passes
-from vividq.heuristics.shrinking.search import find_smallest
+from vividq.heuristics.shrinking.search import Search
 from vividq.io_utils.pictures.clips import Clip
 from vividq.io_utils.pictures.frames import Timing
 from vividq.objective.backends.choice import open_backend
+from vividq.objective.perception import tuning
+from vividq.objective.perception.bits import Deflate, Lzw
 from vividq.objective.perception.meter import Meter, packed_rgba
 
 LAKE, MARBLES, AGATE = (
@@ -37,9 +40,11 @@ class Pan(Sequence):
         return LAKE[100:220, range(self.count)[n] :][:, :160].copy()
 
 
-def smallest(frames, goal, budget=None, effort="normal", **options):
+def smallest(frames, quality, budget=None, effort="normal", colors=256, bits=Deflate, **options):
     engine = Engine(open_backend("numba", 1), budget or Budget(), 0)
-    return find_smallest(frames, None, goal, 256, effort, 1, engine, **options)
+    return Search(Frames(frames, None, bits()), QualityFloor(quality), engine, **options).run(
+        Attempt(effort, colors)
+    )
 
 
 def clip_of(frames):
@@ -81,18 +86,15 @@ def test_a_floor_out_of_reach_is_given_up_early_and_the_one_named_works(picture,
 
 def test_under_the_floor_no_bytes_go_on_a_last_fraction_of_a_point():
     small, large = Candidate(None, [], 79.0, 100), Candidate(None, [], 79.3, 150)
-    assert max(small, large, key=Goal(80).merit) is small
-    assert max(small, large, key=Goal(79.2).merit) is large
+    assert max(small, large, key=QualityFloor(80).merit) is small
+    assert max(small, large, key=QualityFloor(79.2).merit) is large
 
 
 def test_without_dithering_a_gradient_has_plain_steps():
     ramp = np.linspace([0, 40, 90], [255, 200, 100], 240).astype(np.uint8)[None].repeat(120, axis=0)
 
     def steps(dither):
-        engine = Engine(open_backend("numba", 1), Budget(), 0)
-        found = find_smallest(
-            [ramp], None, Goal(90, dither=dither, best_effort=True), 16, "normal", 1, engine
-        )
+        found = smallest([ramp], 90, colors=16, dither=dither)
         return np.count_nonzero(np.diff(found.labels[0]), axis=1).max()
 
     assert steps(0) <= 15 < steps(1)
@@ -106,8 +108,8 @@ def test_each_scene_of_a_gif_gets_a_palette_and_what_does_not_change_is_kept(mon
     shown = frames_in(shrunk.data, "RGB")
     assert shrunk.quality == pytest.approx(mean_score(frames, shown))
     assert all(np.array_equal(frame[:20], shown[0][:20]) for frame in shown)
-    assert len(smallest(frames, Goal(80)).palette) <= 255
-    monkeypatch.setattr(scenes, "NEW_SHARE", 1)
+    assert len(smallest(frames, 80).palette) <= 255
+    monkeypatch.setattr(tuning, "NEW_SCENE_SHARE", 1)
     assert shrunk.quality > vividq.shrink(clip_of(frames), format="gif", quality=99).quality + 3
 
 
@@ -129,7 +131,7 @@ def test_memory_does_not_grow_with_the_frames_and_progress_follows_them(monkeypa
 
         seen = []
         tracemalloc.start()
-        smallest(Pan(count), Goal(-1e4, lzw=True), Budget(on_progress=seen.append), "fast", new_store=Store)
+        smallest(Pan(count), -1e4, Budget(on_progress=seen.append), "fast", bits=Lzw, new_store=Store)
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         fractions = [progress.fraction for progress in seen]
@@ -141,7 +143,7 @@ def test_memory_does_not_grow_with_the_frames_and_progress_follows_them(monkeypa
 
 
 def test_a_clip_that_is_cut_short_still_gets_labels_for_every_frame():
-    found = smallest(Pan(5), Goal(80, lzw=True, best_effort=True), Budget(time_limit=1e-6))
+    found = smallest(Pan(5), 80, Budget(time_limit=1e-6), bits=Lzw, needs_candidate=True)
     assert found.quality == pytest.approx(mean_score(Pan(5), [found.palette[each] for each in found.labels]))
     assert found.quality > 60
 

@@ -10,10 +10,10 @@ from tests.reference import ROOT
 from vividq.objective.kernels.perception.distortion import count_repeats, entry_sums, index_colors, points_of
 from vividq.objective.kernels.perception.match_finder import END, OLDER
 from vividq.objective.kernels.perception.parse import MatchDepth
-from vividq.objective.perception.bits import estimated_size, token_costs
+from vividq.objective.perception.bits import Deflate, Lzw, token_costs
 from vividq.objective.perception.labeling import label_band, nearest, palette_tables
 from vividq.objective.perception.meter import OPAQUE, packed_rgba
-from vividq.objective.perception.model import CHANNEL_SCALES, LEVEL, DistortionModel
+from vividq.objective.perception.model import LEVEL, DistortionModel
 
 MODEL = DistortionModel(0.4)
 DEPTH = MatchDepth(hashed=(0, 4, 4, 4), above=3)
@@ -33,10 +33,10 @@ def distortion(band, points):
 def labelled(band, palette, multiplier, depth=DEPTH, flat=0, older=NO_COLORS, motion=()):
     """Return the labels, their tokens, the parse's cost and the part of it that is bits."""
     uses = np.bincount(nearest(band.points, palette)[band.indices].ravel())
-    costs = token_costs(np.array([uses / 8, uses]), multiplier * LEVEL, depth.lzw)
+    costs = token_costs(Lzw() if depth.lzw else Deflate(), np.array([uses / 8, uses]), multiplier * LEVEL)
     tables = palette_tables(palette, older, costs, 32, MODEL.limits)
     band.slack.clip(0.8, out=band.slack)
-    labels, counts, cost = label_band(band, palette, flat, tables, costs, depth, *motion)
+    labels, counts, cost = label_band(band, palette, palette[:flat], tables, costs, depth, *motion)
     pairs = zip(counts, costs, strict=True)
     return (
         labels,
@@ -98,9 +98,7 @@ def test_the_nearest_entry_is_that_of_a_plain_search(seed):
     rng = np.random.default_rng(seed)
     colors, palette = random_colors(rng, 50, True), random_colors(rng, rng.integers(1, 257), True)
     ways = points_of(colors)[:, None, :4] - points_of(palette)[:, :4].astype(float)
-    distances = np.where(
-        (colors[:, None] >= OPAQUE) & (palette < OPAQUE), np.inf, ways**2 @ CHANNEL_SCALES**2
-    )
+    distances = np.where((colors[:, None] >= OPAQUE) & (palette < OPAQUE), np.inf, (ways**2).sum(axis=2))
     assert distances[range(50), nearest(points_of(colors), palette)] == pytest.approx(
         distances.min(axis=1), 1e-3
     )
@@ -138,7 +136,7 @@ def test_a_greater_multiplier_gives_a_smaller_stream_of_about_the_size_estimated
     for multiplier in (0.3, 3, 30):
         labels, counts, *_ = labelled(band, palette, multiplier)
         sizes.append(len(zlib.compress(np.pad(labels.astype(np.uint8), [(0, 0), (1, 0)]).tobytes(), 9)))
-        assert sizes[-1] == pytest.approx(estimated_size(counts, lzw=False), rel=0.25)
+        assert sizes[-1] == pytest.approx(Deflate().size(counts), rel=0.25)
     assert sizes[0] > 1.5 * sizes[1] > 1.5**2 * sizes[2]
 
 

@@ -155,8 +155,9 @@ class Original:
     def has_flat_cells(self) -> bool:
         """Whether it is a plot of cells, or pixel art that was enlarged."""
         from vividq.heuristics.shrinking.cells import cell_colors
+        from vividq.objective.perception.meter import packed_rgba
 
-        return len(cell_colors(self.frames[0])) > 0
+        return len(cell_colors(packed_rgba(self.frames[0]))) > 0
 
     @cached_property
     def color_count(self) -> int | None:

@@ -45,10 +45,12 @@ def is_normal_map(pixels: Pixels) -> bool:
     if vectors.shape[1] < _MIN_EVIDENCE:
         return False
     errors, (x, y, z) = np.abs(np.linalg.norm(vectors, axis=0) - 1), vectors
-    if np.mean(errors < min(0.05, float(vectors.std(axis=1).max()) / 4) + 1 / 255) > 0.85 and np.ptp(x - y):
+    if np.std(x - y) <= np.std(x + y) / 4:  # Shading changes both together, and slopes do not.
+        return False
+    if np.mean(errors < min(0.05, float(vectors.std(axis=1).max()) / 4) + 1 / 255) > 0.85:
         return True
     is_centered = max(abs(x.mean()), abs(y.mean())) < 0.12 and np.mean(x * x + y * y < 1.1) > 0.95
-    return bool(is_centered and (np.mean(z > 0.3) > 0.9 or not np.ptp(z)) and np.ptp(x - y))
+    return bool(is_centered and (np.mean(z > 0.3) > 0.9 or not np.ptp(z)))
 
 
 def is_lookup_table(pixels: Pixels) -> bool:

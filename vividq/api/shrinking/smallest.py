@@ -10,10 +10,11 @@ from vividq.api.shrinking.original import Original
 from vividq.api.shrinking.packer import Packer
 from vividq.api.shrinking.shrunk import Shrunk
 from vividq.heuristics.request import Engine
-from vividq.heuristics.shrinking.goal import Candidate, Goal
+from vividq.heuristics.shrinking.goal import Attempt, ByteLimit, Candidate, Goal, QualityFloor
 from vividq.io_utils.formats.png.chunks import Header
 from vividq.io_utils.marks import ShrinkMark, marked
 from vividq.io_utils.pictures.appearance import as_stored
+from vividq.io_utils.pictures.clips import Clip
 from vividq.io_utils.pictures.frames import FrameStore
 from vividq.io_utils.pictures.indexed import MAX_INDEXED_COLORS
 from vividq.io_utils.pictures.masks import as_weights
@@ -64,16 +65,15 @@ def _reduced(packer: Packer, settings: Settings, engine: Engine) -> Shrunk:
     if options.max_bytes and may_keep and (exact := packer.exact_within(options.max_bytes)):
         return _exact(packer, exact, Plan(Action.KEEP_PIXELS, Reason.FITS), is_final=False)
 
-    goal = Goal(
-        options.quality,
-        options.max_bytes,
-        packer.marked_size,
-        lzw=original.kind == "gif",
-        dither=options.dithering,
-        best_effort=not packer.can_keep_pixels,
+    goal = (
+        ByteLimit(options.max_bytes, packer.marked_size)
+        if options.max_bytes
+        else QualityFloor(options.quality)
     )
     found, is_final = _search(packer, goal, settings, engine), engine.budget.stop_reason == "finished"
-    miss = Plan(Action.REDUCE) if found and goal.is_met(found) else _miss(found, options.colors, is_final)
+    miss = (
+        Plan(Action.REDUCE) if found and goal.margin(found) >= 0 else _miss(found, options.colors, is_final)
+    )
     if options.max_bytes and found and miss.reason and is_final:
         raise ValueError(f"nothing fits in {options.max_bytes:,} bytes: the least is {found.size:,.0f}")
     exact_packer = packer if is_final else Packer(original, quick=True)
@@ -93,23 +93,40 @@ def _reduced(packer: Packer, settings: Settings, engine: Engine) -> Shrunk:
 
 
 def _search(packer: Packer, goal: Goal, settings: Settings, engine: Engine) -> Candidate | None:
-    from vividq.heuristics.shrinking.search import find_smallest
+    """Return the better of the search's candidate and the plain one."""
+    from vividq.api.shrinking import plain
+    from vividq.heuristics.shrinking.frames import Frames
+    from vividq.heuristics.shrinking.search import Search
+    from vividq.objective.perception.bits import Deflate, Lzw
 
     original, mask = packer.original, packer.original.options.mask
     if mask is not None:
         mask = as_stored(as_weights(mask, original.decoded.frames[0].shape), original.orientation)
     if settings.time_limit:
         engine.budget.reserve = packer.seconds_to_pack()
-    return find_smallest(
-        original.frames,
-        mask,
+    frames = Frames(original.frames, mask, Lzw() if original.kind == "gif" else Deflate())
+    search = Search(
+        frames,
         goal,
-        packer.free_colors,
-        settings.effort,
-        settings.thread_count,
         engine,
+        settings.thread_count,
+        original.options.dithering,
+        not packer.can_keep_pixels,
         FrameStore,
     )
+    found = search.run(Attempt(settings.effort, packer.free_colors))
+    if not (found and engine.budget.stop_reason == "finished" and plain.may_be_beaten(found, search)):
+        return found
+    if not engine.budget.affords(engine.budget.seconds):
+        return found
+    rival = plain.plain_candidate(
+        Clip(original.frames, original.clip.timing), min(packer.free_colors, 256 - (frames.count > 1)), search
+    )
+    if goal.margin(found) >= 0 and (
+        goal.margin(rival._replace(size=1)) < 0 or plain.adds_specks(rival, found, search)
+    ):
+        return found
+    return max((each._replace(size=packer.marked_size(*each[:2])) for each in (found, rival)), key=goal.merit)
 
 
 def _miss(found: Candidate | None, colors: int, is_final: bool) -> Plan:
