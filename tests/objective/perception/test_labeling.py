@@ -133,7 +133,7 @@ def test_a_greater_multiplier_gives_a_smaller_stream_of_about_the_size_estimated
     pixels = vividq.load(ROOT / "data" / "samples" / "lake.jpg")[100:260, 100:340].copy()
     palette, sizes = packed_rgba(vividq.quantize(pixels, 128, effort="fast").palette), []
     band = MODEL.band(packed_rgba(pixels))[0]
-    for multiplier in (0.3, 3, 30):
+    for multiplier in (0.5, 5, 50):
         labels, counts, *_ = labelled(band, palette, multiplier)
         sizes.append(len(zlib.compress(np.pad(labels.astype(np.uint8), [(0, 0), (1, 0)]).tobytes(), 9)))
         assert sizes[-1] == pytest.approx(Deflate().size(counts), rel=0.25)
