@@ -19,7 +19,8 @@ case $system in
 windows)
     conda=(--platform win-64)
     tags=(--platform win_amd64)
-    extra=(colorama kmeans1d "pyoxipng<9.1" "rpds-py<0.18")  # Later ones need a library that Wine 8 lacks.
+    # Wine 8 lacks a library that later pyoxipng and rpds need, and the `taskkill /T` that psutil stands in for.
+    extra=(colorama kmeans1d psutil "pyoxipng<9.1" "rpds-py<0.18")
     site=$home/python/Lib/site-packages
     wheel=$(ls -t dist/*win_amd64.whl | head -1)
     export WINEPREFIX=$home/wine WINEDEBUG=-all WINEDLLOVERRIDES="ucrtbase=n,b;mscoree,mshtml="

@@ -3,6 +3,7 @@
 import itertools
 import logging
 import math
+import multiprocessing
 import os
 import signal
 import sys
@@ -114,13 +115,14 @@ def _serve(parent: int) -> None:
     """Make a worker leave Ctrl-C for its parent to answer, and end when that does, however it ends."""
 
     def watch() -> None:
-        while os.getppid() == parent:
+        if sys.platform == "win32":  # There a process keeps its parent's number, and gets a handle on it.
+            multiprocessing.parent_process().join()
+        while sys.platform != "win32" and os.getppid() == parent:
             time.sleep(_POLL_SECONDS)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if os.name == "posix":  # Elsewhere a process keeps its parent's number.
-        threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def on_cluster(do: Attempt, tasks: Iterator[Task], address: str) -> Generator[Outcome, None, None]:

@@ -1,6 +1,7 @@
 """The page of ``shrink --review``: one file, with its pictures in it and no script."""
 
 import os
+import re
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -21,6 +22,7 @@ MIN_ALLOWANCE, MAX_ALLOWANCE = 24_000, 16 * 10**6  # For one picture.
 
 # How a page starts if the originals are still there. Only such a page is replaced without --force.
 _REPLACEABLE = '<!doctype html>\n<html lang="en" data-originals="kept">'
+_LEFT = re.compile("^left (alone|as it is): ")
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _SUBTITLES = {
     "check": "A dry run: no picture was changed.",
@@ -71,7 +73,8 @@ def _lines(batch: Batch) -> Iterator[str]:
     yield f'<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
     yield '<meta name="viewport" content="width=device-width, initial-scale=1">'
     yield f"<title>vividq review</title><style>{style}</style><body><header><h1>vividq review</h1>"
-    yield f"<p>{_SUBTITLES[batch.mode]}{' The run was interrupted.' * report.interrupted}</p>"
+    subtitle = _SUBTITLES[batch.mode] if shown else "No picture was changed."
+    yield f"<p>{subtitle}{' The run was interrupted.' * report.interrupted}</p>"
     yield from _totals(report.images, shown, len(left))
     yield "</header><main>"
     if shown:
@@ -79,7 +82,7 @@ def _lines(batch: Batch) -> Iterator[str]:
         yield from (_article(entry, comparisons[entry["input"]]) for entry in shown)
     if left:
         yield '<h2 id="left">Left as they were</h2><table><tr><th>File<th>Reason'
-        yield from (f"<tr><td>{_text(name)}<td>{_text(reason)}" for name, reason in left)
+        yield from (f"<tr><td>{_text(name)}<td>{_text(_LEFT.sub('', reason))}" for name, reason in left)
         yield "</table>"
     yield "</main></body></html>\n"
 

@@ -223,7 +223,6 @@ def test_the_missing_extra_is_named(command, monkeypatch):
 
 
 @pytest.mark.usefixtures("album", "command")
-@pytest.mark.skipif(sys.platform != "linux", reason="it signals a process")
 def test_workers_end_with_a_command_that_is_killed():
     with start("solve", "album", "--effort", "normal", "-o", "out", "--jobs", "2") as process:
         wait_for_outputs("out", 1)
