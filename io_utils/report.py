@@ -36,6 +36,9 @@ class Entry(TypedDict, total=False):
     input_bytes: int
     output_bytes: int
 
+    tiles: int
+    changed_tiles: list[tuple[int, int]] | None
+
     quality: float
     colors: int | None
     reason: str | None

@@ -25,6 +25,7 @@ _NAMES = {
     "api.shrink": "shrink",
     "api.shrinking.shrunk": "Shrunk",
     "api.solve": "solve",
+    "api.tiles": "Tiled tiles",
     "api.vq": "Encoded vq_decode vq_encode",
     "api.warm_up": "warm_up",
     "heuristics.budget": "Progress",
@@ -63,6 +64,8 @@ if TYPE_CHECKING:
     from vividq.api.shrink import shrink as shrink
     from vividq.api.shrinking.shrunk import Shrunk as Shrunk
     from vividq.api.solve import solve as solve
+    from vividq.api.tiles import Tiled as Tiled
+    from vividq.api.tiles import tiles as tiles
     from vividq.api.vq import Encoded as Encoded
     from vividq.api.vq import vq_decode as vq_decode
     from vividq.api.vq import vq_encode as vq_encode

@@ -25,6 +25,7 @@ COMMANDS = (
     "score",
     "shrink",
     "solve",
+    "tiles",
     "vq",
 )
 

@@ -47,11 +47,16 @@ class Command(click.Command):
             if "fps" in given:
                 given["shaping"] = _gathered(Shaping, given)
         except ArgumentError as error:
-            name, rule, value = error.args
-            raise click.UsageError(f"--{name.replace('_', '-')} must be {rule}, not {value!r}.") from None
+            raise usage_error(error) from None
         except ValueError as error:
             raise click.UsageError(f"--{error}.") from None
         return super().invoke(context)
+
+
+def usage_error(error: ArgumentError) -> click.UsageError:
+    """Restate a function's complaint about an argument as one about its option."""
+    name, rule, value = error.args
+    return click.UsageError(f"--{name.replace('_', '-')} must be {rule}, not {value!r}.")
 
 
 def _gathered(group: type[Group], given: dict[str, Any]) -> Group:

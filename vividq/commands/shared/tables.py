@@ -61,7 +61,14 @@ def print_sizes(batch: "Batch") -> None:
     """Print each picture's colour count, its error, and the size of its file before and after."""
     entries = batch.report.images
     rows = [
-        {"Colours": e["colors"] or 0, "MSE": e["mse"], **_sizes(e), "Seconds": e["seconds"]} for e in entries
+        {
+            "Colours": e["colors"] or 0,
+            **({"Tiles": e["tiles"]} if "tiles" in e else {}),
+            "MSE": e["mse"],
+            **_sizes(e),
+            "Seconds": e["seconds"],
+        }
+        for e in entries
     ]
     _print_table(_names(batch, entries), rows)
 

@@ -1,0 +1,133 @@
+"""What is asked of tiled palettes, and a picture cut into its distinct tiles."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from vividq.heuristics.annealing import Schedule
+from vividq.objective.arrays import Colors, Flags, Indices, Mask, Pixels, Singles
+from vividq.objective.bit_depths import colors_of, top_levels
+from vividq.objective.kernels.tiling.palettes import WIDTH, Lattice, Tiles
+from vividq.objective.spaces import Space
+
+FLIPS = 4  # None, across, down and both. The first bit of a flip's number is the one across.
+MAX_TABLE_BITS = 18  # A finer lattice in another space than RGB is too large to list. Rounding loses little.
+LEAST_WEIGHT = 1e-4  # Of a pixel that a mask leaves out, so that its tile still gets a palette that suits it.
+
+
+class TileRequest(NamedTuple):
+    """What is asked of tiled palettes."""
+
+    tile: tuple[int, int]  # Width and height.
+    palettes: int
+    colors: int  # Of a palette, not counting a transparent entry.
+    space: Space  # Without alpha, and with the bits of the colours.
+    shared: bool  # Whether the first colour of all palettes is one: the backdrop.
+    backdrop: Colors | None  # That colour, if it is given.
+    max_tiles: int | None
+    flips: bool
+    effort: str
+    tune: Callable[[Schedule], Schedule]
+
+
+def cut(picture: np.ndarray, tile: tuple[int, int]) -> np.ndarray:
+    """Return a picture's tiles in reading order, each as a list of its pixels."""
+    (width, height), rest = tile, picture.shape[2:]
+    blocks = picture.reshape(len(picture) // height, height, -1, width, *rest)
+    return blocks.swapaxes(1, 2).reshape(-1, width * height, *rest)
+
+
+def joined(tiles: np.ndarray, tile: tuple[int, int], columns: int) -> np.ndarray:
+    """Undo `cut`."""
+    (width, height), rest = tile, tiles.shape[2:]
+    return tiles.reshape(-1, columns, height, width, *rest).swapaxes(1, 2).reshape(-1, columns * width, *rest)
+
+
+def flip_orders(tile: tuple[int, int], flips: bool) -> Indices:
+    """Return the order of a tile's pixels under each flip. Each is its own inverse."""
+    order = np.arange(tile[0] * tile[1]).reshape(tile[::-1])
+    return np.array([order, order[:, ::-1], order[::-1], order[::-1, ::-1]]).reshape(FLIPS, -1)[
+        : FLIPS if flips else 1
+    ]
+
+
+def distinct_tiles(tiles: np.ndarray, orders: Indices) -> tuple[Indices, Indices, Indices]:
+    """Return the first of each set of tiles that are flips of each other, and each tile's set and flip."""
+    known: dict[bytes, tuple[int, int]] = {}
+    firsts: list[int] = []
+    places, flipped = [], [tiles.take(order, axis=1) for order in orders]
+    for n, tile in enumerate(flipped[0]):
+        if (key := tile.tobytes()) not in known:
+            for flip, others in enumerate(flipped):
+                known.setdefault(others[n].tobytes(), (len(firsts), flip))
+            firsts.append(n)
+        places.append(known[key])
+    sets, flips = np.array(places).T
+    return np.array(firsts), sets, flips
+
+
+class Tiling(NamedTuple):
+    """Palettes, and how a list of tiles is painted with them."""
+
+    palettes: Colors  # P×C×3.
+    assignment: Indices  # Each tile's palette.
+    labels: Indices  # Each pixel's entry in that. A transparent one has -1.
+
+
+class Grid:
+    """A picture's distinct tiles, as points in a space. One that repeats has the weight of all its copies."""
+
+    def __init__(self, picture: Pixels, mask: Mask | None, request: TileRequest) -> None:
+        self.space, self.orders = request.space, flip_orders(request.tile, request.flips)
+        self.origin = self.space.encode(np.full((1, 3), 128, np.uint8))[0].astype(
+            np.float32
+        )  # Keeps floats small.
+        every = cut(picture, request.tile)
+        firsts, self.sets, self.flips = distinct_tiles(every, self.orders)
+        self.pixels: Pixels = every[firsts]
+        self.shown: Flags = np.asarray(self.pixels[..., 3:].all(axis=2))
+        count, size = self.shown.shape
+        points = np.zeros((count, 4, -(-size // WIDTH) * WIDTH), np.float32)
+        points[:, :3, :size] = (
+            self.space.encode(self.pixels[..., :3].reshape(-1, 3)).reshape(count, size, 3).swapaxes(1, 2)
+        )
+        points[:, :3] -= self.origin[:, None]
+        self.weights: Singles = np.zeros((count, size), np.float32)  # Of each pixel, shown or not.
+        if mask is None:
+            self.weights += np.bincount(self.sets)[:, None]
+        else:
+            weights = np.take_along_axis(cut(mask, request.tile), self.orders[self.flips], axis=1)
+            np.add.at(self.weights, self.sets, np.maximum(weights, LEAST_WEIGHT))
+        points[:, 3, :size] = self.weights * self.shown
+        squares = np.einsum("tdn,tdn->tn", points[:, :3], points[:, :3]) * points[:, 3]
+        self.tiles = Tiles(points, squares.sum(axis=1))
+        self.lattice = self._lattice()
+
+    def encode(self, colors: Colors) -> Singles:
+        """Return the points of RGB colours, in an array of any shape."""
+        return np.asarray(
+            self.space.encode(colors.reshape(-1, 3)).reshape(colors.shape) - self.origin, np.float32
+        )
+
+    def decode(self, points: Singles) -> Colors:
+        """Return the colours of the request's bits that are nearest to points."""
+        return self.space.decode((points + self.origin).reshape(-1, 3).astype(float)).reshape(points.shape)
+
+    def spread(self, tiling: Tiling) -> Tiling:
+        """Turn a tiling of the distinct tiles into one of all the picture's."""
+        labels = np.take_along_axis(tiling.labels[self.sets], self.orders[self.flips], axis=1)
+        return Tiling(tiling.palettes, tiling.assignment[self.sets], labels)
+
+    def error(self, tiling: Tiling) -> float:
+        """Return the weighted squared error of a tiling of the distinct tiles."""
+        painted = self.encode(tiling.palettes)[tiling.assignment[:, None], tiling.labels].swapaxes(1, 2)
+        points = self.tiles.points[..., : painted.shape[2]]
+        return float((((points[:, :3] - painted) ** 2).sum(axis=1) * points[:, 3]).sum(dtype=float))
+
+    def _lattice(self) -> Lattice | None:
+        space, tops = self.space, top_levels(self.space.bits, 3).astype(np.int64)
+        if not space.is_raw and sum(space.bits[:3]) > MAX_TABLE_BITS:
+            return None
+        levels = np.moveaxis(np.indices(((tops + 1) * (not space.is_raw)).tolist()), 0, -1)
+        return Lattice(tops, space.scale / tops.mean(), self.encode(colors_of(levels, space.bits)))

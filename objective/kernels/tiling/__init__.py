@@ -1,0 +1,1 @@
+"""The inner loops of tiled palettes. Start at `relax`."""
