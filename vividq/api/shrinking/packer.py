@@ -100,16 +100,15 @@ class Packer:
             colors = min(colors, 255 - bool(original.clip.timing))
         return colors - (len(self._pinned[1].palette) if self._pinned else 0)
 
-    def seconds_to_pack(self) -> float:
-        """Estimate the time that a result will take to encode and mark, from a band in 64 levels of green."""
+    def seconds_to_pack(self, exact: bool = False) -> float:
+        """Estimate the time that a result takes to encode, from a band as it is or in 64 levels of green."""
         frames, timing = self.original.frames, self.original.clip.timing
         height, width = frames[0].shape[:2]
         rows = min(TRIAL_PIXELS // width + 1, height)
-        bands = [frame[(height - rows) // 2 :][:rows, :, 1] for frame in frames[:2]]
-        grays = np.arange(64, dtype=np.uint8).repeat(3).reshape(-1, 3)
-        labels = [(band // 4).astype(np.uint16) for band in bands]
-        trial = Indexed(grays, labels, timing and replace(timing, durations=[100, 100]), quick=self.quick)
+        bands = [frame[(height - rows) // 2 :][:rows] for frame in frames[:2]]
         started = time.perf_counter()
+        trial = Indexed.of_pixels(bands if exact else [band[..., [1, 1, 1]] & 0xFC for band in bands])
+        trial = replace(trial, timing=timing and replace(timing, durations=[100, 100]), quick=self.quick)
         marked(FORMATS[self.original.kind].encode(trial), 0)
         return float((time.perf_counter() - started) * len(frames) * height / (len(bands) * rows))
 

@@ -103,7 +103,8 @@ def _search(packer: Packer, goal: Goal, settings: Settings, engine: Engine) -> C
     if mask is not None:
         mask = as_stored(as_weights(mask, original.decoded.frames[0].shape), original.orientation)
     if settings.time_limit:
-        engine.budget.reserve = packer.seconds_to_pack()
+        fallback = Packer(original, quick=True).seconds_to_pack(exact=packer.can_keep_pixels)
+        engine.budget.reserve = max(packer.seconds_to_pack(), fallback)
     frames = Frames(original.frames, mask, Lzw() if original.kind == "gif" else Deflate())
     search = Search(
         frames,
