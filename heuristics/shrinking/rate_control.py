@@ -28,6 +28,7 @@ class RateControl:
         self.goal, self._bits, self._least, self._tolerance = goal, bits, log(tuning.MIN_LAMBDA), 0.0
         first, self._most = goal.start(self.scale)
         self.log_lambda = self._bounded(first)
+        self._miss: Candidate | None = None  # The latest.
         self.trail: list[tuple[float, float]] = []  # Each pass's log λ and margin.
 
     @property
@@ -52,20 +53,25 @@ class RateControl:
         """Aim λ at the middle of the tolerance on the margin, given the last pass's candidate."""
         self._tolerance, margin = self.goal.tolerance(tolerance, self.scale), self.goal.margin(candidate)
         step = (self._tolerance / 2 - margin) / self._slope(margin)
+        self._miss = candidate._replace(labels=()) if margin < 0 else self._miss
         self.trail.append((self.log_lambda, margin))
-        if self._margin_without_bits() < 0:
+        if self._margin_without_bits() < -self._tolerance:
             self.log_lambda = self._least  # One more pass makes sure, since flat pictures gain in leaps.
         else:
             self.log_lambda = self._bounded(self.log_lambda + min(max(step, -_LONGEST_STEP), _LONGEST_STEP))
 
-    def is_settled(self, candidate: Candidate, best: Candidate) -> bool:
+    def is_settled(self, best: Candidate) -> bool:
         """Tell whether another pass could gain little over the `best` candidate, which meets the goal."""
         last, margin = self.trail[-1]
-        is_near = 0 <= margin < self._tolerance or self.goal.margin(best) < self._tolerance
-        is_no_smaller = (
-            max(margin, self.goal.slope) < 0 and log(best.size / candidate.size) < self._tolerance / 2
-        )
-        return is_near or is_no_smaller or last == self.log_lambda
+        spare, gain = self.goal.margin(best), 0.0
+        if (
+            self._miss and self.goal.slope < 0
+        ):  # Near a palette's best score, a small margin costs many bytes.
+            gain = log(best.size / self._miss.size) * spare / (spare - self.goal.margin(self._miss))
+            if margin < 0 and gain < self._tolerance / 2:
+                return True
+        is_near = spare < self._tolerance or 0 <= margin < self._tolerance
+        return (is_near and gain < self._tolerance) or last == self.log_lambda
 
     @property
     def is_out_of_reach(self) -> bool:

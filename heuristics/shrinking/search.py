@@ -131,7 +131,7 @@ class Search:
             best = max(best or candidate, candidate, key=goal.merit)
             self._found = [max([*self._found, best], key=goal.merit)]
             if goal.margin(best) >= 0:
-                if not is_rough and control.is_settled(candidate, best):
+                if not is_rough and control.is_settled(best):
                     return
             elif is_hopeless or control.is_out_of_reach:
                 return

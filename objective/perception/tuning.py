@@ -15,6 +15,8 @@ MIN_GAIN = 0.15  # No pixel is changed to save less than this share of the exact
 FLAT_SHARE = 0.002  # A colour is exact if flat squares of 8×8 pixels of it cover this share of a picture.
 CELL_SHARE = 0.5  # A picture is made of cells if they hold this share of all but its commonest colour,
 CELL_CONTRAST = 3  # and a good part of them differ by so many levels. Smaller steps are those of a gradient.
+GLOW_SHARE = 0.7  # A picture is a glow if this share of what is not flat is a gradient without noise.
+GLOW_QUALITY = 90  # Under this a glow shows rings, so any floor from 80 up is raised to it.
 BLEED_SHARE = 1 / 16  # Of a palette, for the colours under alpha 0 around a texture that is replaced.
 
 # The distortion model. For each lane: the weight of an even error, and its decay across and down.

@@ -35,12 +35,13 @@ USAGE = """usage:  vividq-pngquant [options] [ncolors] -- pngfile [pngfile ...]
   --speed N          from 1 (slow) to 11 (fast); the default is 4 (-s)
   --nofs             do not dither
   --floyd=N          the most dithering, from 0 to 1
+  --posterize N      drop the N lowest bits of each channel, from 0 to 4
   --strip            drop the metadata
   --verbose          say what is done (-v)
   --version          (-V)"""
 
-_UNSUPPORTED = ("posterize", "map", "iebug", "transbug")
-_VALUED = ("ext=", "floyd=", "output=", "quality=", "speed=")
+_UNSUPPORTED = ("map", "iebug", "transbug")
+_VALUED = ("ext=", "floyd=", "output=", "posterize=", "quality=", "speed=")
 _FLAGS = (
     "force",
     "help",
@@ -86,6 +87,7 @@ class Request(NamedTuple):
     quality: tuple[int, int]
     speed: float
     floyd: float
+    posterize: int
     output: str | None
     ext: str | None
     force: bool
@@ -144,6 +146,7 @@ def _parsed(options: dict[str, str], names: list[str]) -> Request:
         quality=_quality_range(options.get("quality", "0-100")),
         speed=speed,
         floyd=_number("--floyd", options.get("floyd", "1"), 0, 1) * (speed < 11),
+        posterize=int(_number("--posterize", options.get("posterize", "0"), 0, 4)),
         output=options.get("output"),
         ext=options.get("ext"),
         force="force" in options,
@@ -212,6 +215,7 @@ def _shrunk(names: list[str], content: bytes, request: Request, in_place: bool) 
         strip=request.strip,
         keep_metadata=True,
         in_place=in_place,
+        bits=8 - request.posterize if request.posterize else None,
     )
     original = Original(options, "png", names, content)
     if not reaches(original.frames, request.colors, low):

@@ -30,6 +30,8 @@ CASES = {
     "a.png --nofs": (0, "a-or8.png"),
     "--floyd=0 a.png": (0, "a-or8.png"),
     "--floyd=0.5 a.png": (0, "a-fs8.png"),
+    "--posterize 2 a.png": (0, "a-fs8.png"),
+    "--posterize=5 a.png": (4, ""),
     "--floyd a.png": (0, "a-fs8.png"),
     "-s 11 a.png": (0, "a-or8.png"),
     "--speed=1 --qual=50 a.png": (0, "a-fs8.png"),
@@ -101,10 +103,21 @@ def test_statuses_and_files(ours, program, line):
             assert (b"mine" in content) == ("--strip" not in line) or "bare" in line
 
 
-@pytest.mark.parametrize("option", ["--posterize=2", "--map", "--iebug", "--transbug"])
+@pytest.mark.parametrize("option", ["--map", "--iebug", "--transbug"])
 def test_what_cannot_be_honoured_is_refused_by_name(ours, option):
     status, _, err = ours(f"{option} a.png")
     assert (status, err.decode()) == (4, f"Error: {option.partition('=')[0]} is not supported.\n")
+
+
+@pytest.mark.parametrize("name", ["a", "few", "soft"])
+@pytest.mark.parametrize("program", ["vividq", "pngquant"])
+def test_posterize_leaves_only_the_levels_of_fewer_bits(ours, program, name):
+    Path("few.png").write_bytes(saved(PHOTO // 64 * 64 + 3))
+    Path("soft.png").write_bytes(saved(np.dstack([GRAINY, PHOTO[..., 1]])))
+    assert (ours if program == "vividq" else theirs)(f"--posterize 4 {name}.png")[0] == 0
+    before, after = (np.array(Image.open(f"{name}{end}.png").convert("RGBA"), int) for end in ("", "-fs8"))
+    assert not (after % 17).any()
+    assert np.abs(after - before).mean() < 12
 
 
 def test_the_version_starts_as_clients_expect(ours):

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from vividq.api.shrinking.options import Options
 from vividq.api.shrinking.original import Original
+from vividq.objective.perception import tuning
 
 
 class Action(Enum):
@@ -49,6 +50,7 @@ class Reason(Enum):
     FITS = "it fits with every pixel kept"
     NO_GAIN = "changing pixels would gain too little"
 
+    RINGS = "its pixels stay exact: its smooth gradients would show rings"
     CUT_SHORT = "the search was cut short before it met its goal"
     OUT_OF_REACH = "{} colours reach only about quality {}; -q {} would work"
     OFF_THE_SCALE = "{} colours cannot reach any quality on the scale"
@@ -75,6 +77,7 @@ class Plan(NamedTuple):
     action: Action
     reason: Reason | None = None
     details: tuple[object, ...] = ()  # For the gaps in the reason's wording.
+    floor: float | None = None  # On quality, where a search is to aim higher than was asked.
 
     @property
     def note(self) -> str:
@@ -95,7 +98,12 @@ def decide(facts: Original, options: Options) -> Plan:
         return Plan(Action.KEEP_PIXELS, Reason.LOSSLESS)
     if options.colors < facts.border_colors + 2:
         return Plan(Action.KEEP_PIXELS, Reason.NINE_PATCH_BORDER)
-    return (None if options.max_bytes else _kept(facts, options)) or Plan(Action.REDUCE)
+    if options.max_bytes or options.bits:
+        return Plan(Action.REDUCE)
+    if plan := _kept(facts, options):
+        return plan
+    may_ring = 80 <= options.quality < tuning.GLOW_QUALITY and options.allows_true_color and facts.is_glow
+    return Plan(Action.REDUCE, floor=tuning.GLOW_QUALITY if may_ring else None)
 
 
 def _left(facts: Original, options: Options) -> Plan | None:
@@ -104,7 +112,7 @@ def _left(facts: Original, options: Options) -> Plan | None:
         return Plan(Action.LEAVE, Reason.LFS_POINTER if facts.is_lfs_pointer else Reason.OTHER_FORMAT)
     if options.in_place and facts.is_read_only:
         return Plan(Action.LEAVE, Reason.READ_ONLY)
-    if mark := facts.intact_mark:
+    if not options.bits and (mark := facts.intact_mark):
         meets_goal = facts.size <= options.max_bytes if options.max_bytes else mark.quality <= options.quality
         if meets_goal and (mark.colors <= options.colors if mark.colors else options.allows_true_color):
             return Plan(Action.LEAVE, Reason.SHRUNK_BEFORE, (mark.quality,))

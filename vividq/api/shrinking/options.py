@@ -21,6 +21,7 @@ class Options:
     keep_metadata: bool = False
     in_place: bool = False  # Whether the result will replace the input's file, and so has its format.
     mask: ImageLike | None = None
+    bits: int | None = None  # Of each channel of the palette, if they are fewer than 8.
     exact_colors: int = tuning.PIXEL_ART_COLORS  # A picture with no more keeps its pixels.
 
     def __post_init__(self) -> None:

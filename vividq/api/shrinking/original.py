@@ -18,6 +18,7 @@ from vividq.io_utils.pictures.indexed import MAX_INDEXED_COLORS, distinct_colors
 from vividq.io_utils.pictures.metadata import Metadata
 from vividq.io_utils.pictures.pixels import ImageLike, with_channels, without_hidden_data
 from vividq.objective.arrays import Pixels
+from vividq.objective.perception import tuning
 
 _HDR_PROFILE = re.compile(rb"(?s)cicp\0{4}.[\x10\x12]")  # An ICC tag that names PQ or HLG.
 
@@ -158,6 +159,11 @@ class Original:
         from vividq.objective.perception.meter import packed_rgba
 
         return len(cell_colors(packed_rgba(self.frames[0]))) > 0
+
+    @cached_property
+    def is_glow(self) -> bool:
+        """Whether it is mostly gradients without noise, in which rings show long before the score falls."""
+        return not self.clip.timing and recognition.gradient_share(self.frames[0]) > tuning.GLOW_SHARE
 
     @cached_property
     def color_count(self) -> int | None:

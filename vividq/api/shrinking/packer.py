@@ -37,7 +37,7 @@ class Packer:
         """Whether the pixels as they are would do for a result. Those of a video take far too many bytes."""
         original, options = self.original, self.original.options
         if options.indexed:
-            return (original.color_count or inf) <= options.colors
+            return (original.color_count or inf) <= options.colors and not options.bits
         if original.container or original.color_count:
             return True
         return original.kind != "gif" and (options.lossless or not original.decoded.metadata.is_video)
@@ -107,7 +107,9 @@ class Packer:
         rows = min(TRIAL_PIXELS // width + 1, height)
         bands = [frame[(height - rows) // 2 :][:rows] for frame in frames[:2]]
         started = time.perf_counter()
-        trial = Indexed.of_pixels(bands if exact else [band[..., [1, 1, 1]] & 0xFC for band in bands])
+        trial = Indexed.of_pixels(
+            bands if exact else [band[..., [1, 1, 1]] & np.uint8(0xFC) for band in bands]
+        )
         trial = replace(trial, timing=timing and replace(timing, durations=[100, 100]), quick=self.quick)
         marked(FORMATS[self.original.kind].encode(trial), 0)
         return float((time.perf_counter() - started) * len(frames) * height / (len(bands) * rows))

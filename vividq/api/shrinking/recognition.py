@@ -70,6 +70,17 @@ def is_lookup_table(pixels: Pixels) -> bool:
     return bool(np.mean((spans > 2 * _MIN_EVIDENCE) & (steps < 2 * spans)) > 0.85)
 
 
+def gradient_share(pixels: Pixels) -> float:
+    """Return the share of short stretches of rows that are gradients without noise, of those not flat."""
+    rows = pixels[:: -(-len(pixels) // _SAMPLE_ROWS), : pixels.shape[1] // 32 * 32]
+    stretches = np.ascontiguousarray(rows.reshape(-1, 32, pixels.shape[2]).transpose(1, 2, 0), np.int16)
+    steps = np.diff(stretches, axis=0)
+    climb, bend = np.abs(steps).sum(axis=0), np.abs(np.diff(steps, axis=0)).max(axis=(0, 1))
+    is_smooth = (bend <= 2) & (climb <= np.abs(steps.sum(axis=0)) + 2).all(axis=0)
+    is_flat = ~climb.any(axis=0)
+    return int((is_smooth & ~is_flat).sum()) / max(int((~is_flat).sum()), _MIN_EVIDENCE)
+
+
 def nine_patch_border(names: Sequence[str], pixels: Pixels) -> Pinned | None:
     """Return the one-pixel border of an Android nine-patch, which is known by its name or its ticks."""
     edges = pixels[0], pixels[:, 0], pixels[-1], pixels[:, -1]

@@ -10,14 +10,10 @@ from vividq.api.shrinking.original import Original
 from vividq.api.shrinking.packer import Packer
 from vividq.api.shrinking.shrunk import Shrunk
 from vividq.heuristics.request import Engine
-from vividq.heuristics.shrinking.goal import Attempt, ByteLimit, Candidate, Goal, QualityFloor
+from vividq.heuristics.shrinking.goal import ByteLimit, Candidate, QualityFloor
 from vividq.io_utils.formats.png.chunks import Header
 from vividq.io_utils.marks import ShrinkMark, marked
-from vividq.io_utils.pictures.appearance import as_stored
-from vividq.io_utils.pictures.clips import Clip
-from vividq.io_utils.pictures.frames import FrameStore
 from vividq.io_utils.pictures.indexed import MAX_INDEXED_COLORS
-from vividq.io_utils.pictures.masks import as_weights
 from vividq.objective.perception import tuning
 from vividq.settings import Settings, Watcher
 
@@ -40,7 +36,7 @@ def smallest(original: Original, settings: Settings, on_progress: Watcher | None
     if plan.action is Action.REDUCE:
         engine = settings.engine(on_progress)
         engine.budget.started = started if settings.time_limit else engine.budget.started
-        shrunk = replace(_reduced(packer, settings, engine), stop_reason=engine.budget.stop_reason)
+        shrunk = replace(_reduced(packer, plan, settings, engine), stop_reason=engine.budget.stop_reason)
     else:
         data = packer.repacked() if plan.action is Action.REPACK else packer.exact()
         if len(data) > (options.max_bytes or inf):
@@ -57,8 +53,10 @@ def _left(original: Original, plan: Plan) -> Shrunk:
     return Shrunk(original.content, 100.0, colors or None, plan.reason, plan.note)
 
 
-def _reduced(packer: Packer, settings: Settings, engine: Engine) -> Shrunk:
+def _reduced(packer: Packer, plan: Plan, settings: Settings, engine: Engine) -> Shrunk:
     """Search, and return what was found unless the exact pixels are the better choice."""
+    from vividq.api.shrinking.candidates import best_candidate
+
     original, options = packer.original, packer.original.options
     has_palette = (original.color_count or inf) <= options.colors
     may_keep = has_palette or options.allows_true_color
@@ -68,12 +66,15 @@ def _reduced(packer: Packer, settings: Settings, engine: Engine) -> Shrunk:
     goal = (
         ByteLimit(options.max_bytes, packer.marked_size)
         if options.max_bytes
-        else QualityFloor(options.quality)
+        else QualityFloor(plan.floor or options.quality)
     )
-    found, is_final = _search(packer, goal, settings, engine), engine.budget.stop_reason == "finished"
+    found, is_final = best_candidate(packer, goal, settings, engine), engine.budget.stop_reason == "finished"
     miss = (
         Plan(Action.REDUCE) if found and goal.margin(found) >= 0 else _miss(found, options.colors, is_final)
     )
+    if plan.floor and found and found.quality >= options.quality:  # Halfway there, rings are hard to see.
+        has_rings = packer.can_keep_pixels and found.quality < (plan.floor + options.quality) / 2
+        miss = Plan(Action.REDUCE, Reason.RINGS if has_rings else None)
     if options.max_bytes and found and miss.reason and is_final:
         raise ValueError(f"nothing fits in {options.max_bytes:,} bytes: the least is {found.size:,.0f}")
     exact_packer = packer if is_final else Packer(original, quick=True)
@@ -90,44 +91,6 @@ def _reduced(packer: Packer, settings: Settings, engine: Engine) -> Shrunk:
     if may_keep and (exact := exact_packer.exact_within(to_beat)):
         return _exact(packer, exact, Plan(Action.KEEP_PIXELS, Reason.NO_GAIN), is_final)
     return Shrunk(data, found.quality, colors, miss.reason, miss.note)
-
-
-def _search(packer: Packer, goal: Goal, settings: Settings, engine: Engine) -> Candidate | None:
-    """Return the better of the search's candidate and the plain one."""
-    from vividq.api.shrinking import plain
-    from vividq.heuristics.shrinking.frames import Frames
-    from vividq.heuristics.shrinking.search import Search
-    from vividq.objective.perception.bits import Deflate, Lzw
-
-    original, mask = packer.original, packer.original.options.mask
-    if mask is not None:
-        mask = as_stored(as_weights(mask, original.decoded.frames[0].shape), original.orientation)
-    if settings.time_limit:
-        fallback = Packer(original, quick=True).seconds_to_pack(exact=packer.can_keep_pixels)
-        engine.budget.reserve = max(packer.seconds_to_pack(), fallback)
-    frames = Frames(original.frames, mask, Lzw() if original.kind == "gif" else Deflate())
-    search = Search(
-        frames,
-        goal,
-        engine,
-        settings.thread_count,
-        original.options.dithering,
-        not packer.can_keep_pixels,
-        FrameStore,
-    )
-    found = search.run(Attempt(settings.effort, packer.free_colors))
-    if not (found and engine.budget.stop_reason == "finished" and plain.may_be_beaten(found, search)):
-        return found
-    if not engine.budget.affords(engine.budget.seconds):
-        return found
-    rival = plain.plain_candidate(
-        Clip(original.frames, original.clip.timing), min(packer.free_colors, 256 - (frames.count > 1)), search
-    )
-    if goal.margin(found) >= 0 and (
-        goal.margin(rival._replace(size=1)) < 0 or plain.adds_specks(rival, found, search)
-    ):
-        return found
-    return max((each._replace(size=packer.marked_size(*each[:2])) for each in (found, rival)), key=goal.merit)
 
 
 def _miss(found: Candidate | None, colors: int, is_final: bool) -> Plan:
@@ -148,7 +111,7 @@ def _exact(packer: Packer, data: bytes, plan: Plan, is_final: bool) -> Shrunk:
     is_usual = options.allows_true_color and options.mask is None and options.dithering == 1
     is_final = is_final and is_usual and not (options.max_bytes or packer.quick)
     room = min(original.size if original.keeps_format else inf, options.max_bytes or inf)
-    spared_search = options.in_place and plan.reason in (Reason.NO_GAIN, Reason.OUT_OF_REACH)
+    spared_search = options.in_place and plan.reason in (Reason.NO_GAIN, Reason.OUT_OF_REACH, Reason.RINGS)
     most = room if earlier or spared_search else min(room, len(data) * (1 + tuning.MARK_SHARE))
     if (earlier or is_final) and len(ShrinkMark(0, 0, 0).added_to(data)) <= most:
         data, _ = marked(data, min(earlier.quality if earlier else 100, options.quality if is_final else 100))

@@ -1,0 +1,96 @@
+"""The two ways to reduce a picture: the search, and plain `quantize`, which takes the nearest colours."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from vividq.api.quantize import quantize
+from vividq.api.shrinking.packer import Packer
+from vividq.heuristics.request import Engine
+from vividq.heuristics.shrinking.frames import Frames
+from vividq.heuristics.shrinking.goal import Attempt, Candidate, Goal, gap_of
+from vividq.heuristics.shrinking.search import Search
+from vividq.io_utils.formats.subframes import rough_size
+from vividq.io_utils.pictures.appearance import as_stored
+from vividq.io_utils.pictures.clips import Clip
+from vividq.io_utils.pictures.frames import FrameStore
+from vividq.io_utils.pictures.masks import as_weights
+from vividq.objective.arrays import Colors, Labels, Packed
+from vividq.objective.kernels.perception.distortion import index_colors, points_of
+from vividq.objective.perception import tuning
+from vividq.objective.perception.bits import Deflate, Lzw
+from vividq.objective.perception.labeling import nearest
+from vividq.objective.perception.meter import packed_rgba
+from vividq.objective.perception.model import DistortionModel
+from vividq.settings import Settings
+
+
+def best_candidate(packer: Packer, goal: Goal, settings: Settings, engine: Engine) -> Candidate | None:
+    """Return the better of the search's candidate and the plain one, or None if there was no time for any."""
+    original, options, mask = packer.original, packer.original.options, packer.original.options.mask
+    if mask is not None:
+        mask = as_stored(as_weights(mask, original.decoded.frames[0].shape), original.orientation)
+    if settings.time_limit:
+        fallback = Packer(original, quick=True).seconds_to_pack(exact=packer.can_keep_pixels)
+        engine.budget.reserve = max(packer.seconds_to_pack(), fallback)
+    frames = Frames(original.frames, mask, Lzw() if original.kind == "gif" else Deflate())
+    search = Search(
+        frames, goal, engine, settings.thread_count, options.dithering, not packer.can_keep_pixels, FrameStore
+    )
+    if options.bits:  # The search cannot keep its palette to fewer levels.
+        return _plain(packer, search)
+    found = search.run(Attempt(settings.effort, packer.free_colors))
+    is_finished = engine.budget.stop_reason == "finished"
+    if not (
+        found
+        and is_finished
+        and _may_be_beaten(found, search)
+        and engine.budget.affords(engine.budget.seconds)
+    ):
+        return found
+    candidates = [found, plain := _plain(packer, search)]
+    if goal.margin(found) >= 0 and (goal.margin(plain) < 0 or _adds_specks(plain, found, search)):
+        return found
+    return max((each._replace(size=packer.marked_size(*each[:2])) for each in candidates), key=goal.merit)
+
+
+def _may_be_beaten(found: Candidate, search: Search) -> bool:
+    """Tell whether the plain result may be better: the search's misses its goal, or is not far smaller."""
+    if search.goal.margin(found) < 0 or search.frames.count > 1:
+        return search.goal.margin(found) < 0
+    pixels = search.frames.pixels(0)
+    rows = np.arange(len(pixels)) // 32 % (pixels.size // 2**18 + 1) == 0
+    colors, indices = index_colors(pixels[rows])
+    labels = nearest(points_of(colors), packed_rgba(found.palette)).take(indices)
+    return rough_size(found.labels[0][rows]) > tuning.PLAIN_SHARE * rough_size(labels)
+
+
+def _plain(packer: Packer, search: Search) -> Candidate:
+    """Return the result of `quantize` at its defaults, scored. Its size is not yet known, so it is 1."""
+    original, frames, options = packer.original, search.frames, packer.original.options
+    result = quantize(
+        Clip(original.frames, original.clip.timing),
+        packer.free_colors,
+        mask=frames.mask,
+        bits=[options.bits] * 4 if options.bits else None,
+        dither="floyd-steinberg" if options.bits and options.dithering else None,
+        strength=options.dithering,
+        seed=search.engine.seed,
+        backend="numba",
+        threads=search.threads,
+    )
+    palette = packed_rgba(result.palette)
+    scores = [frames.score(frames.pixels(n), palette.take(labels)) for n, labels in enumerate(result.frames)]
+    return Candidate(result.palette, result.frames, float(np.mean(scores)), 1)
+
+
+def _adds_specks(plain: Candidate, found: Candidate, search: Search) -> bool:
+    """Tell whether its worst error in lightness is beyond the limit, and beyond the search's worst."""
+    limit, pixels = DistortionModel(gap_of(found.quality)).limits[0], search.frames.pixels(0)
+    return _worst_error(pixels, *plain[:2]) > max(limit, _worst_error(pixels, *found[:2]))
+
+
+def _worst_error(pixels: Packed, palette: Colors, labels: Sequence[Labels]) -> float:
+    colors, indices = index_colors(pixels)
+    wanted, shown = (points_of(each)[:, [0, 3]].astype(np.int32) for each in (colors, packed_rgba(palette)))
+    return float(np.abs(wanted[indices] - shown[labels[0]]).max())
