@@ -19,7 +19,7 @@ case $system in
 windows)
     conda=(--platform win-64)
     tags=(--platform win_amd64)
-    # Wine 8 lacks a library that later pyoxipng and rpds need, and the `taskkill /T` that psutil stands in for.
+    # Wine 8 lacks a library that later pyoxipng and rpds need, and `taskkill /T`, which psutil replaces.
     extra=(colorama kmeans1d psutil "pyoxipng<9.1" "rpds-py<0.18")
     site=$home/python/Lib/site-packages
     wheel=$(ls -t dist/*win_amd64.whl | head -1)
@@ -46,7 +46,9 @@ esac
 if [[ ! -d $home/python ]]; then
     micromamba create --quiet --yes --prefix "$home/python" --channel conda-forge "${conda[@]}" python=3.11
 fi
-if [[ $system == arm ]]; then  # With -0 this script is sys.executable, so child processes are emulated too.
+if [[ $system == windows ]]; then  # Python reads pipes differently on Windows 7, which Wine 8 claims to be.
+    wine winecfg -v win10 2>&1 | cat
+else  # With -0 this script is sys.executable, so child processes are emulated too.
     cat > "${python[0]}" <<END
 #!/bin/sh
 exec qemu-aarch64 -0 "\$0" -L "$home/python/aarch64-conda-linux-gnu/sysroot" \\

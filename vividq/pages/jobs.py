@@ -18,10 +18,12 @@ from PIL import Image
 from vividq import contest
 from vividq.api.given_palettes import choose_palette
 from vividq.api.shrinking.options import Options
+from vividq.api.tiles import Layout
 from vividq.batch.converting import Conversion, scores_of
 from vividq.batch.jobs import Done, Task, Work
 from vividq.batch.shrinking import shrink_task
 from vividq.batch.solving import solve_task
+from vividq.batch.tiling import tile_task
 from vividq.io_utils.formats.catalog import FORMATS, FormatName, format_in
 from vividq.io_utils.palettes.colors import parse_colors
 from vividq.io_utils.palettes.named import named_palette
@@ -142,6 +144,10 @@ class Job:
                 return partial(
                     conversion.remap, palette=choose_palette(colors, given["settings"]), fit=given["fit"]
                 )
+            case "tiles":
+                chosen = {name: given[name] for name in ("target", "palettes", "max_tiles")}
+                layout = Layout(**chosen, colors=given["entries"])
+                return partial(tile_task, conversion=conversion, layout=layout, export=False)
             case "solve":
                 return partial(solve_task, plot=False, certify=False)
         return conversion.quantize

@@ -70,6 +70,7 @@ def run(ask, name, content, job, **options):
         ("a.tif", "TIFF", "quantize", {"colors": 5, "bits": "5,6,5", "space": "oklab", "contrast": 1.2}),
         ("a.png", "PNG", "remap", {"palette": "epaper6", "fit": "on", "dither": "atkinson"}),
         ("a.png", "PNG", "remap", {"palette": "#000, #f80", "brightness": 1.3, "format": "gif"}),
+        ("a.png", "PNG", "tiles", {"target": "gbc", "palettes": 2, "colors": 3, "max_tiles": 20}),
         ("a.png", "PNG", "solve", {"effort": "fast", "colors": 9, "temperature": 0, "seed": 2}),
     ],
 )
