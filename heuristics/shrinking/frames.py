@@ -20,7 +20,7 @@ from vividq.objective.perception.meter import Meter, packed_rgba
 from vividq.objective.perception.model import DistortionModel
 from vividq.objective.threads import AHEAD, ThreadPool
 
-MIN_REGION_ROWS = 96
+REGION_PIXELS, MIN_REGION_ROWS = 170_000, 96  # Each cut costs a few rows that have nothing to copy.
 KEPT_PIXELS = 14_000_000  # Beyond these, at up to 40 bytes each, a region is modelled anew for every pass.
 AHEAD_PIXELS = 1_000_000  # A frame's lone region is modelled ahead of its turn if it has no more.
 
@@ -60,7 +60,7 @@ class Frames:
         self.is_translucent = 2 * np.count_nonzero(alphas >= tuning.NEARLY_OPAQUE) < np.count_nonzero(alphas)
         # Flat pixels are quick, so regions grow as others get rare.
         busy_share = np.mean(np.diff(self.pixels(0)[::8], prepend=np.uint32(0)) != 0)
-        self._region_pixels = bits.region_pixels / max(float(busy_share), 1 / 4)
+        self._region_pixels = REGION_PIXELS / max(float(busy_share), 1 / 4)
         self._regions: list[Region] = []
         self._meter: Meter | None = None
 

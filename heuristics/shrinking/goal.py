@@ -55,6 +55,7 @@ class Goal(Protocol):
     """One of quality and size must be met, and the other is then as good as can be."""
 
     slope: float  # How the margin usually follows log λ.
+    doubt: float  # The margin by which a miss must seem certain, before the goal is given up.
 
     def margin(self, candidate: Candidate) -> float:
         """Return the log of the factor by which a candidate meets the goal. It is negative for a miss."""
@@ -92,7 +93,7 @@ class QualityFloor(Goal):
     quality: float
 
     def __post_init__(self) -> None:
-        self.slope, self._gap = tuning.SLOPES["quality"], gap_of(self.quality)
+        self.slope, self.doubt, self._gap = tuning.SLOPES["quality"], tuning.FAR_MISS, gap_of(self.quality)
 
     def margin(self, candidate: Candidate) -> float:
         """Compare the gaps."""
@@ -130,6 +131,18 @@ class QualityFloor(Goal):
             yield first._replace(has_careful_palette=True)
 
 
+class QualityAim(QualityFloor):
+    """A floor that nobody asked for. If it seems out of reach, no time is spent on making sure."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.doubt = 0.0
+
+    def attempts(self, _first: Attempt, _best: Callable[[], Candidate]) -> Iterator[Attempt]:
+        """Make no more."""
+        return iter(())
+
+
 @dataclass
 class ByteLimit(Goal):
     """The best score within so many bytes, as `file_size` counts them."""
@@ -138,7 +151,7 @@ class ByteLimit(Goal):
     file_size: Callable[[Colors, Sequence[Labels]], int]
 
     def __post_init__(self) -> None:
-        self.slope = tuning.SLOPES["bytes"]
+        self.slope, self.doubt = tuning.SLOPES["bytes"], tuning.FAR_MISS
 
     def margin(self, candidate: Candidate) -> float:
         """Compare the sizes."""

@@ -1,6 +1,6 @@
 """One pass over a clip: label each frame, refit each scene's palette, and measure the result."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ from vividq.objective.kernels.perception.row import PaletteTables
 from vividq.objective.perception.bits import token_costs
 from vividq.objective.perception.labeling import label_band, nearest, palette_tables
 from vividq.objective.perception.model import DistortionModel
-from vividq.objective.threads import ThreadPool
+from vividq.objective.threads import AHEAD, ThreadPool
 
 NewStore = Callable[[], Any]  # Returns an empty sequence of labels that has `append`.
 
@@ -42,6 +42,7 @@ class PassSettings(NamedTuple):
     depth: MatchDepth
     neighbors: int  # The entries that a literal is chosen from.
     learns: bool  # Whether later passes take their bit costs from this one's tokens.
+    refits: bool = True
 
 
 class Tally(NamedTuple):
@@ -75,27 +76,65 @@ class Passes:
         self, chosen: Sequence[Sequence[int]], settings: PassSettings, on_frame: Callable[[], object]
     ) -> tuple[Sequence[Labels], float]:
         """Label the `chosen` frames of each scene, and refit. Return the labels and about their bytes."""
-        store, size, before, shown = self.new_store(), 0.0, None, np.zeros(self.frames.shape, np.uint16)
+        store = self.new_store()
+        for labels in self._labeled(chosen, settings, lambda _: 1):
+            store.append(labels)
+            on_frame()
+        return store, self._size
+
+    def label_steered(
+        self,
+        settings: PassSettings,
+        on_frame: Callable[[], object],
+        steer: Callable[[Sequence[float]], float],
+    ) -> tuple[Sequence[Labels], float, float]:
+        """Label every frame, with λ times the factor that `steer` gives for the scores so far.
+
+        Also return the mean score. The palette is not refitted, since that would change the scores.
+        """
+        store, palette, scores = self.new_store(), self.palette, list[float]()
+        chosen, settings = [scene.numbers for scene in self.scenes], settings._replace(refits=False)
+
+        def score(frame: tuple[int, Labels]) -> float:
+            return self.frames.score(self.frames.pixels(frame[0]), palette.take(frame[1]))
+
+        def labeled() -> Iterator[Labels]:
+            # The latest scores are left out, since they are known only if there is one thread.
+            for labels in self._labeled(chosen, settings, lambda n: steer(scores[: max(n - AHEAD, 0)])):
+                store.append(labels)
+                on_frame()
+                yield labels
+
+        for value in self.pool.ahead(score, enumerate(labeled())):
+            scores.append(value)
+        return store, self._size, sum(scores) / len(scores)
+
+    def _labeled(
+        self, chosen: Sequence[Sequence[int]], settings: PassSettings, factor_at: Callable[[int], float]
+    ) -> Iterator[Labels]:
+        self._size, before, shown = 0.0, None, np.zeros(self.frames.shape, np.uint16)
         for scene, start, numbers in zip(self.scenes, self._starts, chosen, strict=False):
-            total, bits = None, self.frames.bits
-            costs = token_costs(bits, scene.usage, settings.multiplier, settings.model.quality_gap)
+            total, bits, factor = None, self.frames.bits, 0.0
             flat = np.append(scene.palette[: scene.fixed_entry_count], self.frames.cell_colors)
             older, limits = self.palette[:start], settings.model.limits
-            tables = palette_tables(scene.palette, older, costs, settings.neighbors, limits)
             pairs, before = zip([before, *numbers], numbers, strict=False), numbers[-1]
-            for regions in self.frames.regions(pairs, settings.model, self.pool):
+            for number, regions in zip(
+                numbers, self.frames.regions(pairs, settings.model, self.pool), strict=True
+            ):
+                if factor != (factor := factor_at(number)):
+                    multiplier = settings.multiplier * factor
+                    costs = token_costs(bits, scene.usage, multiplier, settings.model.quality_gap)
+                    tables = palette_tables(scene.palette, older, costs, settings.neighbors, limits)
                 shown = shown.copy()
                 label = partial(_label_region, shown, start, scene.palette, flat, tables, costs, settings)
                 for tally in self.pool.map(label, regions):
                     total = tally.plus(total) if total else tally
-                store.append(shown)
-                on_frame()
-            if total:
+                yield shown
+            if total and settings.refits:
                 scene.palette = refitted(scene.palette, scene.fixed_entry_count, total.sums, settings.model)
                 if settings.learns:
                     scene.usage = np.array([total.tokens.literals, total.pixels])
-                size += bits.size(total.tokens)
-        return store, size
+            self._size += bits.size(total.tokens) if total else 0
 
     def label_nearest(self) -> Sequence[Labels]:
         """Give each pixel that changes its nearest entry, which is quick."""
@@ -142,5 +181,7 @@ def _label_region(
         previous = np.where(region.moved, END, np.where(old < start, old + OLDER, old - start))
     labels, counts, _ = label_band(band, palette, flat, tables, costs, settings.depth, previous, region.held)
     shown[region.box] = np.where(labels < OLDER, labels + start, labels - OLDER) if start else labels
+    if not settings.refits:
+        return Tally(counts, np.zeros(END), np.zeros((0, 4)))
     pixels = np.bincount(labels.ravel(), minlength=END)[:END].astype(float)
     return Tally(counts, pixels, entry_sums(band, labels, tables.points[0])[: len(palette)].astype(float))

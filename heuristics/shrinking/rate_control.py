@@ -3,9 +3,10 @@
 λ is the distortion that one bit is worth, in squared levels. It is handled as its logarithm.
 """
 
+from collections.abc import Sequence
 from math import exp, expm1, log
 
-from vividq.heuristics.shrinking.goal import Candidate, Goal, Scale
+from vividq.heuristics.shrinking.goal import Candidate, Goal, Scale, gap_of
 from vividq.heuristics.shrinking.scenes import PixelCounts
 from vividq.objective.perception import tuning
 from vividq.objective.perception.bits import BitModel
@@ -60,6 +61,18 @@ class RateControl:
         else:
             self.log_lambda = self._bounded(self.log_lambda + min(max(step, -_LONGEST_STEP), _LONGEST_STEP))
 
+    def steered(self, count: int, scores: Sequence[float]) -> float:
+        """Return the factor on λ for the next frame of so many, under a floor, given the scores so far.
+
+        The margin that they have to spare is spread over the frames to come, and counts twice, since those
+        are likely to err in the same way. The factor stays within 2, so that the look stays even.
+        """
+        spare = len(scores) * (
+            log(self.goal.gap_at(0) / gap_of(sum(scores) / max(len(scores), 1))) - self._tolerance / 2
+        )
+        shift = round(-2 * spare / (count - len(scores)) / self.goal.slope, 1)
+        return exp(self._bounded(self.log_lambda + min(max(shift, -log(2)), log(2))) - self.log_lambda)
+
     def is_settled(self, best: Candidate) -> bool:
         """Tell whether another pass could gain little over the `best` candidate, which meets the goal."""
         last, margin = self.trail[-1]
@@ -78,7 +91,7 @@ class RateControl:
         """Whether a miss at the end of λ's range, or the trend towards it, shows that no λ meets the goal."""
         last, margin = self.trail[-1]
         is_at_end = len(self.trail) > 1 and margin < 0 and last == self.log_lambda
-        return is_at_end or self._margin_without_bits() < -tuning.FAR_MISS * self.scale.sparseness
+        return is_at_end or self._margin_without_bits() < -self.goal.doubt * self.scale.sparseness
 
     def _margin_without_bits(self) -> float:
         """Extrapolate two misses to a λ of zero. Near a palette's best score, the margin is linear in λ."""

@@ -1,13 +1,16 @@
 """Scenes: runs of frames that share a palette, and a sample of the colours in each."""
 
 from collections import Counter
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from vividq.heuristics.shrinking.frames import Frames, Region
 from vividq.objective.arrays import Floats, Indices, Packed, Singles
+from vividq.objective.kernels.perception.motion import cell_counts
 from vividq.objective.perception import tuning
 from vividq.objective.perception.model import DistortionModel
 from vividq.objective.threads import ThreadPool
@@ -15,6 +18,8 @@ from vividq.objective.threads import ThreadPool
 MAX_SCENES = 250  # So that all their entries can be told apart in 16 bits.
 HISTOGRAM_PIXELS = 20_000
 FLAT_SIDE = 8
+SAMPLE_STRIDE = 8
+EXCERPT_RUN, EXCERPT_STRIDE, MAX_RUNS = 4, 32, 12  # An excerpt has a run of frames from each stride.
 MAX_COLORS = 200_000  # In a sample. More are thinned.
 CELL = 0xFCFCFCFC  # Thinning keeps a colour from each cell of four levels, so that none that is rare is lost.
 RARE_WEIGHT = np.float32(1e-9)  # Of those.
@@ -38,6 +43,31 @@ def find_scenes(frames: Frames) -> list[range]:
     return [range(*ends) for ends in zip(starts, [*starts[1:], frames.count], strict=True)]
 
 
+def excerpt_of(numbers: range) -> list[int]:
+    """Return a few runs of a scene's frames, evenly spread. They are runs, since pixels may be held."""
+    count, length = min(max(round(len(numbers) / EXCERPT_STRIDE), 2), MAX_RUNS), EXCERPT_RUN
+    starts = (max((2 * n + 1) * len(numbers) // (2 * count) - length // 2, 0) for n in range(count))
+    return sorted({number for start in starts for number in numbers[start : start + length]})
+
+
+def telling_frames(frames: Frames, numbers: range, model: DistortionModel) -> Iterator[int]:
+    """Yield the frames whose colours are sampled. Of a long opaque clip, a few will do for a usual quality.
+
+    A frame with new colours is always taken, if they are far from the others or cover more than a speck.
+    """
+    if frames.count < tuning.LONG_CLIP or frames.channels == 4 or model.quality_gap < tuning.CAREFUL_GAP:
+        yield from numbers
+        return
+    is_seen, is_near = np.zeros((2, 16, 16, 16), bool)
+    for number in numbers:
+        counts = cell_counts(frames.pixels(number)).reshape(is_seen.shape)
+        is_new = counts[~is_near].any() or counts[~is_seen].sum() >= FLAT_SIDE**2
+        if is_new or (number - numbers[0]) % SAMPLE_STRIDE == 0:
+            is_seen = is_seen | (counts > 0)
+            is_near = np.asarray(sliding_window_view(np.pad(is_seen, 1), (3, 3, 3)).any(axis=(3, 4, 5)))
+            yield number
+
+
 class PixelCounts(NamedTuple):
     """How much there is to code. A pixel counts as flat here if it equals its left neighbour."""
 
@@ -56,12 +86,18 @@ class ColorSample(NamedTuple):
 
 
 def sample_colors(
-    frames: Frames, numbers: Iterable[int], model: DistortionModel, most_flat: int, pool: ThreadPool
+    frames: Frames,
+    scene: range,
+    taken: Iterable[int],
+    model: DistortionModel,
+    most_flat: int,
+    pool: ThreadPool,
 ) -> ColorSample:
-    """Go through a scene's frames once, in bounded memory."""
+    """Go through some of a scene's frames once, in bounded memory. Each stands for those since the last."""
     colors, weights, flat = np.zeros(0, np.uint32), np.zeros(0, np.float32), Counter[int]()
     sizes, has_clear = np.zeros(3), False
-    for regions in frames.regions(((n - 1 if n else None, n) for n in numbers), model, pool):
+    pairs: Iterable[Any] = pairwise(chain([scene[0] - 1 if scene[0] else None], taken))
+    for count, regions in enumerate(frames.regions(pairs, model, pool), 1):  # noqa: B007 (the last is used)
         squares = Counter[int]()
         for new_colors, new_weights, new_squares, new_sizes in pool.map(_survey, regions):
             colors, weights = np.append(colors, new_colors), np.append(weights, new_weights)
@@ -79,7 +115,7 @@ def sample_colors(
     is_free = np.ones(len(colors), bool)
     for color in exact:
         is_free &= colors != color
-    return ColorSample(colors[is_free], weights[is_free], exact, PixelCounts(*sizes))
+    return ColorSample(colors[is_free], weights[is_free], exact, PixelCounts(*sizes * len(scene) / count))
 
 
 def _survey(region: Region) -> tuple[Packed, Singles, Counter[int], Floats]:

@@ -2,12 +2,13 @@
 
 Each pass labels every pixel, refits the palette, learns what literals cost and measures the result. Rate
 control then moves λ, until the goal is just met. The first passes seek fewer matches, and of a long clip
-they take only an excerpt.
+they take only an excerpt. Under a floor, λ is then steered by the frames' scores, so that one pass is enough.
 """
 
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from math import exp, log, prod
 from typing import NamedTuple
@@ -21,7 +22,13 @@ from vividq.heuristics.shrinking.goal import Attempt, Candidate, Goal
 from vividq.heuristics.shrinking.palettes import first_palette
 from vividq.heuristics.shrinking.passes import NewStore, Passes, PassSettings, Scene
 from vividq.heuristics.shrinking.rate_control import RateControl
-from vividq.heuristics.shrinking.scenes import PixelCounts, find_scenes, sample_colors
+from vividq.heuristics.shrinking.scenes import (
+    PixelCounts,
+    excerpt_of,
+    find_scenes,
+    sample_colors,
+    telling_frames,
+)
 from vividq.objective.arrays import Labels, unpack_colors
 from vividq.objective.kernels.perception.parse import MatchDepth
 from vividq.objective.perception import tuning
@@ -112,8 +119,12 @@ class Search:
         scenes, counts, model = [], np.zeros(3), self._model(self.goal.gap_at(0))
         for numbers in find_scenes(frames) if may_split and frames.count > 1 else [range(frames.count)]:
             # In a hurry some frames are skipped, unless one of them may need the transparent entry.
-            taken = (n for n in numbers if n in numbers[::8] or frames.channels == 4 or self._has_time())
-            sample = sample_colors(frames, taken, model, colors // 4, pool)
+            taken = (
+                n
+                for n in telling_frames(frames, numbers, model)
+                if n in numbers[::8] or frames.channels == 4 or self._has_time()
+            )
+            sample = sample_colors(frames, numbers, taken, model, colors // 4, pool)
             palette, shares = first_palette(sample, colors, model, rounds, engine)
             usage = np.outer([1 / 8, 1], shares * sample.counts.non_flat)  # A guess at the share of literals.
             scenes.append(Scene(numbers, palette, len(sample.flat), usage))
@@ -127,7 +138,7 @@ class Search:
         best: Candidate | None = None  # With these palettes.
         for n in range(first, first + _MAX_PASSES):
             is_rough = n < self._plan.rough_passes
-            candidate = self._pass(passes, control, n, is_rough, is_excerpt=False)
+            candidate = self._pass(passes, control, n, is_rough, False, is_hopeless)
             best = max(best or candidate, candidate, key=goal.merit)
             self._found = [max([*self._found, best], key=goal.merit)]
             if goal.margin(best) >= 0:
@@ -151,16 +162,23 @@ class Search:
         return len(tried), False
 
     def _pass(
-        self, passes: Passes, control: RateControl, n: int, is_rough: bool, is_excerpt: bool
+        self,
+        passes: Passes,
+        control: RateControl,
+        n: int,
+        is_rough: bool,
+        is_excerpt: bool,
+        is_hopeless: bool = False,
     ) -> Candidate:
         """Make the `n`th pass, and move λ."""
         plan, sparseness = self._plan, control.scale.sparseness
-        chosen = [
-            [number for number in scene.numbers if not is_excerpt or (number - scene.numbers[0]) % 24 < 6]
-            for scene in passes.scenes
-        ]
+        chosen = [excerpt_of(scene.numbers) if is_excerpt else scene.numbers for scene in passes.scenes]
         numbers = list(chain(*chosen))
+        is_long = self.frames.count >= tuning.LONG_CLIP
+        may_steer = is_long and self.goal.slope < 0 and plan is not PLANS["best"]
         depth = self.frames.bits.depth(plan.rough if is_rough else plan.fine)
+        if depth.lzw and is_long and plan is not PLANS["best"]:  # More matches save a film under 1%.
+            depth = self.frames.bits.depth(plan.rough)
         settings = PassSettings(
             model=self._model(control.quality_gap),
             multiplier=exp(control.log_lambda) * LEVEL,
@@ -171,12 +189,17 @@ class Search:
         )
         # How many passes are left is not known, so each takes a share of what remains.
         step = (1 - self._done) / max(plan.passes + 1 - n, 2) / len(numbers)
-        candidate = self._measured(
-            passes, numbers, *passes.label(chosen, settings, lambda: self._report(step))
-        )
-        # A long clip gets the widest tolerance at once, since an excerpt foretells its score only roughly.
-        late = 3 if self.frames.count >= tuning.LONG_CLIP else min(max(n + 2 - plan.passes, 0), 3)
-        control.update(candidate, plan.tolerance * tuning.WIDENING**late)
+        report = partial(self._report, step)
+        if may_steer and not is_excerpt:
+            steer = (lambda _: 1.0) if is_hopeless else partial(control.steered, self.frames.count)
+            labels, size, quality = passes.label_steered(settings, report, steer)
+            candidate = Candidate(unpack_colors(passes.palette, self.frames.channels), labels, quality, size)
+        else:
+            candidate = self._measured(passes, numbers, *passes.label(chosen, settings, report))
+        # A long clip gets the widest tolerance at once, since an excerpt foretells it only roughly.
+        late = 3 if is_long else min(max(n + 2 - plan.passes, 0), 3)
+        tolerance = plan.tolerance * tuning.WIDENING**late
+        control.update(candidate, PLANS["normal"].tolerance if may_steer and is_excerpt else tolerance)
         return candidate
 
     def _report(self, step: float) -> None:

@@ -23,7 +23,6 @@ class BitModel(Protocol):
     """What a search needs to know of a format's compression."""
 
     name: str  # Its key in the tables of `tuning`.
-    region_pixels: int  # A frame is labelled in regions of about this size, each on a thread.
     has_local_tables: bool  # Whether each scene of an animation may have a palette of its own.
 
     def depth(self, wanted: MatchDepth) -> MatchDepth:
@@ -43,7 +42,6 @@ class Deflate:
     """The `BitModel` of a PNG. A WebP's is near enough."""
 
     name, has_local_tables = "deflate", False
-    region_pixels = 170_000  # Each cut costs a few rows that have nothing to copy.
 
     def depth(self, wanted: MatchDepth) -> MatchDepth:
         """Try them all."""
@@ -70,12 +68,11 @@ class Lzw:
     """The `BitModel` of a GIF. Each token is one code, whatever it stands for."""
 
     name, has_local_tables = "lzw", True
-    region_pixels = 4_000_000  # After a cut, a parse no longer knows the strings that the encoder has.
 
     def depth(self, wanted: MatchDepth) -> MatchDepth:
         """Try a few of the table's strings, since the encoder's are never quite those of the parse."""
-        ways = max(max(wanted.hashed) // 4, 1)
-        return MatchDepth(hashed=(ways, 2 * ways, ways, 0), above=0, lzw=True)
+        ways = max(wanted.hashed) // 4
+        return MatchDepth(hashed=(ways, max(2 * ways, 1), ways, 0), above=0, lzw=True)
 
     def bits(self, literals: Floats, quality_gap: float) -> tuple[Floats, Floats, Floats]:
         """Charge more than a code for a rare label, a run and held pixels."""

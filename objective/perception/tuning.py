@@ -104,7 +104,7 @@ PLAIN_SHARE = (
 )
 
 # Animations.
-LONG_CLIP = 48  # From so many frames, λ is first sought on an excerpt: a quarter of them, in runs of 6.
+LONG_CLIP = 24  # From so many frames, colours are sampled from some, and λ is first sought on an excerpt.
 LOOKAHEAD = 4  # A pixel's error counts again for each of so many frames in which it may be held,
 HOLD_LEVELS = 6.0  # which is the less likely, the nearer its change is to this · √gap.
 MOVED_LEVELS = 12  # A pixel that changes by over this · max(gap, 1) may not be held, or it leaves a ghost.

@@ -23,7 +23,7 @@ from vividq.settings import Settings, Watcher
 def shrink(
     image: ImageLike | Clip,
     *,
-    quality: float = 80,
+    quality: float | None = None,
     lossless: bool = False,
     max_bytes: int | None = None,
     colors: int = 256,
@@ -47,7 +47,7 @@ def shrink(
     ----------
     image : image or Clip
         Given a file of the same format, the result is never larger, and an earlier result is left as it is.
-    quality : float
+    quality : float, default 80
         A floor on the SSIMULACRA 2 scale, up to 100. Where `colors` cannot reach it, the pixels are kept.
     lossless : bool
         The same as quality 100: every sample stays, and it is an error if `format` cannot hold them.
@@ -91,7 +91,7 @@ def shrink(
     file = file_of(image)
     name, content = file or ("the picture", b"")
     options = Options(
-        quality=100 if lossless else quality,
+        quality=100 if lossless else Options.quality if quality is None else quality,
         max_bytes=max_bytes,
         colors=colors,
         indexed=indexed,
@@ -100,6 +100,7 @@ def shrink(
         keep_metadata=keep_metadata,
         in_place=replacing and bool(format_in(content)),
         mask=mask,
+        is_quality_asked=quality is not None,
     )
     is_filmed = is_video(content) or (isinstance(image, Clip) and image.metadata.is_video)
     kind = usual = format_in(content) or ("gif" if is_filmed else "png")

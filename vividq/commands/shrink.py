@@ -144,6 +144,7 @@ def shrink(
         strip=strip,
         in_place=out is None,
         mask=conversion.mask,
+        is_quality_asked=options.is_given("quality"),
     )
     runner = batches.prepare(
         jobs, batch, settings, "check" if check else "in place" if in_place else "write", **goal

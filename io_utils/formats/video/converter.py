@@ -64,6 +64,9 @@ class Converter:
                         *size, matrix
                     ),
                 ),
+                # FFmpeg's conversion to planes gives the same levels, in a quarter of the time.
+                ("format", [["gbrp", "gbrap"], ["gbrp16le", "gbrap16le"]][is_hdr][has_alpha]),
+                ("scale", None),
                 ("format", [["rgb24", "rgba"], ["rgb48le", "rgba64le"]][is_hdr][has_alpha]),
                 ("buffersink", None),
             ]

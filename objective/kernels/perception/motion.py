@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 from numpy import float32
 
-from vividq.objective.arrays import Bytes, Packed, ReadOnly, Singles
+from vividq.objective.arrays import Bytes, Integers, Packed, ReadOnly, Singles
 from vividq.objective.kernels.library import kernel
 
 
@@ -23,6 +23,16 @@ def changes(
                 most = max(most, abs(np.int32(np.int32(a[x] >> shift & 255) - np.int32(b[x] >> shift & 255))))
             row[x] = most
     return levels
+
+
+@kernel
+def cell_counts(pixels: ReadOnly[Annotated[Packed, "height, width"]]) -> Annotated[Integers, "cells"]:
+    """Count the pixels in each cell of the RGB cube, if cells are 16 levels wide."""
+    counts = np.zeros(16**3, np.int64)
+    for y in range(pixels.shape[0]):
+        for color in pixels[y]:
+            counts[color >> 4 & 0xF | color >> 8 & 0xF0 | color >> 12 & 0xF00] += 1
+    return counts
 
 
 @kernel

@@ -14,7 +14,6 @@ from vividq.heuristics.shrinking import frames as frames_module
 from vividq.io_utils.formats.png.chunks import Chunk
 from vividq.io_utils.pictures.clips import Clip
 from vividq.io_utils.pictures.frames import Timing
-from vividq.objective.perception.bits import Deflate
 from vividq.objective.perception.meter import Meter, packed_rgba
 
 LAKE = vividq.load(ROOT / "data" / "samples" / "lake.jpg")
@@ -81,7 +80,7 @@ def test_it_is_far_smaller_than_dithering_that_scores_as_well():
 
 
 def test_bytes_depend_on_neither_threads_nor_what_is_kept_in_memory(monkeypatch):
-    monkeypatch.setattr(Deflate, "region_pixels", 10_000)
+    monkeypatch.setattr("vividq.heuristics.shrinking.frames.REGION_PIXELS", 10_000)
     picture = LAKE[:300, :100]
     files = {vividq.shrink(picture, threads=threads).data for threads in (1, 2, 3)}
     monkeypatch.setattr(frames_module, "KEPT_PIXELS", 20_000)

@@ -8,7 +8,7 @@ from vividq.api.quantize import quantize
 from vividq.api.shrinking.packer import Packer
 from vividq.heuristics.request import Engine
 from vividq.heuristics.shrinking.frames import Frames
-from vividq.heuristics.shrinking.goal import Attempt, Candidate, Goal, gap_of
+from vividq.heuristics.shrinking.goal import Attempt, Candidate, Goal, QualityAim, gap_of
 from vividq.heuristics.shrinking.search import Search
 from vividq.io_utils.formats.subframes import rough_size
 from vividq.io_utils.pictures.appearance import as_stored
@@ -57,7 +57,7 @@ def best_candidate(packer: Packer, goal: Goal, settings: Settings, engine: Engin
 def _may_be_beaten(found: Candidate, search: Search) -> bool:
     """Tell whether the plain result may be better: the search's misses its goal, or is not far smaller."""
     if search.goal.margin(found) < 0 or search.frames.count > 1:
-        return search.goal.margin(found) < 0
+        return search.goal.margin(found) < 0 and not isinstance(search.goal, QualityAim)
     pixels = search.frames.pixels(0)
     rows = np.arange(len(pixels)) // 32 % (pixels.size // 2**18 + 1) == 0
     colors, indices = index_colors(pixels[rows])

@@ -54,6 +54,7 @@ class Reason(Enum):
     CUT_SHORT = "the search was cut short before it met its goal"
     OUT_OF_REACH = "{} colours reach only about quality {}; -q {} would work"
     OFF_THE_SCALE = "{} colours cannot reach any quality on the scale"
+    POOR = "its quality is only {}; {}"
 
     @property
     def is_routine(self) -> bool:

@@ -23,6 +23,7 @@ class Options:
     mask: ImageLike | None = None
     bits: int | None = None  # Of each channel of the palette, if they are fewer than 8.
     exact_colors: int = tuning.PIXEL_ART_COLORS  # A picture with no more keeps its pixels.
+    is_quality_asked: bool = True  # If not, a miss is worth no note, unless the result is poor.
 
     def __post_init__(self) -> None:
         self.colors = whole_number("colors", self.colors, 2, MAX_INDEXED_COLORS)

@@ -10,7 +10,7 @@ from vividq.api.shrinking.original import Original
 from vividq.api.shrinking.packer import Packer
 from vividq.api.shrinking.shrunk import Shrunk
 from vividq.heuristics.request import Engine
-from vividq.heuristics.shrinking.goal import ByteLimit, Candidate, QualityFloor
+from vividq.heuristics.shrinking.goal import ByteLimit, Candidate, Goal, QualityAim, QualityFloor
 from vividq.io_utils.formats.png.chunks import Header
 from vividq.io_utils.marks import ShrinkMark, marked
 from vividq.io_utils.pictures.indexed import MAX_INDEXED_COLORS
@@ -63,11 +63,7 @@ def _reduced(packer: Packer, plan: Plan, settings: Settings, engine: Engine) -> 
     if options.max_bytes and may_keep and (exact := packer.exact_within(options.max_bytes)):
         return _exact(packer, exact, Plan(Action.KEEP_PIXELS, Reason.FITS), is_final=False)
 
-    goal = (
-        ByteLimit(options.max_bytes, packer.marked_size)
-        if options.max_bytes
-        else QualityFloor(plan.floor or options.quality)
-    )
+    goal = _goal(packer, plan.floor or options.quality)
     found, is_final = best_candidate(packer, goal, settings, engine), engine.budget.stop_reason == "finished"
     miss = (
         Plan(Action.REDUCE) if found and goal.margin(found) >= 0 else _miss(found, options.colors, is_final)
@@ -90,7 +86,28 @@ def _reduced(packer: Packer, plan: Plan, settings: Settings, engine: Engine) -> 
     may_keep = has_palette or original.keeps_format or options.colors == MAX_INDEXED_COLORS
     if may_keep and (exact := exact_packer.exact_within(to_beat)):
         return _exact(packer, exact, Plan(Action.KEEP_PIXELS, Reason.NO_GAIN), is_final)
+    if options.max_bytes or (is_final and not options.is_quality_asked):
+        miss = _advice(original, found.quality)
     return Shrunk(data, found.quality, colors, miss.reason, miss.note)
+
+
+def _goal(packer: Packer, quality: float) -> Goal:
+    options = packer.original.options
+    if options.max_bytes:
+        return ByteLimit(options.max_bytes, packer.marked_size)
+    is_firm = options.is_quality_asked or packer.can_keep_pixels or not packer.original.clip.timing
+    return (QualityFloor if is_firm else QualityAim)(quality)
+
+
+def _advice(original: Original, quality: float) -> Plan:
+    """Say what would help a poor result, where no quality was asked for."""
+    if quality >= tuning.POOR_QUALITY:
+        return Plan(Action.REDUCE)
+    ways = "more colours, or another format, would help"
+    if original.options.max_bytes:
+        less = "a smaller --width" + (", a lower --fps or an earlier --end" if original.clip.timing else "")
+        ways = f"allow more bytes, or {'use -o with' if original.options.in_place else 'give'} {less}"
+    return Plan(Action.REDUCE, Reason.POOR, (floor(quality), ways))
 
 
 def _miss(found: Candidate | None, colors: int, is_final: bool) -> Plan:
