@@ -273,7 +273,7 @@ def test_what_a_worker_has_to_say_is_passed_on(command, monkeypatch):
 
 
 @pytest.mark.usefixtures("album", "command")
-@pytest.mark.skipif(not Path("/proc/self/cmdline").exists(), reason="it finds the workers in /proc")
+@pytest.mark.skipif(sys.platform != "linux", reason="it finds the workers in /proc")
 @pytest.mark.parametrize("delay", [0.03, 0.15])
 def test_ctrl_c_while_workers_start_ends_them_quietly(delay):
     def has_worker():
