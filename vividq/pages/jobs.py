@@ -2,6 +2,7 @@
 
 import copy
 import io
+import math
 import os
 import re
 import shlex
@@ -34,6 +35,8 @@ from vividq.io_utils.pictures.shaping import UNSHAPED, Shaping
 from vividq.result import Result
 from vividq.settings import Settings, Watcher
 
+# A draft's limits: on its search, and on its pixels. Shrinking and dithering are slow, so they get fewer.
+DRAFT_SECONDS, DRAFT_PIXELS, SLOW_DRAFT_PIXELS = 0.2, 1_200_000, 400_000
 _SIZE, _LOOK = "width height resize", "dither strength brightness contrast scale"
 # The options that a request may give. None of them names a file: `palette` is read as a name or as colours.
 OPTIONS = {
@@ -52,16 +55,15 @@ class Picture(NamedTuple):
 
     name: str  # As a command line would have it.
     content: bytes
-    first_frame: bytes  # Drafts are made of this, which for a still picture is the content.
+    first_frame: Image.Image  # Drafts are made of this.
+    is_still: bool
 
 
 def opened(name: str, content: bytes) -> Picture:
     """Check that a file is a picture, or raise `FileError`."""
     clip = decode_clip(name, content, Shaping(end=0.05) if is_video(content) else UNSHAPED)
-    is_still = not (clip.timing or is_video(content))
-    return Picture(
-        name, content, content if is_still else _quick_png(Clip([clip.frames[0]], None, clip.metadata))
-    )
+    first = Clip([clip.frames[0]], None, clip.metadata).in_srgb().frames[0]
+    return Picture(name, content, Image.fromarray(first), is_still=not (clip.timing or is_video(content)))
 
 
 class _Draft(Conversion):
@@ -100,6 +102,10 @@ class Job:
         with command.make_context(name, ["-", *words, *out]) as context:
             self._given: dict[str, Any] = command.invoke(context)
         self.shaping: Shaping = self._given.get("shaping", UNSHAPED)
+        most = SLOW_DRAFT_PIXELS if name == "shrink" or "dither" in options else DRAFT_PIXELS
+        keeps_size = self.shaping == UNSHAPED and name != "solve"
+        # How many times smaller than the result a draft is.
+        self.reduction = math.ceil(math.sqrt(math.prod(picture.first_frame.size) / most)) if keeps_size else 1
         if "quality" in options and "max-bytes" in options:
             raise click.UsageError("--max-bytes decides the quality, so leave out --quality.")
 
@@ -112,16 +118,17 @@ class Job:
 
     def run(self, watcher: Watcher, is_draft: bool = False) -> Done:
         """Return the command's result, or a quick one of the first frame."""
-        picture, settings = self.picture, self._given["settings"]
-        task = Task(0, picture.name, self.output, picture.first_frame if is_draft else picture.content)
-        conversion = (_Draft if is_draft else Conversion)(self.kind, self.shaping)
-        return self._work(conversion)(
-            replace(settings, effort="fast") if is_draft else settings, task, watcher
-        )
+        content, settings = self.picture.content, self._given["settings"]
+        if is_draft:
+            content = _uncompressed(self.picture.first_frame.reduce(self.reduction))
+            limit = None if self._given.get("max_bytes") else DRAFT_SECONDS  # Cut short, nothing might fit.
+            settings = replace(settings, effort="fast", time_limit=limit)
+        return self._work(is_draft)(settings, Task(0, self.picture.name, self.output, content), watcher)
 
     def original(self, is_draft: bool = False) -> bytes:
         """Return the picture as the job gets it, in a format that browsers show."""
-        name, content = self.picture.name, self.picture.first_frame if is_draft else self.picture.content
+        name, content, first_frame, is_still = self.picture
+        content = _uncompressed(first_frame) if is_draft and not is_still else content
         if (
             self.shaping == UNSHAPED
             and self.name != "solve"
@@ -133,11 +140,18 @@ class Job:
             clip.mapped(lambda frame: resize(flatten(frame), contest.SIZE)) if self.name == "solve" else clip
         )
 
-    def _work(self, conversion: Conversion) -> Work:
-        given = self._given
+    def _work(self, is_draft: bool) -> Work:
+        given, conversion = self._given, (_Draft if is_draft else Conversion)(self.kind, self.shaping)
         match self.name:
             case "shrink":
-                options = Options(given["quality"], given["max_bytes"], given["settings"].size)
+                share = self.reduction**2 if is_draft else 1
+                goal = (
+                    given["quality"],
+                    given["max_bytes"] and -(-given["max_bytes"] // share),
+                    given["settings"].size,
+                )
+                # An indexed result is the best so far when time is up, and not the exact pixels.
+                options = Options(*goal, indexed=is_draft, is_quality_asked="--quality" in self.arguments)
                 return partial(shrink_task, conversion, options)
             case "remap":
                 colors = named_palette(given["palette"]) or parse_colors(given["palette"])
@@ -151,6 +165,11 @@ class Job:
             case "solve":
                 return partial(solve_task, plot=False, certify=False)
         return conversion.quantize
+
+
+def _uncompressed(picture: Image.Image) -> bytes:
+    picture.save(file := io.BytesIO(), "TIFF")
+    return file.getvalue()
 
 
 def _quick_png(clip: Clip) -> bytes:

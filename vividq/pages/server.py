@@ -34,6 +34,7 @@ MAX_UPLOAD_BYTES, MAX_REQUEST_BYTES = 200 * 10**6, 10**5
 KEPT_UPLOADS = 8  # Enough for a few tabs.
 WORKERS = 3  # A new job can start while a stale one is in a step that cannot be cut short.
 SECONDS_PER_PROGRESS = 0.03
+SECONDS_BEFORE_RESULT = 0.2  # After a draft, so that a control which is still moving finds the cores free.
 
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _HEADERS = {
@@ -48,6 +49,10 @@ Event = dict[str, Any]
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 
+class _StaleError(Exception):
+    """The page has given a request up."""
+
+
 class Server:
     """The page and its requests. `first` is the picture that the command named, if any."""
 
@@ -58,7 +63,7 @@ class Server:
         self._hosts = {f"127.0.0.1:{port}", f"localhost:{port}"}
         folder = sample_folder()
         folder = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
-        self._samples = {p.stem: Picture(str(p), *[p.read_bytes()] * 2) for p in sorted(folder.glob("*.jpg"))}
+        self._samples = {p.stem: opened(str(p), p.read_bytes()) for p in sorted(folder.glob("*.jpg"))}
         self._first = {"first": first} if first else {}
         self._uploads: dict[str, Picture] = {}
         self._static = {path.name: path for path in (files(__package__) / "static").iterdir()}
@@ -155,18 +160,18 @@ async def _body(request: web.Request, limit: int) -> bytes:
 def _run(job: Job, has_original: bool, send: Callable[[Event], None], is_stale: threading.Event) -> None:
     """Send a draft and then the result, each after the original that goes with it if the page lacks that."""
     notes: list[str] = []
-    last, is_still = 0.0, job.picture.first_frame == job.picture.content
+    last, is_still = 0.0, job.picture.is_still
 
     def watch(progress: vividq.Progress) -> None:
         nonlocal last
         if is_stale.is_set():
-            raise StopIteration
+            raise _StaleError  # StopIteration would still have the result so far labelled and packed.
         if not is_draft and progress.seconds > last + SECONDS_PER_PROGRESS:
             last = progress.seconds
             send({"progress": progress._asdict() | {"score": min(max(progress.score, -1e9), 1e9)}})
 
     for is_draft in (True, False):
-        if is_stale.is_set():
+        if is_stale.wait(0 if is_draft else SECONDS_BEFORE_RESULT):
             return
         notes.clear()
         try:
@@ -175,7 +180,10 @@ def _run(job: Job, has_original: bool, send: Callable[[Event], None], is_stale: 
             needs_original = not (has_original and (is_still or not is_draft))
             original = b64encode(job.original(is_draft)).decode() if needs_original else None
             has_original |= is_still
-            send({"result": _shown(job, done, notes) | {"isDraft": is_draft, "original": original}})
+            stage = {"isDraft": is_draft, "reduction": job.reduction if is_draft else 1, "original": original}
+            send({"result": _shown(job, done, notes) | stage})
+        except _StaleError:
+            return
         except _FAULTS as error:
             if not is_draft:  # A draft's first frame or low effort may fail where the job does not.
                 send({"error": _sentence(error)})

@@ -66,6 +66,7 @@ def run(ask, name, content, job, **options):
         ("it's $(a) b.png", "PNG", "shrink", {}),
         ("-a.jpg", "JPEG", "shrink", {"max_bytes": "2k", "width": 40, "format": "webp"}),
         ("a.gif", "GIF", "shrink", {"quality": 60}),
+        ("a.gif", "GIF", "shrink", {"colors": 4}),
         ("a.gif", "GIF", "quantize", {"colors": 8, "dither": "blue-noise", "strength": 0.5, "scale": 2}),
         ("a.tif", "TIFF", "quantize", {"colors": 5, "bits": "5,6,5", "space": "oklab", "contrast": 1.2}),
         ("a.png", "PNG", "remap", {"palette": "epaper6", "fit": "on", "dither": "atkinson"}),
@@ -160,10 +161,15 @@ def test_a_huge_upload_is_refused_before_it_is_sent(ask):
 def test_stale_work_is_stopped():
     server = pytest.importorskip("vividq.pages.server")
     picture = jobs.opened("a.png", encoded("PNG"))
-    job, is_stale, ends = jobs.Job(commands.load, "solve", picture, {}), threading.Event(), []
-    run_job, job.run = job.run, lambda *given: ends.append(run_job(*given)) or ends[-1]
-    server._run(job, True, lambda event: "progress" in event and is_stale.set(), is_stale)
-    assert [done.entry["stop_reason"] for done in ends] == ["finished", "interrupted"]
+    job, is_stale, events = jobs.Job(commands.load, "solve", picture, {}), threading.Event(), []
+
+    def send(event):
+        events.extend(event)
+        if "progress" in event:
+            is_stale.set()
+
+    server._run(job, True, send, is_stale)
+    assert events == ["result", "progress"]
 
 
 def test_a_command_for_powershell_keeps_names_as_text(monkeypatch):

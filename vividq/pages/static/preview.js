@@ -8,6 +8,7 @@ import * as viewer from "./viewer.js";
 /**
  * @typedef {object} Result
  * @property {boolean} isDraft
+ * @property {number} reduction How many times smaller than the result a draft is.
  * @property {string} file In base 64.
  * @property {string | null} original Likewise, unless the page has it.
  * @property {string} name
@@ -79,7 +80,7 @@ async function* events(response) {
 /** @type {(result: Result, before: Blob, source: Picture, signal: AbortSignal) => Promise<void>} */
 async function present(result, before, source, signal) {
   const file = decoded(result.file);
-  await viewer.show(before, file, signal);
+  await viewer.show(before, file, result.reduction, signal);
   const texts = {
     name: `${source.name}, ${size(source.bytes)}`,
     state: result.isDraft ? "Draft" : "Result",

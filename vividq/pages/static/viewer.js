@@ -10,17 +10,18 @@ const after = find("#after", HTMLImageElement);
 
 // The zoom is null while the picture is fitted. The centre is the share of the picture at the stage's middle.
 const view = { zoom: /** @type {number | null} */ (null), x: 0.5, y: 0.5, split: 50 };
+const size = { width: 0, height: 0 }; // Of the full result.
 /** @type {Map<number, {x: number, y: number}>} */
 const pointers = new Map();
 
 function fittedZoom() {
-  const most = Math.min(stage.clientWidth / after.naturalWidth, stage.clientHeight / after.naturalHeight);
+  const most = Math.min(stage.clientWidth / size.width, stage.clientHeight / size.height);
   return Math.min(most > 1 ? Math.floor(most) : most, MAX_ZOOM); // A whole factor keeps pixels square.
 }
 
 function draw() {
   const zoom = view.zoom ?? fittedZoom();
-  const [width, height] = [zoom * after.naturalWidth, zoom * after.naturalHeight];
+  const [width, height] = [zoom * size.width, zoom * size.height];
   const left = Math.round(stage.clientWidth / 2 - view.x * width);
   const top = Math.round(stage.clientHeight / 2 - view.y * height);
   for (const [name, pixels] of Object.entries({ width, height, left, top })) {
@@ -29,9 +30,7 @@ function draw() {
   stage.style.setProperty("--split", `${view.split}%`);
   stage.classList.toggle("enlarged", zoom * devicePixelRatio >= 1);
   divider.ariaValueNow = String(Math.round(view.split));
-  byId("zoom").textContent = width
-    ? `${Math.round(100 * zoom)}% of ${after.naturalWidth}×${after.naturalHeight}`
-    : "";
+  byId("zoom").textContent = width ? `${Math.round(100 * zoom)}% of ${size.width}×${size.height}` : "";
 }
 
 /** @type {(value: number, low: number, high: number) => number} */
@@ -39,10 +38,10 @@ const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 /** @type {(across: number, down: number) => void} */
 function pan(across, down) {
-  if (!after.naturalWidth) return;
+  if (!size.width) return;
   const zoom = view.zoom ?? fittedZoom();
-  view.x = clamp(view.x - across / zoom / after.naturalWidth, 0, 1);
-  view.y = clamp(view.y - down / zoom / after.naturalHeight, 0, 1);
+  view.x = clamp(view.x - across / zoom / size.width, 0, 1);
+  view.y = clamp(view.y - down / zoom / size.height, 0, 1);
   draw();
 }
 
@@ -76,17 +75,19 @@ export function fit() {
 
 /**
  * Show two files. Each gets a new address, so that animations start together.
- * @type {(original: Blob, result: Blob, signal: AbortSignal) => Promise<void>}
+ * @type {(original: Blob, result: Blob, reduction: number, signal: AbortSignal) => Promise<void>}
  */
-export async function show(original, result, signal) {
+export async function show(original, result, reduction, signal) {
   const addresses = [original, result].map(URL.createObjectURL);
-  await Promise.all(addresses.map((src) => Object.assign(new Image(), { src }).decode()));
+  const images = addresses.map((src) => Object.assign(new Image(), { src }));
+  await Promise.all(images.map((image) => image.decode()));
   for (const address of signal.aborted ? addresses : [before.src, after.src]) URL.revokeObjectURL(address);
   signal.throwIfAborted();
   [before.src, after.src] = addresses;
+  Object.assign(size, { width: images[1].width * reduction, height: images[1].height * reduction });
+  draw();
 }
 
-after.addEventListener("load", draw);
 new ResizeObserver(draw).observe(stage);
 byId("in").addEventListener("click", () => stepZoom(1));
 byId("out").addEventListener("click", () => stepZoom(-1));
