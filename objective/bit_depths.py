@@ -9,7 +9,8 @@ from vividq.objective.arrays import Bytes, Colors, Coordinates, Floats, Pixels
 Bits = tuple[int, int, int, int]  # Of red, green, blue and alpha.
 
 FULL_DEPTH: Bits = (8, 8, 8, 8)
-SHIFTED_SHARE = 0.95  # Of the values that are no level. The rest may be strays.
+SHIFTED_SHARE = 0.95  # Of the values that are no level. The rest may be strays,
+HIGH_SHARE = 0.002  # and so may this share of all values, that lie above any shifted level.
 
 
 def top_levels(bits: Bits, channels: int) -> Floats:
@@ -46,7 +47,7 @@ def unshifting(frames: Iterable[Pixels], bits: Bits) -> Bytes | None:
         counts += np.column_stack([np.bincount(frame[..., n].ravel(), minlength=256) for n in range(3)])
     shifted, no_level = values % steps == 0, rounded(values, bits) != values
     if (
-        counts[values > 256 - steps].any()
+        counts[values > 256 - steps].sum() > HIGH_SHARE * counts.sum()
         or counts[shifted & no_level].sum() <= SHIFTED_SHARE * counts[no_level].sum()
     ):
         return None

@@ -83,11 +83,9 @@ def _tables(labeler: Labeler, linear: bool, palettes: int) -> kernels.PaletteTab
     basis[:3, :3] = [BRIGHTNESS_SCALE * brightness, *HUES]
     points = np.column_stack([levels[colors] * alphas[:, None] / 255, alphas]) @ basis.T
 
-    groups, shown = (
-        np.arange(palettes, dtype=np.uint16).repeat(len(points) // palettes),
-        (alphas > 0) | ~alphas.any(),
-    )
-    spacing = float(np.mean([_spacing(points[shown & (groups == group)]) for group in range(palettes)]))
+    groups = np.arange(palettes, dtype=np.uint16).repeat(len(points) // palettes)
+    shown = (alphas > 0) | ~alphas.any()
+    spacing = _spacing(points[shown])
     gray = np.ptp(colors, axis=1) <= GRAY_SPREAD
     ends = [points[shown, 0].argmin(), points[shown, 0].argmax()]
     are_inks = bool(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vividq.heuristics.annealing import Schedule
-from vividq.objective.arrays import Colors, Flags, Indices, Mask, Pixels, Singles
+from vividq.objective.arrays import Colors, Flags, Indices, Mask, Pixels, Singles, pack_colors
 from vividq.objective.bit_depths import colors_of, top_levels
 from vividq.objective.kernels.tiling.palettes import WIDTH, Lattice, Tiles
 from vividq.objective.spaces import Space
@@ -56,13 +56,13 @@ def distinct_tiles(tiles: np.ndarray, orders: Indices) -> tuple[Indices, Indices
     """Return the first of each set of tiles that are flips of each other, and each tile's set and flip."""
     known: dict[bytes, tuple[int, int]] = {}
     firsts: list[int] = []
-    places, flipped = [], [tiles.take(order, axis=1) for order in orders]
-    for n, tile in enumerate(flipped[0]):
-        if (key := tile.tobytes()) not in known:
-            for flip, others in enumerate(flipped):
-                known.setdefault(others[n].tobytes(), (len(firsts), flip))
+    places, flipped = [], tiles.take(orders, axis=1)
+    for n, keys in enumerate(flipped.view(f"V{tiles[0].nbytes}")[..., 0].tolist()):
+        if keys[0] not in known:
+            for flip, key in enumerate(keys):
+                known.setdefault(key, (len(firsts), flip))
             firsts.append(n)
-        places.append(known[key])
+        places.append(known[keys[0]])
     sets, flips = np.array(places).T
     return np.array(firsts), sets, flips
 
@@ -84,7 +84,7 @@ class Grid:
             np.float32
         )  # Keeps floats small.
         every = cut(picture, request.tile)
-        firsts, self.sets, self.flips = distinct_tiles(every, self.orders)
+        firsts, self.sets, self.flips = distinct_tiles(pack_colors(every), self.orders)
         self.pixels: Pixels = every[firsts]
         self.shown: Flags = np.asarray(self.pixels[..., 3:].all(axis=2))
         count, size = self.shown.shape

@@ -5,6 +5,8 @@ them come Lloyd's steps: each tile takes its best pattern, flip and palette, eac
 best entry for all its tiles, and each entry moves to the mean of its pixels.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.random import Generator
 
@@ -15,9 +17,22 @@ from vividq.objective.arrays import Indices, Singles
 from vividq.objective.kernels.tiling import relax
 from vividq.objective.kernels.tiling.patterns import Choices, Targets, entry_costs, match
 
-# By effort: the patterns to start from, as a multiple of the limit; a round's share; the last steps.
-PLANS = {"fast": (1.5, 0.4, 2), "normal": (3, 0.25, 6), "best": (8, 0.1, 20)}
-MIN_START = 300  # The multiple is of at least this many.
+
+class MergePlan(NamedTuple):
+    """The work of merging."""
+
+    spare: int  # The patterns to start from, beyond the limit.
+    share: float  # Of the patterns, that go in one round.
+    steps: int  # Of Lloyd's, at the end.
+    tiles: int  # With more, matches are tried in proportionally more haste.
+
+
+PLANS = {
+    "fast": MergePlan(400, 0.4, 2, 500),
+    "normal": MergePlan(1000, 0.3, 3, 2000),
+    "best": MergePlan(6000, 0.12, 15, 8000),
+}
+MAX_HASTE = 4.0  # That adds about 4% to the error, and halves the time.
 CLEAR = 4  # A transparent pixel lies this many times the space's extent along a fourth axis.
 
 
@@ -44,12 +59,13 @@ class Merger:
         )
         relax.assign(grid.tiles, solution := blank_solution(grid.tiles, grid.encode(self.palettes)))
         floors = np.ascontiguousarray(solution.errors.T / self.weights[:, None])
-        self.targets = Targets(points, weights, floors, floors.argmin(axis=1), size)
+        haste = min(max(count / PLANS[request.effort].tiles, 1.0), MAX_HASTE)
+        self.targets = Targets(points, weights, floors, floors.argmin(axis=1), size, haste)
 
     def run(self, limit: int, budget: Budget, rng: Generator) -> Tiling:
         """Return a tiling of at most `limit` patterns."""
-        start, share, steps = PLANS[self.request.effort]
-        self._sample(int(start * max(limit, MIN_START)), rng)
+        spare, share, steps, _ = PLANS[self.request.effort]
+        self._sample(limit + spare, rng)
         while len(self.patterns) > limit:
             if budget.spent:
                 self._sample(limit, rng)

@@ -5,6 +5,8 @@ local search with weights. Each step forces a set that fits nowhere into the pal
 and the sets that still fit nowhere gain weight, so that no arrangement holds the search for long.
 """
 
+from itertools import count
+
 import numpy as np
 from numpy.random import Generator
 
@@ -14,10 +16,12 @@ from vividq.heuristics.tiling.grid import Grid, TileRequest, Tiling
 from vividq.objective.arrays import Colors, Flags, Singles, pack_colors, unpack_colors
 from vividq.objective.bit_depths import rounded
 
-STEPS = {"fast": 1500, "normal": 6000, "best": 30_000}  # For up to `USUAL_SETS`. Tens are usually enough.
-USUAL_SETS = 1000
+# The steps without a better packing after which the search ends, if one set is left over. Tens are usually
+# enough. There are fewer by the root of the sets left over, and in proportion beyond `USUAL_SETS`.
+PATIENCE, USUAL_SETS = {"fast": 2000, "normal": 10_000, "best": 40_000}, 1000
+WIDENING = 3  # Ways to widen a level differ by up to this much.
+OFF_LATTICE = 8  # Art whose colours are further from their levels is less likely to fit, and gets less time.
 ART_COLORS = 2  # A picture with more than this many colours for each entry is no art that was made to fit.
-HOPELESS_STEPS, HOPELESS_SHARE = 400, 0.25  # Give up if so many sets are still left over after so many steps.
 BACKDROPS = 4  # The likeliest are tried.
 
 
@@ -37,12 +41,18 @@ class Art:
         cells = self.places + len(listed) * np.arange(len(codes))[:, None]
         weights = np.bincount(cells[grid.shown], grid.weights[grid.shown], len(codes) * len(listed))
         self.weights = weights.reshape(len(codes), -1)  # Of each colour in each tile.
+        gaps = np.abs(self.colors[self.places].astype(int) - grid.pixels[..., :3]).max(axis=2)
+        self.has_levels = np.count_nonzero((gaps > WIDENING) & grid.shown) <= 0.01 * grid.shown.sum()
 
     @staticmethod
     def is_art(grid: Grid, request: TileRequest) -> bool:
-        """Tell whether a picture has so few colours that it may fit."""
+        """Tell whether a picture has few enough colours to fit, most of which its bits can tell apart."""
         codes = np.sort(pack_colors(grid.pixels[..., :3])[grid.shown])
-        return bool(np.count_nonzero(np.diff(codes)) < ART_COLORS * request.palettes * request.colors)
+        codes = np.append(codes[:1], codes[1:][codes[1:] != codes[:-1]])
+        if len(codes) > ART_COLORS * request.palettes * request.colors:
+            return False
+        apart = len(np.unique(rounded(unpack_colors(codes, 3), request.space.bits), axis=0))
+        return len(codes) <= max(2 * apart, request.colors)
 
     def changed(self, tiling: Tiling) -> Flags:
         """Tell which tiles a tiling changes by more than the rounding of their colours."""
@@ -55,7 +65,11 @@ class Art:
         request = self.request
         packed = np.unique(np.packbits(self.weights > 0, axis=1), axis=0)
         sets = np.unpackbits(packed, axis=1, count=len(self.colors)).astype(bool)
-        steps = max(STEPS[request.effort] * USUAL_SETS // max(len(sets), USUAL_SETS), HOPELESS_STEPS)
+        steps = (
+            PATIENCE[request.effort]
+            * min(USUAL_SETS / len(sets), 1)
+            / (1 if self.has_levels else OFF_LATTICE)
+        )
         held, backdrop = np.zeros((request.palettes, len(self.colors)), bool), self.backdrop
         if backdrop is None:
             held, left = pack(sets, held, request.colors, steps, budget, rng)
@@ -69,7 +83,7 @@ class Art:
                 start = held & others & ((held & others).sum(axis=1, keepdims=True) < request.colors)
                 found, missed = pack(sets & others, start, request.colors - 1, steps, budget, rng)
                 tries.append((missed, int(color), found))
-                if backdrop is not None or missed <= left:
+                if backdrop is not None or left or not missed:
                     break
             _, backdrop, held = min(tries, key=lambda each: each[0])
         return self._painted(held, backdrop)
@@ -99,7 +113,7 @@ class Art:
 
 
 def pack(
-    sets: Flags, held: Flags, room: int, steps: int, budget: Budget, rng: Generator
+    sets: Flags, held: Flags, room: int, patience: float, budget: Budget, rng: Generator
 ) -> tuple[Flags, int]:
     """Return the palettes that leave the fewest sets over, and how many. Both are rows of a flag a colour.
 
@@ -108,11 +122,15 @@ def pack(
     members, palettes = sets[sets.sum(axis=1) <= room].astype(np.float32), held.astype(np.float32)
     sizes, weights = members.sum(axis=1), np.ones(len(members), np.float32)
     missing, best, fewest, last = sizes - palettes @ members.T, held, len(members) + 1, -1
-    for step in range(steps + 1):
+    for step in count():
         least, second = np.partition(np.vstack([missing, sizes]), 1, axis=0)[:2]
         if len(left := np.flatnonzero(least)) < fewest:
-            best, fewest = palettes > 0, len(left)
-        if not fewest or budget.spent or (step >= HOPELESS_STEPS and fewest > HOPELESS_SHARE * len(sets)):
+            best, fewest, found = palettes > 0, len(left), step
+        if (
+            not fewest
+            or budget.spent
+            or (step - found) * (fewest + len(sets) - len(members)) ** 0.5 > patience
+        ):
             break
         weights[left] += 1
         forced, elsewhere = members[rng.choice(left)], np.asarray(np.where(missing == least, second, least))

@@ -13,10 +13,7 @@ from vividq.objective.spaces import RGB
 
 # Art nearly fits if a packing changes at most this share of its tiles. That packing is kept unless it adds
 # this many times as much error as the search, which would change many more tiles a little.
-NEARLY, EXACTNESS = 0.25, 4
-WIDENING = (
-    3  # Ways to widen a level differ by up to this much. Art that is as near its levels is not dithered.
-)
+NEARLY, EXACTNESS = 0.05, 4
 
 
 def reduce_to_tiles(
@@ -43,7 +40,8 @@ def reduce_to_tiles(
             tiling = Merger(grid, request, tiling).run(request.max_tiles or 1, budget, rng)
     changed = art.changed(tiling)[grid.sets] if art else None
     tiling = grid.spread(tiling)
-    if dither and dither.strength and not (art and changed is not None and _is_exact(art, changed)):
+    is_exact = art and art.has_levels and not (changed is None or changed.any())
+    if dither and dither.strength and not is_exact:
         tiling = _dithered(picture, tiling, grid, request, dither, engine)
     return tiling, changed
 
@@ -54,11 +52,6 @@ def _nearly_fits(art: Art, packed: Tiling, searched: Tiling) -> bool:
     if art.changed(packed).sum() > min(max(NEARLY * len(grid.pixels), 1), art.changed(searched).sum()):
         return False
     return grid.error(packed) - least <= EXACTNESS * (grid.error(searched) - least)
-
-
-def _is_exact(art: Art, changed: Flags) -> bool:
-    gaps = np.abs(art.colors[art.places].astype(int) - art.grid.pixels[..., :3])
-    return not changed.any() and gaps[art.grid.shown].max(initial=0) <= WIDENING
 
 
 def _is_over(tiling: Tiling, grid: Grid, request: TileRequest) -> bool:

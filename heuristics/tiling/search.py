@@ -14,7 +14,7 @@ from vividq.heuristics.tiling.problem import TileProblem, share_color
 from vividq.objective.arrays import Singles
 from vividq.objective.kernels.tiling.palettes import Tiles
 
-MAX_SAMPLE = 3000  # Of the tiles, for the annealing. Only the last descent sees more.
+MAX_SAMPLE = 1200  # Of the tiles, for the annealing. Only the last descent sees more.
 
 
 class TilePlan(NamedTuple):
@@ -28,7 +28,7 @@ class TilePlan(NamedTuple):
 PLANS = {
     "fast": TilePlan(30, Schedule(2, 2, 0.002, 0.002), Schedule(0, 2, 0.002, 0.002)),
     "normal": TilePlan(60, Schedule(25, 4, 0.02, 0.002), Schedule(30, 4, 0.02, 0.002)),
-    "best": TilePlan(100, Schedule(180, 4, 0.08, 0.005), Schedule(300, 4, 0.05, 0.003)),
+    "best": TilePlan(100, Schedule(380, 3, 0.1, 0.008), Schedule(300, 3, 0.05, 0.003)),
 }
 
 
@@ -39,7 +39,7 @@ def search_palettes(grid: Grid, request: TileRequest, budget: Budget, threads: i
         some = rng.permutation(np.flatnonzero(grid.shown.any(axis=1)))[:MAX_SAMPLE]
         tiles = Tiles(tiles.points[some], tiles.squares[some])
     # More palettes have more places to improve, and smaller ones have cheaper moves.
-    longer = min(request.palettes / 8, 2) * (16 / max(request.colors, 4)) ** 0.5
+    longer = min(request.palettes / 8, 2) * (16 / max(request.colors, 4)) ** (1 / 3)
     real, lattice = (request.tune(each._replace(rounds=ceil(longer * each.rounds))) for each in plan[1:])
     budget.planned_rounds = real.rounds + lattice.rounds
     problem = TileProblem(

@@ -27,7 +27,7 @@ from vividq.objective.terms import MSE_WEIGHTS
 from vividq.result import Result
 from vividq.settings import BitsLike, Settings, SpaceName, Watcher
 
-MAX_PIXELS, MAX_TILE_SIDE = 4096**2, 4096
+MAX_PIXELS, MAX_TILES, MAX_TILE_SIDE = 4096**2, 512**2, 4096
 
 
 class Layout(NamedTuple):
@@ -277,6 +277,10 @@ def _check_size(clip: Clip, tile: tuple[int, int]) -> None:
         raise ValueError("tiles needs a still picture, so give one frame, or the frames as one sheet")
     if width * height > MAX_PIXELS:
         raise ValueError(f"at {width}×{height} it is over the limit of 4096×4096 pixels for tiles")
+    if width * height > MAX_TILES * tile[0] * tile[1]:
+        raise ValueError(
+            f"at {width}×{height} it is over the limit of {MAX_TILES:,} tiles, so they must be larger"
+        )
     if width % tile[0] or height % tile[1]:
         wide, tall = (
             max(round(side / step), 1) * step for side, step in zip((width, height), tile, strict=True)

@@ -18,6 +18,7 @@ class Targets(NamedTuple):
     floors: Annotated[Singles, "tiles, palettes"]  # A tile's error in a palette, with a pattern of its own.
     likeliest: Annotated[Indices, "tiles"]  # Its best palette, by that.
     size: Annotated[int, "0 < size <= pixels"]  # The pixels of a tile. The rest are 0.
+    haste: float  # A match is tried if it may cut the error above the floor by this factor. 1 misses none.
 
 
 class Choices(NamedTuple):
@@ -67,12 +68,13 @@ def _match_in_palette(
     barred: int,
     best: Choices,
 ) -> None:
+    floor = targets.floors[t, p]
     for at in range(0, summaries.shape[1], WIDTH):
         bound = splat(0, WIDTH)
         for axis in range(4):
             gap = load(summaries, (axis, at), WIDTH) - own[axis]
             bound += gap * gap
-        hopeful = less_bits(bound, best.errors[t])
+        hopeful = less_bits(bound, min(floor + (best.errors[t] - floor) / targets.haste, best.errors[t]))
         while hopeful:
             n = at + lowest_bit(hopeful)
             hopeful &= hopeful - 1

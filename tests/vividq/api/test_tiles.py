@@ -175,6 +175,16 @@ def test_art_that_nearly_fits_changes_only_the_tiles_that_it_names(target):
     )
 
 
+def test_a_stray_pixel_does_not_change_how_shifted_art_is_read():
+    art = (art_levels("snes", 0, most=16) * 8).astype(np.uint8)
+    wanted, art[0, 0] = shown(art >> 3, 5), (255, 255, 255)
+    assert_array_equal(vividq.tiles(art, target="snes").image[8:], wanted[8:])
+
+
+def test_a_grey_photograph_is_not_taken_for_art():
+    assert vividq.tiles(PHOTO[..., 1], target="snes", effort="fast").changed is None
+
+
 def test_equal_and_flipped_tiles_are_stored_once():
     corner = PHOTO[:32, :32]
     mirrored = np.vstack([top := np.hstack([corner, corner[:, ::-1], corner]), top[::-1]])
@@ -236,6 +246,7 @@ def test_every_palettes_entry_0_is_transparent_in_a_file(kind):
         (PHOTO, {"palettes": 17}, "at most 16"),
         (PHOTO, {"backdrop": "pink"}, "backdrop must be"),
         (PHOTO, {"tile": (8, 0)}, "tile must be"),
+        (np.zeros((600, 600), np.uint8), {"tile": 1}, "262,144 tiles"),
         (SPRITE, {"colors": 1}, "at least 2"),
     ],
 )
