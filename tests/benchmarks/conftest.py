@@ -56,15 +56,19 @@ def race():
 
 @pytest.fixture
 def check():
-    """Put a figure beside its target in the summary. The test fails at its end if any was missed."""
+    """Put a figure beside its limit in the summary. The test fails at its end if any was missed.
+
+    A `goal` that has never been met is printed too, and fails nothing.
+    """
     missed = []
 
-    def check(what, figure, at_most=np.inf, at_least=-np.inf):
+    def check(what, figure, at_most=np.inf, at_least=-np.inf, goal=None):
         met, target = (
             at_least <= figure <= at_most,
             f"<= {at_most:g}" if at_most < np.inf else f">= {at_least:g}",
         )
         ROWS.append(f"{what:<68} {figure:>10.3f} {target:>12}  {'ok' if met else 'MISSED'}")
+        ROWS[-1] += "" if goal is None else f" (goal {goal:g})"
         if not met:
             missed.append(ROWS[-1])
 

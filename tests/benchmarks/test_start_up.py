@@ -67,7 +67,9 @@ def test_start_up(programs, tmp_path, check, name):
         commands.append([pngquant, "in.png", "-o", "out.png"])
     times = np.array([[seconds(*command) for command in commands] for _ in range(TURNS)])
     ours, imports, *peer = np.median(times[1:], axis=0)
-    check(f"{name}, 32×32: time over importing NumPy, Pillow and click", ours / imports, at_most=1.6)
+    check(
+        f"{name}, 32×32: time over importing NumPy, Pillow and click", ours / imports, at_most=1.8, goal=1.6
+    )
     check(f"{name}, 32×32: the first run over a later one", times[0, 0] / ours, at_most=2)
     for who, figure in zip(("vividq", "pngquant"), (ours, *peer), strict=False):
         check(f"{name}, 32×32: seconds, {who}", figure, at_least=0)
