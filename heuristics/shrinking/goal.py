@@ -48,7 +48,7 @@ class Scale(NamedTuple):
     size: float  # At that λ.
     pixels: float
     sparseness: float
-    damping: float
+    bit_model: str  # Its name.
 
 
 class Goal(Protocol):
@@ -110,8 +110,12 @@ class QualityFloor(Goal):
     def start(self, scale: Scale) -> tuple[float, float]:
         """Follow the gap, under the ceiling that keeps smears away."""
         excess = max(self._gap, 1)
-        rise = tuning.MAX_RISE * min(scale.pixels / tuning.SMALL_PIXELS, 1) ** 0.5 * excess**tuning.GAP_POWER
-        rise /= min(excess, 2) ** (scale.damping / scale.sparseness)
+        rise = (
+            tuning.MAX_RISE[scale.bit_model]
+            * min(scale.pixels / tuning.SMALL_PIXELS, 1) ** 0.5
+            * excess**tuning.GAP_POWER
+        )
+        rise /= min(excess, 2) ** (tuning.DAMPING[scale.bit_model] / scale.sparseness)
         flat_fall = tuning.FLAT_STEEPNESS * log(scale.sparseness) * log(min(max(self._gap, 0.3), 1))
         return scale.log_lambda + tuning.GAP_POWER * log(self._gap) + flat_fall, scale.log_lambda + log(rise)
 
@@ -120,8 +124,8 @@ class QualityFloor(Goal):
         return self._gap
 
     def tolerance(self, planned: float, scale: Scale) -> float:
-        """Allow more where a picture is mostly flat, since its size then follows its quality less."""
-        return float(planned * min(scale.sparseness**0.5, 3))
+        """Allow less under a high floor, and more in a flat picture, whose size follows its quality less."""
+        return float(planned * (min(scale.sparseness**0.5, 2) if self._gap >= tuning.CAREFUL_GAP else 1 / 2))
 
     def attempts(self, first: Attempt, best: Callable[[], Candidate]) -> Iterator[Attempt]:
         """Go on as `normal` if `fast` has missed, and give a still picture's near miss a better palette."""

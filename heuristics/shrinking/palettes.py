@@ -12,7 +12,7 @@ from vividq.objective.arrays import Colors, Floats, Packed, Singles, pack_colors
 from vividq.objective.kernels.perception.distortion import CHANNELS, UNIT, points_of
 from vividq.objective.kernels.perception.xyb import ABSORBANCE, B_OFFSET, BIAS, X_OFFSET, X_SCALE, Y_OFFSET
 from vividq.objective.perception import tuning
-from vividq.objective.perception.labeling import nearest
+from vividq.objective.perception.labeling import SCALES, nearest
 from vividq.objective.perception.meter import OPAQUE, packed_rgba
 from vividq.objective.perception.model import DistortionModel
 from vividq.objective.spaces import LINEAR, Space
@@ -45,7 +45,7 @@ def first_palette(
         palette = packed_rgba(find_palette(engine.backend.histogram(pixels), request, engine))
         labels = nearest(points, palette)
         errors = points[:, :CHANNELS] - points_of(palette)[:, :CHANNELS].astype(np.float32)[labels]
-        squares = np.einsum("ij,ij->i", errors, errors)
+        squares = errors**2 @ SCALES**2
         factors = 1 + squares / (np.sqrt(np.average(squares**2, weights=weights)) + 1)
     shares = np.bincount(labels, weights, size) / weights.sum()
     reach = model._replace(quality_gap=max(model.quality_gap, 1)).limits * tuning.OUTLIER

@@ -22,11 +22,9 @@ class RateControl:
         """Make a first guess. No count is zero."""
         drawn, free, shown = map(float, counts)
         self._flat_rise = tuning.SPARSENESS_POWER * log(drawn / free)
-        at_80 = log(tuning.TYPICAL_LAMBDA[bits.name] * shown / free) + self._flat_rise
-        self.scale = Scale(
-            at_80, tuning.TYPICAL_BITS * free / 8, drawn, drawn / free, tuning.DAMPING[bits.name]
-        )
-        self.goal, self._bits, self._least, self._tolerance = goal, bits, log(tuning.MIN_LAMBDA), 0.0
+        at_80 = log(tuning.TYPICAL_LAMBDA * shown / free) + self._flat_rise
+        self.scale = Scale(at_80, tuning.TYPICAL_BITS * free / 8, drawn, drawn / free, bits.name)
+        self.goal, self._least, self._tolerance = goal, log(tuning.MIN_LAMBDA), 0.0
         first, self._most = goal.start(self.scale)
         self.log_lambda = self._bounded(first)
         self._miss: Candidate | None = None  # The latest.
@@ -48,7 +46,7 @@ class RateControl:
             self.scale.log_lambda - self._flat_rise + tuning.GAP_POWER * log(max(self.quality_gap, 1))
         )
         slack = exp(-min(self.log_lambda - photographs, self._flat_rise) / 2)
-        return min(max(slack, tuning.MIN_SLACK[self._bits.name] / min(self.quality_gap, 1)), 1)
+        return min(max(slack, tuning.MIN_SLACK[self.scale.bit_model] / min(self.quality_gap, 1)), 1)
 
     def update(self, candidate: Candidate, tolerance: float) -> None:
         """Aim λ at the middle of the tolerance on the margin, given the last pass's candidate."""

@@ -54,7 +54,7 @@ class Plan(NamedTuple):
 
 PLANS = {
     "fast": Plan(1, 0, MatchDepth((0, 0, 1, 1), 3), MatchDepth((0, 0, 1, 1), 3), 8, 1, 0.15),
-    "normal": Plan(2, 1, MatchDepth((0, 1, 1, 1), 3), MatchDepth((0, 4, 8, 4), 3), 16, 3, 0.025),
+    "normal": Plan(2, 1, MatchDepth((0, 1, 1, 1), 3), MatchDepth((0, 4, 8, 4), 3), 16, 3, 0.04),
     "best": Plan(3, 5, MatchDepth((0, 4, 4, 2), 3), MatchDepth((0, 16, 16, 8), 12), 32, 9, 0.005),
 }
 
@@ -183,7 +183,7 @@ class Search:
             model=self._model(control.quality_gap),
             multiplier=exp(control.log_lambda) * LEVEL,
             least_slack=control.least_slack,
-            depth=depth if depth.lzw else _thinned(depth, sparseness),
+            depth=depth if depth.lzw else _thinned(depth, sparseness, control.quality_gap),
             neighbors=plan.neighbors,
             learns=n < 2,  # After that the costs stay, so that results follow λ alone.
         )
@@ -196,8 +196,8 @@ class Search:
             candidate = Candidate(unpack_colors(passes.palette, self.frames.channels), labels, quality, size)
         else:
             candidate = self._measured(passes, numbers, *passes.label(chosen, settings, report))
-        # A long clip gets the widest tolerance at once, since an excerpt foretells it only roughly.
-        late = 3 if is_long else min(max(n + 2 - plan.passes, 0), 3)
+        # A long clip gets a wide tolerance at once, since an excerpt foretells it only roughly.
+        late = 2 if is_long else min(max(n + 2 - plan.passes, 0), 3)
         tolerance = plan.tolerance * tuning.WIDENING**late
         control.update(candidate, PLANS["normal"].tolerance if may_steer and is_excerpt else tolerance)
         return candidate
@@ -214,7 +214,8 @@ class Search:
         return Candidate(palette, labels, passes.score(numbers, labels), size)
 
 
-def _thinned(depth: MatchDepth, sparseness: float) -> MatchDepth:
-    """Try half the matches in a busy picture. A photograph seldom repeats itself within a row."""
-    _, pairs, triples, repeats = ((ways + 1) // 2 if sparseness < 4 else ways for ways in depth.hashed)
+def _thinned(depth: MatchDepth, sparseness: float, quality_gap: float) -> MatchDepth:
+    """Try half the matches, unless a flat picture has a high floor. A photograph seldom repeats in a row."""
+    tries_all = sparseness > 4 and quality_gap < tuning.CAREFUL_GAP
+    _, pairs, triples, repeats = (ways if tries_all else (ways + 1) // 2 for ways in depth.hashed)
     return depth._replace(hashed=(0, pairs, triples, repeats * (sparseness >= 1.5)))

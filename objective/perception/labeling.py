@@ -12,16 +12,19 @@ from vividq.objective.perception import tuning
 from vividq.objective.perception.bits import no_tokens
 from vividq.objective.perception.meter import OPAQUE
 
+SCALES = np.sqrt(
+    np.array([0.5, 1, 1, 0.5], np.float32)
+)  # Of the channels in a distance, where Y comes twice.
 FAR = 1e9  # A coordinate beyond any error limit.
 
 
 def nearest(points: Lanes, palette: Packed) -> Labels:
     """Return each point's nearest entry. That of an opaque point is opaque."""
     planes = np.zeros((CHANNELS + 2, len(palette) + -len(palette) % 16), np.float32)
-    planes[:CHANNELS, : len(palette)] = points_of(palette)[:, :CHANNELS].T
+    planes[:CHANNELS, : len(palette)] = (points_of(palette)[:, :CHANNELS] * SCALES).T
     planes[CHANNELS:, len(palette) :] = np.inf
     planes[-1, np.flatnonzero(palette < OPAQUE)] = np.inf
-    return nearest_entries(points, planes, np.ones(CHANNELS, np.float32))
+    return nearest_entries(points, planes, SCALES)
 
 
 def palette_tables(
@@ -35,7 +38,7 @@ def palette_tables(
     planes = np.column_stack(
         [points[0, :size, :CHANNELS], literals, np.where(palette < OPAQUE, np.inf, literals)]
     )
-    places, tint = planes[:, :CHANNELS], tuning.TRANSLUCENT_TINT
+    places, tint = planes[:, :CHANNELS] * SCALES, tuning.TRANSLUCENT_TINT
     distances = (places**2).sum(axis=1) - 2 * places @ places.T
     np.fill_diagonal(distances, -np.inf)
     near = np.argsort(distances)[:, np.arange(min(neighbors, size + -size % 8)) % size]

@@ -51,7 +51,7 @@ ROUNDING_VARIANCE = 0.15  # A shadow with more noise than this is smoothed. Any 
 
 # The score is a mean, so each pixel's error has a limit too, in Y, X, B and Y over white. In Y it is 10 L*.
 #     limit = ERROR_LIMITS · gap^LIMIT_POWERS · max(gap / LIFTED_FROM, 1) · slack
-ERROR_LIMITS = np.array([0.075, 0.041, 0.039, 0.075], np.float32)
+ERROR_LIMITS = np.array([0.071, 0.039, 0.037, 0.071], np.float32)
 LIMIT_POWERS = np.array([0.5, 0.2, 0.2, 0.5], np.float32)
 LIFTED_FROM = 4.0  # Under quality 20 the limits fade, so that any size can be met.
 TRANSLUCENT_TINT = 0.4  # On the limits of X and B, or faint edges would borrow entries of any hue.
@@ -72,14 +72,14 @@ SMEAR_GAP = 3.0  # Under quality 80 a run costs min(gap, this)² times more, sin
 # The palette.
 SAMPLE_PIXELS = 30_000  # For k-means. They are drawn by their weights.
 WEIGHT_POWER = 0.9  # On those weights. It is under 1, so that common colours do not take all the entries.
-CAREFUL_GAP = 0.5  # Under this the palette limits the score, so its search gets another round.
+CAREFUL_GAP = 0.5  # Under this the palette limits the score, so the search is longer and ends nearer.
 OUTLIER = np.array([0.9, 2.1, 2.1, 0.9], np.float32)  # A colour this many limits from any entry gets its own.
 REFIT_STEP = 0.45  # Of Jacobi's method. Neighbouring entries move too, so a whole step would overshoot.
 
 # λ is the distortion that one bit is worth, in squared levels. For quality 80 it starts at
 #     λ₈₀ = TYPICAL_LAMBDA · sparseness^SPARSENESS_POWER · the frames for which a pixel is shown,
 # and for another floor at λ₈₀ · gap^GAP_POWER · clip(gap, 0.3, 1)^(FLAT_STEEPNESS · log sparseness).
-TYPICAL_LAMBDA = {"deflate": 11.5, "lzw": 15.0}
+TYPICAL_LAMBDA = 15.0
 GAP_POWER = 2.2
 SPARSENESS_POWER = 1.5
 FLAT_STEEPNESS = 0.6
@@ -89,7 +89,7 @@ MIN_LAMBDA = 0.03  # Under this, more bits no longer raise a score.
 # The score overlooks smears, and most of all in a small picture or a photograph of quality 60 to 80. So
 #     λ ≤ MAX_RISE · λ₈₀ · √min(pixels / SMALL_PIXELS, 1) · g^GAP_POWER / min(g, 2)^(DAMPING / sparseness),
 # where g = max(gap, 1). A GIF's runs cost more instead.
-MAX_RISE = 2.0
+MAX_RISE = {"deflate": 1.6, "lzw": 2.0}
 SMALL_PIXELS = 512**2
 DAMPING = {"deflate": 1.9, "lzw": 0.0}
 
@@ -116,4 +116,4 @@ MARK_SHARE = 0.005  # An exact result is marked, so that the next run is quick, 
 PACKING_SHARE = 0.1  # Compression is quick if tight compression would take more of a time limit.
 # Tight compression of true colour takes longer than a search, so it is skipped if it would have to come in
 # under this share of a quick estimate.
-MIN_SHARE_OF_ESTIMATE = {"png": 0.55, "webp": 0.3, "gif": 0.0}
+MIN_SHARE_OF_ESTIMATE = {"png": 0.65, "webp": 0.35, "gif": 0.0}

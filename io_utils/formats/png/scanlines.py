@@ -23,7 +23,7 @@ MAX_TIGHT_BYTES = 2**26  # More are compressed quickly, or that would take a min
 # From so many bytes on, and with runs of this mean length, `deflated_runs` is quicker and up to 10% smaller.
 MIN_RUN_BYTES, MIN_MEAN_RUN = 2**16, 5
 # Strategies are tried on bands of rows: on a small sample, and if that is not conclusive on a larger one.
-SMALL_TRIAL_BYTES, LARGE_TRIAL_BYTES, TRIAL_ROWS = 2**16, 2**20, 32
+SMALL_TRIAL_BYTES, LARGE_TRIAL_PIXELS, TRIAL_ROWS = 2**16, 2**18, 32
 ESTIMATE_BYTES = 2**19
 UNFILTERED_MARGIN = 1.05  # A trial undervalues unfiltered rows, by up to this much.
 STRATEGIES = (NONE, SUB, BY_ENTROPY, BY_PAIRS)
@@ -77,7 +77,7 @@ def deflated(rows: Bytes, step: int, quick: bool = False, plain: bool = False) -
     sizes = {NONE: 1} if plain else _trial(rows, step, SMALL_TRIAL_BYTES)
     is_conclusive = all(size > UNFILTERED_MARGIN * sizes[NONE] for way, size in sizes.items() if way != NONE)
     if not (quick or is_conclusive) and rows.size > SMALL_TRIAL_BYTES:
-        sizes = _trial(rows, step, LARGE_TRIAL_BYTES)
+        sizes = _trial(rows, step, LARGE_TRIAL_PIXELS * step)
     best = min(sizes, key=sizes.__getitem__)
     if quick or rows.size > MAX_TIGHT_BYTES:
         return _compressed(rows, step, best, QUICK)

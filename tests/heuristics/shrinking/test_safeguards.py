@@ -170,20 +170,21 @@ def test_a_low_floor_does_not_ruin_a_photograph(guards):
     def loss():
         return 100 - vividq.shrink(MARBLES, quality=10).quality
 
-    guards(loss, 60, DAMPING={"deflate": 0}, MAX_RISE=100)
+    guards(loss, 60, DAMPING={"deflate": 0}, MAX_RISE={"deflate": 100})
 
 
 def test_a_tight_budget_leaves_no_smears(guards):
     grass = np.random.default_rng(0).integers(0, 256, (150, 200, 3), np.uint8) // np.uint8([3, 2, 5])
     grass = np.array(Image.fromarray(grass).resize((400, 300), Image.BICUBIC))
 
-    def smear(picture, size):
+    def smear(picture, **goal):
         """Of the changes from pixel to pixel, how many times more are down than across."""
-        picture = shrunk(picture, max_bytes=size, format="gif")[..., 1].astype(int)
+        picture = shrunk(picture, format="gif", **goal)[..., 1].astype(int)
         return np.abs(np.diff(picture, axis=0)).mean() / np.abs(np.diff(picture, axis=1)).mean()
 
-    guards(lambda: smear(grass, 26_000), 1.55, POOR_QUALITY=-np.inf)
-    guards(lambda: smear(MARBLES, 9000), 1.55, SMEAR_GAP=1)
+    guards(lambda: smear(grass, max_bytes=26_000), 1.55, POOR_QUALITY=-np.inf)
+    guards(lambda: smear(grass, quality=0), 1.19, SMEAR_GAP=1)
+    assert smear(MARBLES, max_bytes=9000) < 1.55
 
 
 def test_what_has_moved_on_leaves_no_ghost(guards):

@@ -11,7 +11,7 @@ from vividq.objective.kernels.perception.distortion import count_repeats, entry_
 from vividq.objective.kernels.perception.match_finder import END, OLDER
 from vividq.objective.kernels.perception.parse import MatchDepth
 from vividq.objective.perception.bits import Deflate, Lzw, token_costs
-from vividq.objective.perception.labeling import label_band, nearest, palette_tables
+from vividq.objective.perception.labeling import SCALES, label_band, nearest, palette_tables
 from vividq.objective.perception.meter import OPAQUE, packed_rgba
 from vividq.objective.perception.model import LEVEL, DistortionModel
 
@@ -98,7 +98,7 @@ def test_the_nearest_entry_is_that_of_a_plain_search(seed):
     rng = np.random.default_rng(seed)
     colors, palette = random_colors(rng, 50, True), random_colors(rng, rng.integers(1, 257), True)
     ways = points_of(colors)[:, None, :4] - points_of(palette)[:, :4].astype(float)
-    distances = np.where((colors[:, None] >= OPAQUE) & (palette < OPAQUE), np.inf, (ways**2).sum(axis=2))
+    distances = np.where((colors[:, None] >= OPAQUE) & (palette < OPAQUE), np.inf, ways**2 @ SCALES**2)
     assert distances[range(50), nearest(points_of(colors), palette)] == pytest.approx(
         distances.min(axis=1), 1e-3
     )

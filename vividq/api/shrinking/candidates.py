@@ -56,8 +56,9 @@ def best_candidate(packer: Packer, goal: Goal, settings: Settings, engine: Engin
 
 def _may_be_beaten(found: Candidate, search: Search) -> bool:
     """Tell whether the plain result may be better: the search's misses its goal, or is not far smaller."""
-    if search.goal.margin(found) < 0 or search.frames.count > 1:
-        return search.goal.margin(found) < 0 and not isinstance(search.goal, QualityAim)
+    margin = search.goal.margin(found)
+    if not 0 <= margin < tuning.FAR_MISS or search.frames.count > 1:  # Far over a floor, λ was at its most.
+        return margin < 0 and not isinstance(search.goal, QualityAim)
     pixels = search.frames.pixels(0)
     rows = np.arange(len(pixels)) // 32 % (pixels.size // 2**18 + 1) == 0
     colors, indices = index_colors(pixels[rows])
