@@ -183,7 +183,11 @@ class ByteLimit(Goal):
 
     def attempts(self, first: Attempt, best: Callable[[], Candidate]) -> Iterator[Attempt]:
         """Try a quarter of the colours while nothing fits, or while fewer may improve a poor result."""
-        colors = first.colors
+        colors, found = first.colors, best()
+        if len(found.labels) >= tuning.LONG_CLIP:  # Attempts are slow, and fewer colours save few bytes.
+            if colors > 16 and found.quality < tuning.POOR_QUALITY and found.size < 2 * self.limit:
+                yield first._replace(colors=16)
+            return
         while colors > 2:
             found = best()
             have_lost = colors < len(np.unique(found.labels[0]))

@@ -75,7 +75,7 @@ class Passes:
     def label(
         self, chosen: Sequence[Sequence[int]], settings: PassSettings, on_frame: Callable[[], object]
     ) -> tuple[Sequence[Labels], float]:
-        """Label the `chosen` frames of each scene, and refit. Return the labels and about their bytes."""
+        """Label the `chosen` frames of each scene, and refit. Return the labels, and the clip's bytes."""
         store = self.new_store()
         for labels in self._labeled(chosen, settings, lambda _: 1):
             store.append(labels)
@@ -114,7 +114,8 @@ class Passes:
     ) -> Iterator[Labels]:
         self._size, before, shown = 0.0, None, np.zeros(self.frames.shape, np.uint16)
         for scene, start, numbers in zip(self.scenes, self._starts, chosen, strict=False):
-            total, bits, factor = None, self.frames.bits, 0.0
+            total, jumps, bits, factor = None, None, self.frames.bits, 0.0
+            followers = set(numbers) & {number + 1 for number in numbers}
             flat = np.append(scene.palette[: scene.fixed_entry_count], self.frames.cell_colors)
             older, limits = self.palette[:start], settings.model.limits
             pairs, before = zip([before, *numbers], numbers, strict=False), numbers[-1]
@@ -129,12 +130,18 @@ class Passes:
                 label = partial(_label_region, shown, start, scene.palette, flat, tables, costs, settings)
                 for tally in self.pool.map(label, regions):
                     total = tally.plus(total) if total else tally
+                    if number not in followers and len(numbers) < len(scene.numbers):
+                        jumps = tally.plus(jumps) if jumps else tally
                 yield shown
             if total and settings.refits:
                 scene.palette = refitted(scene.palette, scene.fixed_entry_count, total.sums, settings.model)
                 if settings.learns:
                     scene.usage = np.array([total.tokens.literals, total.pixels])
-            self._size += bits.size(total.tokens) if total else 0
+            # In an excerpt, a run's first frame costs too much. One of those stands for the scene's first.
+            size, of_jumps = (bits.size(each.tokens) if each else 0 for each in (total, jumps))
+            if len(numbers) < len(scene.numbers):
+                size = (size - of_jumps) * (len(scene.numbers) - 1) / len(followers)
+            self._size += size + of_jumps / (len(numbers) - len(followers))
 
     def label_nearest(self) -> Sequence[Labels]:
         """Give each pixel that changes its nearest entry, which is quick."""

@@ -84,6 +84,12 @@ class Search:
                 self._try(attempt, pool)
         return self._found[0] if self._found else None
 
+    def first_candidate(self, colors: int) -> Candidate:
+        """Return the result of one quick pass over every frame, at the λ that is first guessed."""
+        self._found, self._done, self._plan = [], 0.0, PLANS["fast"]
+        with closing(ThreadPool(self.threads, lambda: None)) as pool:
+            return self._pass(*self._start(Attempt("fast", colors), pool), 0, True, False, is_hopeless=True)
+
     def _try(self, attempt: Attempt, pool: ThreadPool) -> None:
         self._plan, self._must_go_on = PLANS[attempt.effort], self.needs_candidate and not self._found
         passes, control = self._start(attempt, pool)
@@ -209,8 +215,8 @@ class Search:
     def _measured(
         self, passes: Passes, numbers: Sequence[int], labels: Sequence[Labels], size: float
     ) -> Candidate:
-        palette, share = unpack_colors(passes.palette, self.frames.channels), len(numbers) / self.frames.count
-        size = self.goal.size_of(palette, labels, size) if share == 1 else size / share
+        palette = unpack_colors(passes.palette, self.frames.channels)
+        size = self.goal.size_of(palette, labels, size) if len(numbers) == self.frames.count else size
         return Candidate(palette, labels, passes.score(numbers, labels), size)
 
 

@@ -186,6 +186,10 @@ def joined(
 
 
 def _shaped(frames: Iterable[tuple[Pixels, float]], plays: int, metadata: Metadata, shaping: Shaping) -> Clip:
+    if shaping.width or shaping.height:
+        metadata = replace(metadata, is_size_free=False)
+    if shaping.fps:
+        metadata = replace(metadata, is_rate_free=False)
     if shaping.fps or shaping.start or shaping.end:
         frames = shaping.chosen(_timed(frames))
     return joined(

@@ -32,7 +32,8 @@ def joined_stills(frames: Iterable[ImageLike | Clip], shaping: Shaping) -> Clip:
     if shaping.start or shaping.end:
         spans = ((n * seconds, (n + 1) * seconds, frame) for n, frame in enumerate(pixels))
         timed = replace(shaping, fps=None, resize="stretch").chosen(spans)
-    return joined(((shaping.apply(frame), time) for frame, time in timed), 0, first.metadata, shaping)
+    metadata = replace(first.metadata, is_size_free=not (shaping.width or shaping.height), is_rate_free=False)
+    return joined(((shaping.apply(frame), time) for frame, time in timed), 0, metadata, shaping)
 
 
 def _stills(frames: Iterable[ImageLike | Clip], must_match: bool) -> Iterator[Clip]:

@@ -25,6 +25,9 @@ class Metadata:
     was_converted: bool = False  # Whether a profile has been applied, and made a difference.
     is_deep: bool = False  # Whether the file has more than 8 bits a channel.
     is_video: bool = False
+    # Whether nobody has chosen the size, or the rate, of a video or of joined frames.
+    is_size_free: bool = False
+    is_rate_free: bool = False
     matte: tuple[int, ...] | None = None  # The colour that soft alpha has been blended with.
 
     @property

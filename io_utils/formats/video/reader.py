@@ -39,6 +39,7 @@ class Video:
         self._stored_size = frame.width, frame.height
         size = max(round(frame.width * self._track.pixel_aspect), 1), frame.height
         self._size = size if self._matrix[0] else size[::-1]
+        is_size_free, is_rate_free = not (shaping.width or shaping.height), not shaping.fps
         self._shaping = shaping = self._with_defaults(shaping)
         # FFmpeg resizes as it converts, where that is all there is to do. Only RGB can hold pixel art.
         is_art = frame.format.is_rgb or frame.format.has_palette
@@ -46,7 +47,13 @@ class Video:
         self._is_plain = not (shaping.crop or is_art) and shaping.resize == "stretch"
         is_hdr = frame.color_trc in HDR_TRANSFERS
         code_points = None if is_hdr else video_code_points(frame.color_primaries, frame.color_trc)
-        self.metadata = Metadata(code_points=code_points, source_size=self._size, is_video=True)
+        self.metadata = Metadata(
+            code_points=code_points,
+            source_size=self._size,
+            is_video=True,
+            is_size_free=is_size_free,
+            is_rate_free=is_rate_free,
+        )
 
     def __enter__(self) -> Self:
         return self

@@ -151,3 +151,22 @@ def test_a_clip_that_is_cut_short_still_gets_labels_for_every_frame():
 def test_a_clip_gets_the_same_bytes_on_any_number_of_threads():
     clip = Clip(list(Pan(6)), Timing([100] * 6, 0))
     assert len({vividq.shrink(clip, format="gif", threads=threads).data for threads in (1, 2, 4)}) == 1
+
+
+def test_a_long_clip_is_steered_to_its_floor_in_one_pass_on_any_threads(monkeypatch):
+    steered, label = [], Passes.label_steered
+    monkeypatch.setattr(Passes, "label_steered", lambda *given: steered.append(1) or label(*given))
+    frames = [each[100:196, n : n + 128] for each in (LAKE, AGATE) for n in range(100, 160, 3)]
+    one, two = (vividq.shrink(clip_of(frames), format="gif", quality=85, threads=n) for n in (1, 2))
+    assert (one.data == two.data, len(steered)) == (True, 2)
+    assert 85 <= mean_score(frames, frames_in(one.data, "RGB")) < 87.5
+
+
+@pytest.mark.parametrize(("color", "side"), [((255, 0, 255), 2), ((255, 255, 225), 12)])
+def test_a_colour_that_only_one_frame_of_a_long_clip_has_is_kept(color, side):
+    frames = [np.roll(LAKE[100:164, 100:196], n, 1) for n in range(24)]
+    for frame in frames:
+        frame[:20] = 255
+    frames[13][4:, 4:][:side, :side] = color
+    shown = frames_in(vividq.shrink(clip_of(frames), format="gif").data, "RGB")
+    assert shown[13][5, 5] == pytest.approx(color, abs=8)

@@ -20,6 +20,7 @@ from tests import videos
 from tests.files import PHOTO, frames_in, saved
 from vividq.io_utils import marks
 from vividq.io_utils.formats.catalog import FORMATS
+from vividq.io_utils.inputs import sample_folder
 from vividq.io_utils.pictures import frames as frame_stores
 from vividq.io_utils.pictures.frames import Timing, resampled
 from vividq.io_utils.pictures.indexed import Indexed
@@ -241,3 +242,54 @@ def test_a_long_gif_is_in_memory_only_once():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (content.startswith(plain[:-1]), peak < 1.7 * len(content)) == (True, True)
+
+
+FILM = [np.roll(vividq.load(sample_folder() / "marbles.jpg")[100:260, 100:340], 3 * n, 1) for n in range(30)]
+
+
+def shown(path):
+    clip = vividq.load_clip(path)
+    return clip.frames[0].shape[1], len(clip.frames)
+
+
+def test_a_limit_picks_the_size_and_says_so(command):
+    run = command("shrink", write("a.mp4", FILM), "-o", "o.gif", "--max-bytes", "100k", "--json")
+    (width, count), (entry,) = shown("o.gif"), json.loads(run.out)["images"]
+    assert (120 < width < 230, count, f"Chose {width}×" in run.err) == (True, 15, True)
+    assert (entry["quality"] > 65, 85_000 < entry["output_bytes"] <= 100_000) == (True, True)
+
+
+def test_a_tiny_picture_gets_fewer_frames_unless_the_rate_was_given():
+    write("a.mp4", FILM)
+    free, given = (vividq.shrink(vividq.load_clip("a.mp4", fps=fps), max_bytes=15_000) for fps in (None, 15))
+    assert (shown(free.data)[1] < shown(given.data)[1] == 15, shown(free.data) > shown(given.data)) == (
+        True,
+        True,
+    )
+    assert sum(vividq.load_clip(free.data).timing.durations) == pytest.approx(1000, abs=10)
+
+
+def test_a_given_size_is_kept_and_a_poor_result_says_what_would_help(command):
+    run = command("shrink", write("a.mp4", FILM[:8]), "-o", "o.gif", "--max-bytes", "6k", "--width", 200)
+    assert (run.status, shown("o.gif"), "a smaller --width" in run.err) == (0, (200, 4), True)
+
+
+def test_joined_frames_are_resized_with_their_mask_but_an_animations_file_is_not():
+    clip = vividq.animation(FILM[:4], 10)
+    assert shown(vividq.shrink(clip, format="gif", max_bytes=9000, mask=np.ones((160, 240))).data)[0] < 200
+    Path("a.gif").write_bytes(vividq.quantize(clip).to_bytes("gif"))
+    assert shown(vividq.shrink("a.gif", max_bytes=9000, replacing=True).data) == (240, 4)
+
+
+@pytest.mark.parametrize("options", ["100", "300 --width 240", "400 --width 240"])
+def test_a_limit_that_nothing_meets_is_refused_without_a_search(command, monkeypatch, options):
+    monkeypatch.delattr("vividq.heuristics.shrinking.search.Search.run")
+    run = command("shrink", write("a.mp4", FILM), "-o", "o.gif", "--max-bytes", *options.split())
+    assert (run.status, "nothing fits" in run.err, Path("o.gif").exists()) == (1, True, False)
+
+
+def test_only_a_quality_that_was_asked_for_is_reported_as_missed():
+    clip = vividq.animation([frame[:80, :120] for frame in FILM[:3]], 10)
+    default, asked = (vividq.shrink(clip, format="gif", colors=40, quality=q) for q in (None, 80))
+    assert (50 < default.quality < 80, default.note, "would work" in asked.note) == (True, "", True)
+    assert "more colours" in vividq.shrink(clip, format="gif", colors=4).note

@@ -8,7 +8,7 @@ from vividq.api.quantize import quantize
 from vividq.api.shrinking.packer import Packer
 from vividq.heuristics.request import Engine
 from vividq.heuristics.shrinking.frames import Frames
-from vividq.heuristics.shrinking.goal import Attempt, Candidate, Goal, QualityAim, gap_of
+from vividq.heuristics.shrinking.goal import Attempt, Candidate, Goal, QualityFloor, gap_of
 from vividq.heuristics.shrinking.search import Search
 from vividq.io_utils.formats.subframes import rough_size
 from vividq.io_utils.pictures.appearance import as_stored
@@ -27,16 +27,11 @@ from vividq.settings import Settings
 
 def best_candidate(packer: Packer, goal: Goal, settings: Settings, engine: Engine) -> Candidate | None:
     """Return the better of the search's candidate and the plain one, or None if there was no time for any."""
-    original, options, mask = packer.original, packer.original.options, packer.original.options.mask
-    if mask is not None:
-        mask = as_stored(as_weights(mask, original.decoded.frames[0].shape), original.orientation)
+    original, options = packer.original, packer.original.options
     if settings.time_limit:
         fallback = Packer(original, quick=True).seconds_to_pack(exact=packer.can_keep_pixels)
         engine.budget.reserve = max(packer.seconds_to_pack(), fallback)
-    frames = Frames(original.frames, mask, Lzw() if original.kind == "gif" else Deflate())
-    search = Search(
-        frames, goal, engine, settings.thread_count, options.dithering, not packer.can_keep_pixels, FrameStore
-    )
+    search = new_search(packer, goal, engine, settings.thread_count)
     if options.bits:  # The search cannot keep its palette to fewer levels.
         return _plain(packer, search)
     found = search.run(Attempt(settings.effort, packer.free_colors))
@@ -54,11 +49,21 @@ def best_candidate(packer: Packer, goal: Goal, settings: Settings, engine: Engin
     return max((each._replace(size=packer.marked_size(*each[:2])) for each in candidates), key=goal.merit)
 
 
+def new_search(packer: Packer, goal: Goal, engine: Engine, threads: int) -> Search:
+    """Return the search for the packer's frames."""
+    original, options, mask = packer.original, packer.original.options, packer.original.options.mask
+    if mask is not None:
+        mask = as_stored(as_weights(mask, original.decoded.frames[0].shape), original.orientation)
+    frames = Frames(original.frames, mask, Lzw() if original.kind == "gif" else Deflate())
+    return Search(frames, goal, engine, threads, options.dithering, not packer.can_keep_pixels, FrameStore)
+
+
 def _may_be_beaten(found: Candidate, search: Search) -> bool:
     """Tell whether the plain result may be better: the search's misses its goal, or is not far smaller."""
     margin = search.goal.margin(found)
     if not 0 <= margin < tuning.FAR_MISS or search.frames.count > 1:  # Far over a floor, λ was at its most.
-        return margin < 0 and not isinstance(search.goal, QualityAim)
+        # A clip's plain result takes long, and can help only with a floor that was asked for.
+        return margin < 0 and (search.frames.count == 1 or type(search.goal) is QualityFloor)
     pixels = search.frames.pixels(0)
     rows = np.arange(len(pixels)) // 32 % (pixels.size // 2**18 + 1) == 0
     colors, indices = index_colors(pixels[rows])

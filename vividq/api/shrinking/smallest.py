@@ -56,6 +56,7 @@ def _left(original: Original, plan: Plan) -> Shrunk:
 def _reduced(packer: Packer, plan: Plan, settings: Settings, engine: Engine) -> Shrunk:
     """Search, and return what was found unless the exact pixels are the better choice."""
     from vividq.api.shrinking.candidates import best_candidate
+    from vividq.api.shrinking.sizing import fitted
 
     original, options = packer.original, packer.original.options
     has_palette = (original.color_count or inf) <= options.colors
@@ -63,7 +64,8 @@ def _reduced(packer: Packer, plan: Plan, settings: Settings, engine: Engine) -> 
     if options.max_bytes and may_keep and (exact := packer.exact_within(options.max_bytes)):
         return _exact(packer, exact, Plan(Action.KEEP_PIXELS, Reason.FITS), is_final=False)
 
-    goal = _goal(packer, plan.floor or options.quality)
+    packer = fitted(packer, engine)
+    original, goal = packer.original, _goal(packer, plan.floor or options.quality)
     found, is_final = best_candidate(packer, goal, settings, engine), engine.budget.stop_reason == "finished"
     miss = (
         Plan(Action.REDUCE) if found and goal.margin(found) >= 0 else _miss(found, options.colors, is_final)
