@@ -54,17 +54,18 @@ def flip_orders(tile: tuple[int, int], flips: bool) -> Indices:
 
 def distinct_tiles(tiles: np.ndarray, orders: Indices) -> tuple[Indices, Indices, Indices]:
     """Return the first of each set of tiles that are flips of each other, and each tile's set and flip."""
+    _, groups, sizes = np.unique(tiles.sum(axis=1, dtype=np.int64), return_inverse=True, return_counts=True)
+    alike = np.flatnonzero(sizes[groups] > 1)  # A tile whose sum is unique needs no closer look.
+    originals, flips = np.arange(len(tiles)), np.zeros(len(tiles), np.intp)
+    flipped = tiles[alike].take(orders, axis=1).view(f"V{tiles[0].nbytes}")[..., 0]
     known: dict[bytes, tuple[int, int]] = {}
-    firsts: list[int] = []
-    places, flipped = [], tiles.take(orders, axis=1)
-    for n, keys in enumerate(flipped.view(f"V{tiles[0].nbytes}")[..., 0].tolist()):
-        if keys[0] not in known:
-            for flip, key in enumerate(keys):
-                known.setdefault(key, (len(firsts), flip))
-            firsts.append(n)
-        places.append(known[keys[0]])
-    sets, flips = np.array(places).T
-    return np.array(firsts), sets, flips
+    for n, keys in zip(alike.tolist(), flipped.tolist(), strict=True):
+        if keys[0] in known:
+            originals[n], flips[n] = known[keys[0]]
+        else:
+            known |= {key: (n, flip) for flip, key in reversed(list(enumerate(keys)))}
+    firsts, sets = np.unique(originals, return_inverse=True)
+    return firsts, sets, flips
 
 
 class Tiling(NamedTuple):
