@@ -65,11 +65,8 @@ class Art:
         request = self.request
         packed = np.unique(np.packbits(self.weights > 0, axis=1), axis=0)
         sets = np.unpackbits(packed, axis=1, count=len(self.colors)).astype(bool)
-        steps = (
-            PATIENCE[request.effort]
-            * min(USUAL_SETS / len(sets), 1)
-            / (1 if self.has_levels else OFF_LATTICE)
-        )
+        steps = PATIENCE[request.effort] * min(USUAL_SETS / len(sets), 1)
+        steps /= 1 if self.has_levels else OFF_LATTICE
         held, backdrop = np.zeros((request.palettes, len(self.colors)), bool), self.backdrop
         if backdrop is None:
             held, left = pack(sets, held, request.colors, steps, budget, rng)
@@ -122,15 +119,12 @@ def pack(
     members, palettes = sets[sets.sum(axis=1) <= room].astype(np.float32), held.astype(np.float32)
     sizes, weights = members.sum(axis=1), np.ones(len(members), np.float32)
     missing, best, fewest, last = sizes - palettes @ members.T, held, len(members) + 1, -1
+    too_large = len(sets) - len(members)
     for step in count():
         least, second = np.partition(np.vstack([missing, sizes]), 1, axis=0)[:2]
         if len(left := np.flatnonzero(least)) < fewest:
             best, fewest, found = palettes > 0, len(left), step
-        if (
-            not fewest
-            or budget.spent
-            or (step - found) * (fewest + len(sets) - len(members)) ** 0.5 > patience
-        ):
+        if not fewest or budget.spent or (step - found) * (fewest + too_large) ** 0.5 > patience:
             break
         weights[left] += 1
         forced, elsewhere = members[rng.choice(left)], np.asarray(np.where(missing == least, second, least))
@@ -141,11 +135,10 @@ def pack(
         trials = ((worth > 0) & ((-worth).argsort(axis=1).argsort(axis=1) < room)).astype(np.float32)
         after = sizes - trials @ members.T
         totals = _cost(np.minimum(after, elsewhere)) @ weights + 0.1 * rng.random(len(trials))
-        last = int(
-            np.where(np.arange(len(trials)) == last, np.inf, totals).argmin()
-        )  # Or it would be undone.
+        totals[np.arange(len(trials)) == last] = np.inf  # Or the last step would be undone.
+        last = int(totals.argmin())
         palettes[last], missing[last] = trials[last], after[last]
-    return best, fewest + len(sets) - len(members)
+    return best, fewest + too_large
 
 
 def _cost(missing: np.ndarray) -> Singles:

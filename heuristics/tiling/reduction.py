@@ -1,5 +1,7 @@
 """The one way from a picture to its tiles: pack or search for palettes, keep the limit on tiles, dither."""
 
+from functools import partial
+
 import numpy as np
 
 from vividq.heuristics.labeling.frames import Dither
@@ -11,9 +13,9 @@ from vividq.heuristics.tiling.search import search_palettes
 from vividq.objective.arrays import Flags, Mask, Pixels
 from vividq.objective.spaces import RGB
 
-# Art nearly fits if a packing changes at most this share of its tiles. That packing is kept unless it adds
-# this many times as much error as the search, which would change many more tiles a little.
-NEARLY, EXACTNESS = 0.05, 4
+# Art nearly fits if a packing changes at most this share of its tiles, or a few. It is kept unless
+# it adds this many times as much error as the search, which would change many more tiles a little.
+NEARLY, FEW_TILES, EXACTNESS = 0.05, 4, 4
 
 
 def reduce_to_tiles(
@@ -26,13 +28,15 @@ def reduce_to_tiles(
 ) -> tuple[Tiling, Flags | None]:
     """Return a tiling of all a picture's tiles and, if it is art of few colours, which of them changed."""
     grid, budget, rng = Grid(picture, mask, request), engine.budget, np.random.default_rng(engine.seed)
-    art, tiling = Art(grid, request) if Art.is_art(grid, request) else None, None
+    art = Art(grid, request) if Art.is_art(grid, request) else None
+    search = partial(search_palettes, grid, request, budget, threads, rng)
     if art:
         with budget.stage("packing", 0.5):
             tiling = art.packed(budget, rng)
-    if not (art and tiling) or art.changed(tiling).any():
-        searched = search_palettes(grid, request, budget, threads, rng)
-        tiling = tiling if art and tiling and _nearly_fits(art, tiling, searched) else searched
+        if art.changed(tiling).any() and not _nearly_fits(art, tiling, searched := search()):
+            tiling = searched
+    else:
+        tiling = search()
     if _is_over(tiling, grid, request):
         from vividq.heuristics.tiling.merging import Merger
 
@@ -40,7 +44,7 @@ def reduce_to_tiles(
             tiling = Merger(grid, request, tiling).run(request.max_tiles or 1, budget, rng)
     changed = art.changed(tiling)[grid.sets] if art else None
     tiling = grid.spread(tiling)
-    is_exact = art and art.has_levels and not (changed is None or changed.any())
+    is_exact = art and art.has_levels and changed is not None and not changed.any()
     if dither and dither.strength and not is_exact:
         tiling = _dithered(picture, tiling, grid, request, dither, engine)
     return tiling, changed
@@ -49,7 +53,9 @@ def reduce_to_tiles(
 def _nearly_fits(art: Art, packed: Tiling, searched: Tiling) -> bool:
     grid = art.grid
     least = grid.error(Tiling(art.colors[None], np.zeros_like(packed.assignment), art.places))
-    if art.changed(packed).sum() > min(max(NEARLY * len(grid.pixels), 1), art.changed(searched).sum()):
+    if art.changed(packed).sum() > min(
+        max(NEARLY * len(grid.pixels), FEW_TILES), art.changed(searched).sum()
+    ):
         return False
     return grid.error(packed) - least <= EXACTNESS * (grid.error(searched) - least)
 
