@@ -65,6 +65,15 @@ class Clip:
         """4 if any frame has transparency, and else 3."""
         return max(shape[2] for shape, _ in self._kinds)
 
+    @cached_property
+    def soft_alpha_share(self) -> float:
+        """The alpha that would be added or removed to make it on or off, as a share of all the alpha."""
+        if self.channels == 3:
+            return 0
+        counts = sum(np.bincount(frame[..., 3:].ravel(), minlength=256) for frame in self.frames)
+        alphas = np.arange(256)
+        return float(np.dot(counts, np.minimum(alphas, 255 - alphas)) / max(np.dot(counts, alphas), 1))
+
     def uniform(self) -> "Clip":
         """Return the clip with an alpha channel in every frame, if any has one."""
         return self if len(self._kinds) == 1 else self.mapped(lambda frame: with_channels(frame, 4))
@@ -77,9 +86,7 @@ class Clip:
         """Return the clip with alpha on or off, as a GIF needs, and say if that loses much."""
         if self.channels == 3:
             return self
-        counts = sum(np.bincount(frame[..., 3:].ravel(), minlength=256) for frame in self.frames)
-        alphas = np.arange(256)
-        if np.dot(counts, np.minimum(alphas, 255 - alphas)) > NOTABLE_ALPHA_LOSS * np.dot(counts, alphas):
+        if self.soft_alpha_share > NOTABLE_ALPHA_LOSS:
             logging.getLogger(__name__).warning(
                 "A GIF's alpha is on or off, so much that is partly transparent will vanish or turn solid."
                 " --matte blends it with the page's colour; PNG and WebP keep it."

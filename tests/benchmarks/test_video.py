@@ -3,6 +3,7 @@
 import io
 import shutil
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ import vividq
 from tests.benchmarks.test_shrink import run, score
 from vividq.io_utils.pictures.clips import Clip
 from vividq.io_utils.pictures.frames import Timing
+from vividq.objective.perception.meter import Meter, packed_rgba
 
 WIDTH, FPS = 480, 10
 COMMAND = [sys.executable, "-m", "vividq", "shrink"]
@@ -30,8 +32,10 @@ def mean_score(frames, data):
 
 
 @pytest.mark.skipif(not shutil.which("gifski"), reason="needs gifski: npm install -g gifski")
-@pytest.mark.parametrize("name", ["bunny.mp4", "menu.webm"])
-def test_beside_gifski(shared_data, check, tmp_path, name):
+@pytest.mark.parametrize(
+    ("name", "most_bytes", "most_time"), [("bunny.mp4", 0.62, 0.7), ("menu.webm", 0.32, 1)]
+)
+def test_beside_gifski(shared_data, check, tmp_path, name, most_bytes, most_time):
     video, ours, theirs = shared_data / "videos" / name, tmp_path / "ours.gif", tmp_path / "theirs.gif"
     frames = vividq.load_clip(video, width=WIDTH, fps=FPS).frames
     for n, frame in enumerate(frames):
@@ -44,10 +48,47 @@ def test_beside_gifski(shared_data, check, tmp_path, name):
     check(
         f"{name}: bytes / gifski's, at {quality:.1f}",
         ours.stat().st_size / theirs.stat().st_size,
-        at_most=0.7,
+        at_most=most_bytes,
     )
-    check(f"{name}: CPU time of the whole command / gifski's", seconds / peer_seconds, at_most=2)
+    check(f"{name}: CPU time of the whole command / gifski's", seconds / peer_seconds, at_most=most_time)
     check(f"{name}: mean score over gifski's", mean_score(frames, ours.read_bytes()) - quality, at_least=0)
+
+
+def timed_command(*arguments):
+    """Return the CPU time and the wall time."""
+    started = time.perf_counter()
+    return run([*COMMAND, "--force", *arguments])[1], time.perf_counter() - started
+
+
+def test_the_default(shared_data, check, tmp_path):
+    cpu, wall = timed_command(shared_data / "videos" / "bunny.mp4", "-o", out := tmp_path / "a.gif")
+    check("bunny.mp4 at the defaults: seconds", wall, at_most=7.5)
+    check("bunny.mp4 at the defaults: cores in use", cpu / wall, at_least=1.4)
+    check("bunny.mp4 at the defaults: MB", out.stat().st_size / 1e6, at_most=8.9)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "widths"),
+    [
+        ("bunny.mp4", ["--max-bytes=500k"], [200, 240, 280]),
+        ("menu.webm", ["--max-bytes=150k", "--fps=10"], [200, 280]),
+    ],
+)
+def test_the_size_for_a_limit(shared_data, check, tmp_path, name, options, widths):
+    video, out = shared_data / "videos" / name, tmp_path / "a.gif"
+    frames = vividq.load_clip(video, fps=10 if len(options) > 1 else None).frames[::4]
+
+    def enlarged(*more):
+        seconds = timed_command(video, "-o", out, *options, *more)[0]
+        shown = [Image.fromarray(frame) for frame in vividq.load_clip(out).frames[::4]]
+        large = (np.array(image.resize(frames[0].shape[1::-1], Image.Resampling.LANCZOS)) for image in shown)
+        scores = [Meter(packed_rgba(a)).score(packed_rgba(b)) for a, b in zip(frames, large, strict=True)]
+        return np.mean(scores), seconds, shown[0].width
+
+    quality, seconds, width = enlarged()
+    grid = [enlarged(f"--width={each}") for each in (width, *widths)]
+    check(f"{name} at width {width}: enlarged score under a grid's best", max(grid)[0] - quality, at_most=3)
+    check(f"{name}: CPU time / that of a run at that width", seconds / grid[0][1], at_most=2)
 
 
 def test_ten_times_the_frames(shared_data, check):
@@ -65,7 +106,7 @@ print(time.process_time() - started, resource.getrusage(resource.RUSAGE_SELF).ru
         np.array(run([sys.executable, "-c", script, count])[0].split(), float) for count in ("24", "240")
     )
     check("240 frames: CPU time / that of 24", long[0] / short[0], at_most=11)
-    check("240 frames: peak memory / that of 24", long[1] / short[1], at_most=2)
+    check("240 frames: peak memory / that of 24", long[1] / short[1], at_most=1.3)
 
 
 def pan(folder):

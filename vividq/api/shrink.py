@@ -52,7 +52,8 @@ def shrink(
     lossless : bool
         The same as quality 100: every sample stays, and it is an error if `format` cannot hold them.
     max_bytes : int, optional
-        Get the best look that fits instead, whatever `quality` is.
+        Get the best look that fits instead, whatever `quality` is. A video or an `animation` that was given
+        no width or height is also resized for that, and a video given no rate may lose frames.
     colors : int
         The most, from 2 to 256. The search chooses how many are worth their bytes.
     format : {"png", "gif", "webp"}, optional

@@ -76,7 +76,7 @@ def _is_dashed_picture(word: str) -> bool:
     "--max-bytes",
     callback=_parse_size,
     metavar="SIZE",
-    help="The best look that fits, such as 200k, in place of --quality.",
+    help="The best look that fits, such as 200k. For a video or joined frames it picks the size too.",
 )
 @click.option("-k", "--colors", type=click.IntRange(2, 256), default=256, help="The most colours.")
 @click.option(

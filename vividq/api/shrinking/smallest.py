@@ -13,6 +13,7 @@ from vividq.heuristics.request import Engine
 from vividq.heuristics.shrinking.goal import ByteLimit, Candidate, Goal, QualityAim, QualityFloor
 from vividq.io_utils.formats.png.chunks import Header
 from vividq.io_utils.marks import ShrinkMark, marked
+from vividq.io_utils.pictures.clips import NOTABLE_ALPHA_LOSS
 from vividq.io_utils.pictures.indexed import MAX_INDEXED_COLORS
 from vividq.objective.perception import tuning
 from vividq.settings import Settings, Watcher
@@ -28,7 +29,7 @@ def smallest(original: Original, settings: Settings, on_progress: Watcher | None
         raise ValueError(f"it cannot be lossless: {obstacle}")
     if options.lossless and not packer.can_keep_pixels:
         raise ValueError(f"it cannot be lossless in {options.colors} colours")
-    if original.kind == "gif" and original.has_soft_alpha:
+    if original.kind == "gif" and 0 < original.decoded.soft_alpha_share <= NOTABLE_ALPHA_LOSS:
         logging.getLogger(__name__).warning("A GIF's alpha is on or off. The quality leaves that loss out.")
     if settings.time_limit and packer.seconds_to_pack() > tuning.PACKING_SHARE * settings.time_limit:
         packer = Packer(original, quick=True)
