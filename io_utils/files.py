@@ -1,5 +1,6 @@
 """Files out. A file appears whole or not at all."""
 
+import errno
 import os
 import re
 import sys
@@ -124,7 +125,10 @@ def output_error(error: OSError) -> FileError:
     """Give up on standard output, or Python would try again as it exits, and return the error to report."""
     with suppress(OSError):
         sys.stdout.close()
-    return FileError(f"Cannot write to standard output: {reason(error)}.")
+    is_closed_pipe = sys.platform == "win32" and error.errno == errno.EINVAL
+    return FileError(
+        f"Cannot write to standard output: {'Broken pipe' if is_closed_pipe else reason(error)}."
+    )
 
 
 def make_folder(path: Path) -> None:

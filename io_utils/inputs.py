@@ -35,8 +35,8 @@ class Source:
 
     @property
     def name(self) -> str:
-        """What messages call it."""
-        return "standard input" if self.path == STREAM else str(self.path)
+        """What messages and reports call it. With forward slashes, a report means the same on any system."""
+        return "standard input" if self.path == STREAM else self.path.as_posix()
 
     def read(self) -> bytes:
         """Return the content, as often as asked."""

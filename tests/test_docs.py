@@ -25,6 +25,7 @@ def test_the_page_on_moves_adds_one_and_measures_it(monkeypatch, capsys):
     assert len(re.findall(r"\d+\.\d+ ± \d\.\d+", capsys.readouterr().out)) == 3
 
 
+@pytest.mark.skipif(not (ROOT / "objective").is_dir(), reason="The tests are running without the source.")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_source_paths_lead_somewhere(page):
     text = page.read_text("utf-8")

@@ -19,8 +19,8 @@ case $system in
 windows)
     conda=(--platform win-64)
     tags=(--platform win_amd64)
-    # Wine 8 lacks a library that later pyoxipng and rpds need, and `taskkill /T`, which psutil replaces.
-    extra=(colorama kmeans1d psutil "pyoxipng<9.1" "rpds-py<0.18")
+    # Wine 8 lacks a library that pyoxipng and later rpds need, and `taskkill /T`, which psutil replaces.
+    extra=(colorama kmeans1d psutil "rpds-py<0.18")
     site=$home/python/Lib/site-packages
     wheel=$(ls -t dist/*win_amd64.whl | head -1)
     export WINEPREFIX=$home/wine WINEDEBUG=-all WINEDLLOVERRIDES="ucrtbase=n,b;mscoree,mshtml="
@@ -30,7 +30,7 @@ windows)
 arm)
     conda=(--platform linux-aarch64 sysroot_linux-aarch64=2.28 libstdcxx)
     tags=(--platform=manylinux{2014,_2_17,_2_24,_2_26,_2_27,_2_28}_aarch64)
-    extra=()
+    extra=(pyoxipng)
     site=$home/python/lib/python3.11/site-packages
     wheel=$(ls -t dist/*aarch64.whl | head -1)
     python=("$home/python/bin/python-qemu")
@@ -58,7 +58,7 @@ END
 fi
 install=(.venv/bin/pip install --quiet --target "$site" "${tags[@]}" --python-version 3.11 --only-binary :all:)
 if [[ ! -d $site/pytest ]]; then
-    "${install[@]}" "$wheel[heic,preview,video]" "${extra[@]}" hypothesis pyoxipng pypng pytest pytest-timeout scikit-learn
+    "${install[@]}" "$wheel[heic,preview,video]" "${extra[@]}" hypothesis pypng pytest pytest-timeout scikit-learn
 fi
 "${install[@]}" --no-deps --upgrade "$wheel"
 

@@ -50,7 +50,7 @@ class ResultsFolder:
             tails = [Path(*parts[lead:]) for parts in paths]
             if not any(tail.anchor or ".." in tail.parts for tail in tails):
                 places = zip((self.path / tail for tail in tails), entries, strict=True)
-                choices.append({at: entry | Entry(output=str(at)) for at, entry in places if at.is_file()})
+                choices.append({at: old | Entry(output=at.as_posix()) for at, old in places if at.is_file()})
         return max(choices, key=len, default={})
 
 

@@ -143,7 +143,7 @@ class Batch:
                 yield Task(
                     number,
                     job.source.name,
-                    str(job.outputs[0]),
+                    job.outputs[0].as_posix(),
                     content,
                     frames,
                     existing,

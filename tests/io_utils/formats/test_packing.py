@@ -6,7 +6,6 @@ import zlib
 from itertools import pairwise
 
 import numpy as np
-import oxipng
 import png
 import pytest
 from hypothesis import given
@@ -75,6 +74,7 @@ def test_zlib_inflates_the_stream(seed, quick):
     ids=["true colour", "grey", "four greys", "indexed", "alpha"],
 )
 def test_a_png_holds_its_pixels_within_3_percent_of_oxipngs_bytes(pixels):
+    oxipng = pytest.importorskip("oxipng")
     content = png_of(pixels)
     assert_array_equal(Image.open(io.BytesIO(content)).convert(Image.fromarray(pixels).mode), pixels)
     assert len(content) <= 1.03 * len(

@@ -50,6 +50,7 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypat
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
 
 
+@pytest.mark.skipif(os.name != "posix", reason="Windows has no modes.")
 def test_permissions_follow_the_umask(tmp_path):
     previous = os.umask(0o027)
     try:
@@ -66,6 +67,7 @@ def test_a_write_never_goes_through_a_link(tmp_path):
     assert [(tmp_path / name).read_bytes() for name in ("precious", "link")] == [b"old", b"new"]
 
 
+@pytest.mark.skipif(os.name != "posix", reason="Windows has no modes.")
 def test_a_replaced_file_keeps_its_permissions(tmp_path):
     for mode in (0o600, 0o664):
         (tmp_path / "file").touch()

@@ -1,4 +1,5 @@
 import io
+import os
 import struct
 import threading
 
@@ -76,6 +77,7 @@ def test_long_metadata_is_passed_over(key):
     )
 
 
+@pytest.mark.skipif(os.name != "posix", reason="Windows keeps a file that is open.")
 def test_an_open_tiff_needs_its_file_no_longer(tmp_path):
     Image.fromarray(RAMP).save(tmp_path / "a.tif")
     with Image.open(tmp_path / "a.tif") as image:

@@ -3,7 +3,6 @@
 import io
 
 import numpy as np
-import oxipng
 import png
 import pytest
 from hypothesis import given, settings
@@ -78,6 +77,7 @@ def test_pngsuite_keeps_its_samples_and_its_chunks(shared_data):
     ids=["photograph", "gradient", "alpha", "grey", "few colours"],
 )
 def test_it_is_within_3_percent_of_oxipng(pixels):
+    oxipng = pytest.importorskip("oxipng")
     content = saved(np.ascontiguousarray(pixels), compress_level=0)
     assert len(vividq.shrink(content, lossless=True).data) <= 1.03 * len(
         oxipng.optimize_from_memory(content, level=2)

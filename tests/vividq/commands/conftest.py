@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -29,7 +30,7 @@ def command(capsys):
     def command(*arguments):
         status = main([str(argument) for argument in arguments])
         out, err = capsys.readouterr()
-        return SimpleNamespace(status=status, out=out, err=err)
+        return SimpleNamespace(status=status, out=out, err=err.replace(os.sep, "/"))
 
     return command
 

@@ -211,7 +211,7 @@ def test_a_pattern_without_a_slash_does_not_match_the_folder_that_was_named(comm
     assert command("shrink", "textures", "--check", "--exclude", "tex*", *FAST).status == 1
 
 
-@pytest.mark.skipif(not Path("/proc/self/fd").is_dir(), reason="it needs /proc")
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs /proc")
 def test_a_link_to_standard_output_is_written_through():
     Path("out.png").symlink_to("/proc/self/fd/1")
     with Path("captured").open("wb") as file:

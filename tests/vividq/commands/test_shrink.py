@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,7 @@ def test_each_file_keeps_its_format_and_none_grows(command, site):
     assert f"to {sum(map(len, (before | after).values())) / 1000:.1f} kB" in run.out
 
 
+@pytest.mark.skipif(os.name != "posix", reason="Windows has no modes.")
 def test_in_place_keeps_permissions_links_and_jpegs_and_is_done_once(command, site):
     Path("site/a.png").chmod(0o640)
     Path("site/0.png").symlink_to("a.png")
