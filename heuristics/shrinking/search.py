@@ -148,10 +148,18 @@ class Search:
             best = max(best or candidate, candidate, key=goal.merit)
             self._found = [max([*self._found, best], key=goal.merit)]
             if goal.margin(best) >= 0:
-                if not is_rough and control.is_settled(best):
+                is_steered_near = self._steers and goal.margin(best) < tuning.FAR_MISS
+                if is_steered_near or (not is_rough and control.is_settled(best)):
                     return
             elif is_hopeless or control.is_out_of_reach:
                 return
+
+    @property
+    def _steers(self) -> bool:
+        """Whether λ follows the scores within a pass: for a long clip under a floor, where time counts."""
+        return (
+            self.frames.count >= tuning.LONG_CLIP and self.goal.slope < 0 and self._plan is not PLANS["best"]
+        )
 
     def _try_excerpts(self, passes: Passes, control: RateControl) -> tuple[int, bool]:
         """Bring λ within a factor of 2. Return the number of passes, and whether the goal is out of reach."""
@@ -181,9 +189,10 @@ class Search:
         chosen = [excerpt_of(scene.numbers) if is_excerpt else scene.numbers for scene in passes.scenes]
         numbers = list(chain(*chosen))
         is_long = self.frames.count >= tuning.LONG_CLIP
-        may_steer = is_long and self.goal.slope < 0 and plan is not PLANS["best"]
         depth = self.frames.bits.depth(plan.rough if is_rough else plan.fine)
-        if depth.lzw and is_long and plan is not PLANS["best"]:  # More matches save a film under 1%.
+        if (
+            depth.lzw and is_long and sparseness < 4 and plan is not PLANS["best"]
+        ):  # More save a film under 1%.
             depth = self.frames.bits.depth(plan.rough)
         settings = PassSettings(
             model=self._model(control.quality_gap),
@@ -196,7 +205,7 @@ class Search:
         # How many passes are left is not known, so each takes a share of what remains.
         step = (1 - self._done) / max(plan.passes + 1 - n, 2) / len(numbers)
         report = partial(self._report, step)
-        if may_steer and not is_excerpt:
+        if self._steers and not is_excerpt:
             steer = (lambda _: 1.0) if is_hopeless else partial(control.steered, self.frames.count)
             labels, size, quality = passes.label_steered(settings, report, steer)
             candidate = Candidate(unpack_colors(passes.palette, self.frames.channels), labels, quality, size)
@@ -205,7 +214,7 @@ class Search:
         # A long clip gets a wide tolerance at once, since an excerpt foretells it only roughly.
         late = 2 if is_long else min(max(n + 2 - plan.passes, 0), 3)
         tolerance = plan.tolerance * tuning.WIDENING**late
-        control.update(candidate, PLANS["normal"].tolerance if may_steer and is_excerpt else tolerance)
+        control.update(candidate, PLANS["normal"].tolerance if self._steers and is_excerpt else tolerance)
         return candidate
 
     def _report(self, step: float) -> None:

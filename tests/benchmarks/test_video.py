@@ -93,14 +93,14 @@ def test_the_size_for_a_limit(shared_data, check, tmp_path, name, options, width
 
 def test_ten_times_the_frames(shared_data, check):
     script = f"""
-import resource, sys, time, numpy as np, vividq
+import re, sys, time, numpy as np, vividq
 from vividq.io_utils.pictures.clips import Clip
 from vividq.io_utils.pictures.frames import FrameStore, Timing
 photograph, count = vividq.load({str(shared_data / "gb82" / "photos" / "dog.png")!r}), int(sys.argv[1])
 frames = FrameStore(np.roll(photograph[150:390], 3 * n, axis=1)[:, :320].copy() for n in range(count))
 started = time.process_time()
 vividq.shrink(Clip(frames, Timing([100] * count, 0)), quality=70, format="gif")
-print(time.process_time() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+print(time.process_time() - started, re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
     short, long = (
         np.array(run([sys.executable, "-c", script, count])[0].split(), float) for count in ("24", "240")

@@ -293,3 +293,15 @@ def test_only_a_quality_that_was_asked_for_is_reported_as_missed():
     default, asked = (vividq.shrink(clip, format="gif", colors=40, quality=q) for q in (None, 80))
     assert (50 < default.quality < 80, default.note, "would work" in asked.note) == (True, "", True)
     assert "more colours" in vividq.shrink(clip, format="gif", colors=4).note
+
+
+def test_a_limit_is_met_where_a_logo_stays_through_cuts():
+    frames = [np.roll(FILM[n][::2, ::2], n // 6, 2) for n in range(18)]
+    for frame in frames:
+        frame[:30, :60] = FILM[0][100:130, :60]
+    assert len(vividq.shrink(vividq.animation(frames, 10), format="gif", max_bytes=40_000).data) <= 40_000
+
+
+def test_one_frame_of_a_video_is_resized_too():
+    shrunk = vividq.shrink(vividq.load_clip(write("a.mp4", FILM[:4]), end=0.03), max_bytes=4000)
+    assert (shown(shrunk.data)[0] < 200, shrunk.quality > 50) == (True, True)

@@ -49,10 +49,9 @@ def fitted(packer: Packer, engine: Engine) -> Packer:
     A limit that is far out of reach raises `ValueError` at once.
     """
     original, limit = packer.original, packer.original.options.max_bytes
-    if not (limit and original.clip.timing):
-        return packer
-    if not original.clip.metadata.is_size_free:
-        _check_limit(original.frames, limit)
+    if not (limit and original.clip.metadata.is_size_free):
+        if limit and original.clip.timing:
+            _check_limit(original.frames, limit)
         return packer
     trials = _Trials.of(packer, original.clip, engine)
     scale, side = trials.best_scale(), max(original.frames[0].shape[:2])
@@ -70,9 +69,9 @@ def fitted(packer: Packer, engine: Engine) -> Packer:
     scale = max(scale, trials.least_scale)
     packer = trials.packer_for(trials.clip, scale)
     height, width = packer.original.frames[0].shape[:2]
+    rate = f", at up to {_rate(trials.clip):.3g} a second," if trials.clip.timing else ""
     logging.getLogger(__name__).info(
-        f"Chose {width}×{height} at up to {_rate(trials.clip):.3g} a second,"
-        f" to fit {limit:,} bytes. --width and --fps override that."
+        f"Chose {width}×{height}{rate} to fit {limit:,} bytes. --width and --fps override that."
     )
     return packer
 
@@ -155,7 +154,10 @@ class _Trials:
         found, kind = search.first_candidate(packer.free_colors), packer.original.kind
 
         def size(first: int, end: int) -> int:
-            labels, timing = found.labels[first:end], Timing([100] * (end - first), 0)
+            # A frame may hold pixels of earlier scenes' palettes, and a first frame has only one table.
+            least = np.unique(found.labels[first])[-255:][0] * (len(found.palette) > 256)
+            labels = [np.maximum(each, least) for each in found.labels[first:end]]
+            timing = Timing([100] * len(labels), 0)
             picture = Indexed(found.palette, labels, timing, quick=True, local_tables=kind == "gif")
             return len(FORMATS[kind].encode(picture.compacted().sorted_for_compression()))
 

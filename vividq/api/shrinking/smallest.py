@@ -109,7 +109,8 @@ def _advice(original: Original, quality: float) -> Plan:
     ways = "more colours, or another format, would help"
     if original.options.max_bytes:
         less = "a smaller --width" + (", a lower --fps or an earlier --end" if original.clip.timing else "")
-        ways = f"allow more bytes, or {'use -o with' if original.options.in_place else 'give'} {less}"
+        more = "bytes" if original.options.colors == MAX_INDEXED_COLORS else "bytes or colours"
+        ways = f"allow more {more}, or {'use -o with' if original.options.in_place else 'give'} {less}"
     return Plan(Action.REDUCE, Reason.POOR, (floor(quality), ways))
 
 
