@@ -9,6 +9,7 @@ trap 'rm -rf "$scratch"' EXIT
 
 python=python$version
 if ! "$python" --version 2>"$scratch/errors"; then
+    command -v micromamba || { echo "This needs python$version or micromamba on the path." >&2; exit 1; }
     micromamba create --quiet --yes --prefix "$scratch/python" --channel conda-forge "python=$version"
     python=$scratch/python/bin/python
 fi

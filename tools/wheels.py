@@ -45,6 +45,8 @@ def main() -> None:
         if faults := sorted(set(_faults(name, wheel))):
             sys.exit(f"{wheel.name}: {'; '.join(faults)}")
         print(f"{wheel}: {wheel.stat().st_size / 1e6:.1f} MB, checked")
+    if len(wheels) < len(PLATFORMS):  # A list of only these would have the others build from source.
+        return
     source = out / f"vividq-{vividq.__version__}.tar.gz"
     (out / "requirements.txt").write_text(
         requirements(wheels, source, arguments.url or out.as_uri()), "utf-8"

@@ -43,7 +43,7 @@ jobs:
         with:
           name: dist
           path: dist/
-      - run: pip install "$(echo dist/*${{ matrix.system.tag }}.whl)[heic,preview,video]" hypothesis kmeans1d pyoxipng pypng pytest scikit-learn
+      - run: pip install "$(echo dist/*${{ matrix.system.tag }}.whl)[heic,preview,video]" hypothesis kmeans1d pypng pytest scikit-learn
       - run: python run_solver.py --time-limit 30
       - name: Test the wheel, without the source
         run: |

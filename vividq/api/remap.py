@@ -15,7 +15,7 @@ from vividq.io_utils.pictures.pixels import ImageLike, with_channels
 from vividq.objective.arrays import Pixels
 from vividq.objective.terms import MSE_WEIGHTS
 from vividq.result import Result
-from vividq.settings import BackendName, Settings, SpaceName
+from vividq.settings import BackendName, Settings, SpaceName, Watcher
 
 
 def remap(
@@ -32,6 +32,7 @@ def remap(
     scale: int = 1,
     space: SpaceName = "rgb",
     backend: BackendName = "auto",
+    on_progress: Watcher | None = None,
 ) -> Result:
     """Give each pixel the nearest colour of a palette, which keeps its values and its order.
 
@@ -49,6 +50,8 @@ def remap(
         Whether to stretch the picture's tones to the palette's range first. The score is then against that.
     dither, strength, linear, brightness, contrast, scale, space, backend
         As for `quantize`.
+    on_progress : function, optional
+        It gets a `Progress` after each frame of an animation.
 
     Examples
     --------
@@ -74,7 +77,7 @@ def remap(
         clip = clip.mapped(tone_mapping(clip.frames, looks, settings.adjustment))
     seen = colors.copy()
     seen[: len(looks), :3] = looks[:, :3]
-    engine = settings.engine(None, channels)
+    engine = settings.engine(on_progress, channels)
     labeler = Labeler(engine.backend, seen, settings.space_for(channels), painted=colors)
     labelings = label_frames(
         (with_channels(frame, channels) for frame in clip.frames), labeler, settings.dithering

@@ -22,35 +22,37 @@ Box = tuple[int, int, int, int]  # Left, top, right and bottom.
 
 
 class Comparison(NamedTuple):
-    """Each pair is the content of two files, before and after. If no pixel changed, there is only one."""
+    """Each list is of the picture before and after. If no pixel changed, there is one view and no crop."""
 
-    size: tuple[int, int]
-    views: list[bytes]
-    is_reduced: bool  # Whether the views are small, lossy copies, and not the pictures themselves.
+    sizes: list[tuple[int, int]]
+    views: list[tuple[bytes, bool]]  # A file, and whether it is only a small, lossy or still copy.
     crops: list[bytes]
-    box: Box = (0, 0, 0, 0)  # Of the crops.
+    place: tuple[float, ...] = ()  # The crops' box, in shares of the sides.
     damage: float = 0.0  # The error there.
+
+
+def is_shown_as_read(file: bytes, clip: Clip) -> bool:
+    """Tell whether browsers show a file as it was decoded. They ignore a WebP's orientation."""
+    kind = format_in(file)
+    return file.startswith(b"\xff\xd8") or (bool(kind) and (kind != "webp" or clip.metadata.orientation == 1))
 
 
 def compare(before: Clip, file: bytes, result: bytes, is_exact: bool, allowance: int) -> Comparison:
     """Compare an input with its result, in about `allowance` bytes. `file` is empty if it was resized."""
     after = before if is_exact else decode_clip("the result", result, keep_profile=True)
-    size = after.frames[0].shape[1], after.frames[0].shape[0]
+    size, new_size = ((clip.frames[0].shape[1], clip.frames[0].shape[0]) for clip in (before, after))
+    sizes = [before.metadata.source_size or size, new_size]
     if is_exact:
-        damage, box, pair, crops = 0.0, (0, 0, 0, 0), [Image.fromarray(before.frames[0])], []
-    else:
-        moments = FRAME_SHARES if after.timing else FRAME_SHARES[:1]
-        pairs = ([_frame_at(clip, share, size) for clip in (before, after)] for share in moments)
-        (damage, box), pair = max(((_worst_place(*pair), pair) for pair in pairs), key=lambda each: each[0])
-        crops = [
-            _encoded(p.crop(box), c, "PNG", compress_level=1)
-            for p, c in zip(pair, (before, after), strict=True)
-        ]
-    room, files = allowance - sum(map(len, crops)), [result] if is_exact else [file, result]
-    if all(map(format_in, files)) and sum(map(len, files)) <= room:
-        return Comparison(size, files, False, crops, box, damage)
-    views = [_view(picture, clip, room // 2) for picture, clip in zip(pair, (before, after), strict=False)]
-    return Comparison(size, views, True, crops, box, damage)
+        return Comparison(sizes, [_view(result, after, None, allowance)], [])
+    moments = FRAME_SHARES if after.timing else FRAME_SHARES[:1]
+    pairs = ([_frame_at(clip, share, size) for clip in (before, after)] for share in moments)
+    (damage, box), (old, new) = max(((_worst_place(*pair), pair) for pair in pairs), key=lambda each: each[0])
+    crops = [_encoded(old.crop(box), before, "PNG"), _encoded(new.crop(box), after, "PNG")]
+    room = allowance - sum(map(len, crops))
+    second = _view(result, after, new, room // 2)
+    views = [_view(file, before, old, room - len(second[0])), second]
+    shares = box[0] / size[0], box[1] / size[1], box[2] / size[0], box[3] / size[1]
+    return Comparison(sizes, views, crops, shares, damage)
 
 
 def _frame_at(clip: Clip, share: float, size: tuple[int, int]) -> Image.Image:
@@ -81,21 +83,27 @@ def _worst_place(before: Image.Image, after: Image.Image) -> tuple[float, Box]:
     return float(damage.max()), box
 
 
-def _view(picture: Image.Image, clip: Clip, allowance: int) -> bytes:
-    """Return a lossy copy that is as large as fits. The first guess is three pixels a byte."""
-    longest, side = max(picture.size), min(isqrt(3 * max(allowance, 1)), MAX_VIEW_SIDE)
+def _view(file: bytes, clip: Clip, frame: Image.Image | None, allowance: int) -> tuple[bytes, bool]:
+    """Return the file, or else a frame of it as well as fits. Tell whether that is a reduced copy."""
+    if len(file) <= allowance and is_shown_as_read(file, clip):
+        return file, False
+    frame = frame or Image.fromarray(clip.frames[0])
+    if 5 * frame.width * frame.height <= allowance:  # Even noise with alpha would fit.
+        return _encoded(frame, clip, "PNG"), bool(clip.timing)
+    side = min(isqrt(3 * max(allowance, 1)), MAX_VIEW_SIDE)  # The first guess is three pixels a byte.
     while True:
-        small = picture.reduce(-(-longest // side))
-        kind = "JPEG" if small.mode == "RGB" else "WEBP"
-        view = _encoded(small, clip, kind, quality=VIEW_QUALITY, alpha_quality=50, method=0)
+        small = frame.reduce(-(-max(frame.size) // side))
+        view = _encoded(small, clip, "JPEG" if small.mode == "RGB" else "WEBP")
         if len(view) <= allowance or side <= CROP_SIDE:
-            return view
+            return view, True
         side = max(small.size) * 3 // 4 or 1
 
 
-def _encoded(picture: Image.Image, clip: Clip, kind: str, **options: int) -> bytes:
+def _encoded(picture: Image.Image, clip: Clip, kind: str) -> bytes:
     """Encode a part of a clip, in sRGB. HDR has no such form, and keeps its levels."""
     if not (clip.metadata.is_srgb or clip.metadata.is_hdr):
         picture = Image.fromarray(clip.metadata.to_srgb(np.asarray(picture)))
-    picture.save(file := io.BytesIO(), kind, **options)
+    picture.save(
+        file := io.BytesIO(), kind, compress_level=1, quality=VIEW_QUALITY, alpha_quality=50, method=0
+    )
     return file.getvalue()

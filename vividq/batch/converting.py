@@ -58,7 +58,7 @@ class Conversion(NamedTuple):
         self,
         settings: Settings,
         task: Task,
-        _watcher: Watcher | None,
+        watcher: Watcher | None,
         *,
         palette: "PaletteLike",
         fit: bool = False,
@@ -66,7 +66,13 @@ class Conversion(NamedTuple):
         """Give the input a palette that all share."""
         clip, seconds = timed(lambda: FORMATS[self.format_for(task)].fitted(self.clip(task.files)))
         result = vividq.remap(
-            clip, palette, fit=fit, space=settings.space, backend=settings.backend, **settings.dither_options
+            clip,
+            palette,
+            fit=fit,
+            space=settings.space,
+            backend=settings.backend,
+            on_progress=counting_frames(watcher, clip),
+            **settings.dither_options,
         )
         result = replace(result, stop_reason=getattr(palette, "stop_reason", result.stop_reason))
         return self.encoded(result, seconds, settings, task)

@@ -60,7 +60,7 @@ def shrink_task(
         return done
     from vividq.batch.comparing import compare
 
-    is_exact = shrunk.quality == 100
+    is_exact = shrunk.quality == 100 and original.keeps_format and not options.strip
     return done._replace(
         comparison=compare(original.decoded, original.content, shrunk.data, is_exact, review)
     )

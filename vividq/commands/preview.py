@@ -1,5 +1,6 @@
 """``vividq preview``: a page on which to choose options by eye."""
 
+import logging
 import socket
 import threading
 from importlib.util import find_spec
@@ -9,7 +10,7 @@ import click
 
 from vividq import commands
 from vividq.commands.shared import options
-from vividq.commands.shared.messages import Status, say, usage_errors
+from vividq.commands.shared.messages import Status, usage_errors
 from vividq.io_utils.errors import reason
 from vividq.io_utils.inputs import Source
 
@@ -31,6 +32,8 @@ def preview(picture: Path | None, port: int, no_browser: bool) -> Status:
     from vividq.pages.jobs import opened
     from vividq.pages.server import Server
 
+    for handler in logging.getLogger("vividq").handlers:  # What the library logs belongs in the page.
+        handler.setLevel(logging.ERROR)
     with usage_errors():
         first = opened(str(picture), Source(picture, picture).read()) if picture else None
     try:
@@ -40,7 +43,7 @@ def preview(picture: Path | None, port: int, no_browser: bool) -> Status:
     with listener:
         server = Server(commands.load, first, listener)
         click.echo(server.address)
-        say("Ctrl-C ends the preview.")
+        click.echo("Ctrl-C ends the preview.", err=True)
         if not no_browser:  # A browser in the terminal would not return.
             threading.Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
         server.serve()

@@ -20,6 +20,7 @@ from vividq import contest
 from vividq.api.given_palettes import choose_palette
 from vividq.api.shrinking.options import Options
 from vividq.api.tiles import Layout
+from vividq.batch.comparing import is_shown_as_read
 from vividq.batch.converting import Conversion, scores_of
 from vividq.batch.jobs import Done, Task, Work
 from vividq.batch.shrinking import shrink_task
@@ -57,13 +58,15 @@ class Picture(NamedTuple):
     content: bytes
     first_frame: Image.Image  # Drafts are made of this.
     is_still: bool
+    is_viewable: bool  # Whether a browser shows the content as vividq reads it.
 
 
 def opened(name: str, content: bytes) -> Picture:
     """Check that a file is a picture, or raise `FileError`."""
     clip = decode_clip(name, content, Shaping(end=0.05) if is_video(content) else UNSHAPED)
     first = Clip([clip.frames[0]], None, clip.metadata).in_srgb().frames[0]
-    return Picture(name, content, Image.fromarray(first), is_still=not (clip.timing or is_video(content)))
+    is_still = not (clip.timing or is_video(content))
+    return Picture(name, content, Image.fromarray(first), is_still, is_shown_as_read(content, clip))
 
 
 class _Draft(Conversion):
@@ -127,13 +130,10 @@ class Job:
 
     def original(self, is_draft: bool = False) -> bytes:
         """Return the picture as the job gets it, in a format that browsers show."""
-        name, content, first_frame, is_still = self.picture
-        content = _uncompressed(first_frame) if is_draft and not is_still else content
-        if (
-            self.shaping == UNSHAPED
-            and self.name != "solve"
-            and (format_in(content) or content[:2] == b"\xff\xd8")
-        ):
+        name, content, first_frame, is_still, is_viewable = self.picture
+        if is_draft and not is_still:
+            content = _uncompressed(first_frame)
+        elif is_viewable and self.shaping == UNSHAPED and self.name != "solve":
             return content
         clip = decode_clip(name, content, self.shaping).in_srgb()
         return _quick_png(

@@ -2,12 +2,16 @@
 
 import os
 import re
+import signal
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from html import escape
 from importlib.resources import files
+from io import BytesIO
 from pathlib import Path
+
+from PIL import Image
 
 from vividq.batch.comparing import Comparison
 from vividq.batch.runner import Batch
@@ -43,10 +47,17 @@ def reviewing(page: Path, batch: Batch) -> Iterator[int]:
     check_is_free(page, batch.options.force, _is_replaceable)
     make_folder(page.parent)
     write_atomically(page, f"{_REPLACEABLE}<title>vividq review</title>The run has not ended.".encode())
+    # Being terminated, or losing the terminal, counts as Ctrl-C, or the view of the originals would be lost.
+    ends = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    usual = {number: signal.getsignal(number) for number in ends}
+    for number in [number for number in ends if usual[number] == signal.SIG_DFL]:
+        signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
     try:
         yield min(max(PICTURE_BYTES // max(len(batch.jobs), 1), MIN_ALLOWANCE), MAX_ALLOWANCE)
     finally:
         write_atomically(page, "\n".join(_lines(batch)).encode())
+        for number, handler in usual.items():
+            signal.signal(number, handler)
 
 
 def _is_replaceable(page: Path) -> bool:
@@ -58,11 +69,7 @@ def _lines(batch: Batch) -> Iterator[str]:
     report, comparisons = batch.report, batch.comparisons
     shown = [entry for entry in report.images if entry["input"] in comparisons]
     shown.sort(key=lambda entry: (int(entry["quality"]), -comparisons[entry["input"]].damage))
-    left = [
-        (e["input"], e["note"] or "it packs no tighter")
-        for e in report.images
-        if e["input"] not in comparisons
-    ]
+    left = [(e["input"], _why_left(e)) for e in report.images if e["input"] not in comparisons]
     left += [(name, "its result was already there") for name in report.skipped]
     left += [(failure["input"], failure["error"]) for failure in report.failures]
     style = "".join(
@@ -82,9 +89,15 @@ def _lines(batch: Batch) -> Iterator[str]:
         yield from (_article(entry, comparisons[entry["input"]]) for entry in shown)
     if left:
         yield '<h2 id="left">Left as they were</h2><table><tr><th>File<th>Reason'
-        yield from (f"<tr><td>{_text(name)}<td>{_text(_LEFT.sub('', reason))}" for name, reason in left)
+        yield from (f"<tr><td>{_text(name)}<td>{_text(reason)}" for name, reason in left)
         yield "</table>"
     yield "</main></body></html>\n"
+
+
+def _why_left(entry: Entry) -> str:
+    if (plain := _LEFT.sub("", entry["note"])) != entry["note"] or entry["reason"] == "shrunk_before":
+        return plain
+    return f"{plain}, and it packs no tighter" if plain else "it packs no tighter"
 
 
 def _totals(entries: Sequence[Entry], shown: Sequence[Entry], left: int) -> Iterator[str]:
@@ -93,7 +106,7 @@ def _totals(entries: Sequence[Entry], shown: Sequence[Entry], left: int) -> Iter
         "Before": _size(before),
         "After": _size(after),
         "Change": _change(before, after),
-        "Pictures shrunk": f"{len(shown):,}",
+        "Pictures changed": f"{len(shown):,}",
         "Lowest score": str(int(shown[0]["quality"])) if shown else "none",
         "Files left": f'<a href="#left">{left:,}</a>' if left else "0",
     }
@@ -103,39 +116,31 @@ def _totals(entries: Sequence[Entry], shown: Sequence[Entry], left: int) -> Iter
 
 
 def _article(entry: Entry, comparison: Comparison) -> str:
-    (width, height), (left, top, right, bottom) = comparison.size, comparison.box
-    before, after = entry["input_bytes"], entry["output_bytes"]
+    before, after, size = entry["input_bytes"], entry["output_bytes"], comparison.sizes[1]
     facts = [
         f"Score <b>{int(entry['quality'])}</b>",
         f"{_size(before)} to {_size(after)} ({_change(before, after)})",
+        " to ".join(f"{width}×{height}" for width, height in dict.fromkeys(comparison.sizes)),
+        entry["colors"] and f"{entry['colors']} colour{'s' * (entry['colors'] != 1)}",
+        _text(entry["note"]),
     ]
-    facts += [f"{width}×{height}", *[f"{entry['colors']} colours"] * bool(entry["colors"])]
-    facts += [_text(entry["note"])] * bool(entry["note"])
-    shares = {
-        "left": left / width,
-        "top": top / height,
-        "width": (right - left) / width,
-        "height": (bottom - top) / height,
-    }
-    outline = '<i style="{}"></i>'.format(";".join(f"{name}:{share:.2%}" for name, share in shares.items()))
-    names = ("Before", "After") if comparison.crops else ("Before and after: every pixel is the same",)
-    figures = [
-        _figure(
-            view,
-            name + " (reduced copy)" * comparison.is_reduced,
-            comparison.size,
-            outline * bool(comparison.crops),
-        )
-        for view, name in zip(comparison.views, names, strict=True)
+    names, outline, crops = ["Before and after: every pixel is the same"], "", []
+    if comparison.crops:
+        names, (left, top, right, bottom) = ["Before", "After"], comparison.place
+        outline = f'<i style="inset:{top:.2%} {1 - right:.2%} {1 - bottom:.2%} {left:.2%}"></i>'
+        crops = [
+            _figure(crop, f"Worst place, {name.lower()}", Image.open(BytesIO(crop)).size, kind="crop")
+            for crop, name in zip(comparison.crops, names, strict=True)
+        ]
+    views = [
+        _figure(view, name + " (reduced copy)" * is_reduced, size, outline)
+        for (view, is_reduced), name in zip(comparison.views, names, strict=True)
     ]
-    figures += [
-        _figure(crop, f"Worst place, {name.lower()}", (right - left, bottom - top), "", "crop")
-        for crop, name in zip(comparison.crops, names, strict=False)
-    ]
-    return f"<article><h3>{_text(entry['input'])}</h3><p>{' · '.join(facts)}</p>{''.join(figures)}</article>"
+    summary = " · ".join(str(fact) for fact in facts if fact)
+    return f"<article><h3>{_text(entry['input'])}</h3><p>{summary}</p>{''.join(views + crops)}</article>"
 
 
-def _figure(file: bytes, caption: str, size: tuple[int, int], overlay: str, kind: str = "view") -> str:
+def _figure(file: bytes, caption: str, size: tuple[int, int], overlay: str = "", kind: str = "view") -> str:
     source = f"data:image/{format_in(file) or 'jpeg'};base64,{b64encode(file).decode()}"
     return (
         f'<figure class="{kind}"><div class="checkered" style="--width:{size[0]};--height:{size[1]}">'

@@ -11,10 +11,12 @@ import socket
 import threading
 from base64 import b64encode
 from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
+from contextlib import nullcontext
+from functools import partial
 from importlib.resources import files
 from pathlib import Path, PurePath, PureWindowsPath
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 from aiohttp import web
@@ -32,7 +34,8 @@ from vividq.pages.jobs import OPTIONS, Commands, Job, Picture, opened
 
 MAX_UPLOAD_BYTES, MAX_REQUEST_BYTES = 200 * 10**6, 10**5
 KEPT_UPLOADS = 8  # Enough for a few tabs.
-WORKERS = 3  # A new job can start while a stale one is in a step that cannot be cut short.
+# A new result can be sought while a stale one is in a step that cannot be cut short. Drafts never wait.
+_RESULTS_AT_ONCE = threading.Semaphore(2)
 SECONDS_PER_PROGRESS = 0.03
 SECONDS_BEFORE_RESULT = 0.2  # After a draft, so that a control which is still moving finds the cores free.
 
@@ -46,6 +49,7 @@ _HEADERS = {
 _FAULTS = (ValueError, MemoryError, vividq.BackendError, click.ClickException)
 
 Event = dict[str, Any]
+Value = TypeVar("Value")
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 
@@ -67,7 +71,6 @@ class Server:
         self._first = {"first": first} if first else {}
         self._uploads: dict[str, Picture] = {}
         self._static = {path.name: path for path in (files(__package__) / "static").iterdir()}
-        self._pool = ThreadPoolExecutor(WORKERS)
 
     def serve(self) -> None:
         """Answer requests until Ctrl-C."""
@@ -106,7 +109,7 @@ class Server:
         content = await _body(request, MAX_UPLOAD_BYTES)
         name = PureWindowsPath(request.query.get("name", "")).name or "picture.png"
         try:
-            picture = await asyncio.get_running_loop().run_in_executor(self._pool, opened, name, content)
+            picture = await _on_a_thread(partial(opened, name, content))
         except _FAULTS as error:
             raise web.HTTPBadRequest(text=_sentence(error)) from None
         self._uploads = dict([*self._uploads.items(), (key := secrets.token_hex(8), picture)][-KEPT_UPLOADS:])
@@ -123,7 +126,7 @@ class Server:
                 loop.call_soon_threadsafe(events.put_nowait, event)
 
         response = web.StreamResponse(headers=_HEADERS | {"Content-Type": "application/x-ndjson"})
-        work = loop.run_in_executor(self._pool, _run, job, has_original, send, is_stale)
+        work = _on_a_thread(partial(_run, job, has_original, send, is_stale))
         work.add_done_callback(lambda _: events.put_nowait(None))
         try:
             await response.prepare(request)
@@ -151,6 +154,21 @@ class Server:
             raise web.HTTPBadRequest(text=_sentence(error)) from None
 
 
+def _on_a_thread(step: Callable[[], Value]) -> "asyncio.Future[Value]":
+    """Start a step on a thread that Ctrl-C does not wait for, as it would for a pool's."""
+    future: Future[Value] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(step())
+        except Exception as error:  # noqa: BLE001 (whoever awaits it gets it)
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return asyncio.wrap_future(future)
+
+
 async def _body(request: web.Request, limit: int) -> bytes:
     if (request.content_length or 0) > limit:
         raise web.HTTPRequestEntityTooLarge(limit, 0, text=f"The preview takes up to {limit / 1e6:g} MB.")
@@ -175,7 +193,10 @@ def _run(job: Job, has_original: bool, send: Callable[[Event], None], is_stale: 
             return
         notes.clear()
         try:
-            with logging_to(lambda record: notes.append(record.getMessage())):
+            turn = nullcontext() if is_draft else _RESULTS_AT_ONCE
+            with turn, logging_to(lambda record: notes.append(record.getMessage())):
+                if is_stale.is_set():
+                    return
                 done = job.run(watch, is_draft)
             needs_original = not (has_original and (is_still or not is_draft))
             original = b64encode(job.original(is_draft)).decode() if needs_original else None

@@ -2,6 +2,7 @@ import base64
 import io
 import re
 from pathlib import Path
+from signal import SIGINT, SIGTERM, raise_signal
 
 import numpy as np
 import pytest
@@ -61,15 +62,26 @@ def test_a_page_that_cannot_be_written_is_refused_before_anything_changes(site, 
     assert Path("mine.html").read_text() == "mine"
 
 
-def test_the_page_is_written_after_ctrl_c(site, monkeypatch):
-    from signal import SIGINT, raise_signal
-
+@pytest.mark.parametrize("number", [SIGINT, SIGTERM])
+def test_the_page_is_written_after_a_signal(site, monkeypatch, number):
     compare, calls = comparing.compare, []
     monkeypatch.setattr(
-        comparing, "compare", lambda *a: raise_signal(SIGINT) if calls else calls.append(1) or compare(*a)
+        comparing, "compare", lambda *a: raise_signal(number) if calls else calls.append(1) or compare(*a)
     )
     assert shrink("--in-place") == 130
     assert pictures()[0] == site[Path("site", NAME)]
+
+
+def test_a_conversion_shows_whole_files_and_what_it_lost(site):
+    assert main(["shrink", "site/photo.jpg", "-o", "a.png", "--review", "page.html"]) == 0
+    assert pictures()[:2] == [site[Path("site/photo.jpg")], Path("a.png").read_bytes()]
+    Image.new("RGBA", (8, 8), (9, 9, 9, 200)).save("soft.png")
+    assert main(["shrink", "soft.png", "--width", "4", "-o", "a.gif", "--review", "page.html"]) == 0
+    assert [Image.open(io.BytesIO(crop)).convert("RGBA").getpixel((0, 0))[3] for crop in pictures()[2:]] == [
+        200,
+        255,
+    ]
+    assert "8×8 to 4×4" in Path("page.html").read_text("utf-8")
 
 
 def test_the_page_in_a_browser(site, page):
@@ -91,7 +103,7 @@ def test_the_crop_holds_the_damage(height, width, channels, data):
     y, x = data.draw(st.integers(0, height - 1)), data.draw(st.integers(0, width - 1))
     (after := before.copy())[y, x, :3] = 0
     found = comparing.compare(vividq.load_clip(before), b"", png(after), False, 10**5)
-    left, top, right, bottom = found.box
+    left, top, right, bottom = np.rint(np.multiply(found.place, [width, height] * 2)).astype(int)
     assert left <= x < right
     assert top <= y < bottom
     crops = [np.asarray(Image.open(io.BytesIO(crop))) for crop in found.crops]
@@ -104,7 +116,7 @@ def test_a_stain_on_a_plain_area_outranks_noise_in_a_busy_one():
     after = before.copy()
     after[:, :120] += rng.integers(0, 25, (128, 120, 3), np.uint8)
     after[96:104, 200:208] += 10
-    assert comparing.compare(vividq.load_clip(before), b"", png(after), False, 10**5).box[0] > 128
+    assert comparing.compare(vividq.load_clip(before), b"", png(after), False, 10**5).place[0] > 0.5
 
 
 @pytest.mark.parametrize("channels", [3, 4])
@@ -113,5 +125,6 @@ def test_a_thousand_of_the_noisiest_pictures_stay_under_50_mb(channels):
     found = comparing.compare(
         vividq.load_clip(before), png(before), png(after), False, review.PICTURE_BYTES // 1000
     )
-    assert found.is_reduced
-    assert 1000 * (sum(map(len, found.views + found.crops)) * 4 / 3 + 2000) < 50e6
+    views, is_reduced = zip(*found.views, strict=True)
+    assert all(is_reduced)
+    assert 1000 * (sum(map(len, [*views, *found.crops])) * 4 / 3 + 2000) < 50e6

@@ -22,11 +22,13 @@ import * as viewer from "./viewer.js";
 const SETTLE_MILLISECONDS = 25; // A slider that is being dragged asks for nothing until it pauses.
 const bar = find("#progress", HTMLProgressElement);
 const download = find("#download", HTMLButtonElement);
+const samples = find("#samples", HTMLSelectElement);
 const link = document.createElement("a");
 const trace = find("#trace", SVGSVGElement);
 
 /** @type {Picture} */
 let picture;
+let openings = 0; // Only the latest counts, however long earlier ones take.
 let running = new AbortController();
 let original = { key: "", file: new Blob() };
 /** The last full result, which comes back if a job fails after its draft was shown. */
@@ -144,7 +146,6 @@ async function follow(signal) {
     if (result.original) before = decoded(result.original);
     else if (key === whole.key) before = whole.file;
     await present(result, before, source, signal);
-    complain(null);
     trace.toggleAttribute("hidden", job !== "solve");
     if (result.isDraft) continue;
     original = { key, file: before };
@@ -157,6 +158,7 @@ async function refresh() {
   running.abort();
   running = new AbortController();
   const { signal } = running;
+  complain(null);
   download.disabled = true;
   bar.hidden = false;
   bar.removeAttribute("value");
@@ -175,6 +177,8 @@ async function refresh() {
 /** @param {Picture} chosen */
 function open(chosen) {
   picture = chosen;
+  openings++;
+  samples.value = "";
   viewer.fit();
   refresh();
 }
@@ -182,14 +186,16 @@ function open(chosen) {
 /** @param {File | undefined} file */
 async function upload(file) {
   if (!file) return;
+  const turn = ++openings;
   try {
     const response = await ask(`pictures?name=${encodeURIComponent(file.name)}`, {
       method: "POST",
       body: file,
     });
-    open(await response.json());
+    const opened = await response.json();
+    if (turn === openings) open(opened);
   } catch (error) {
-    complain(error);
+    if (turn === openings) complain(error);
   }
 }
 
@@ -213,7 +219,6 @@ byId("copy").addEventListener("click", async () => {
 
 /** @type {controls.Choices & {pictures: Picture[]}} */
 const choices = await (await ask("choices")).json();
-const samples = find("#samples", HTMLSelectElement);
 samples.append(...choices.pictures.map(({ name }, n) => new Option(name, String(n))));
 samples.addEventListener("change", () => samples.value && open(choices.pictures[Number(samples.value)]));
 controls.setUp(choices, refresh);
