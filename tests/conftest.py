@@ -28,7 +28,7 @@ def _links_or_skip():
     def symlink_to(link, target):
         with suppress(OSError):
             make(link, target, (link.parent / target).is_dir())
-        if not link.is_symlink():
+        if not (link.is_symlink() or link.name.endswith("current")):  # Those are pytest's own.
             pytest.skip("Symbolic links cannot be made here.")
 
     with pytest.MonkeyPatch.context() as patch:

@@ -21,7 +21,8 @@ from vividq.io_utils.outputs import check_folders_are_apart, check_inputs_are_sa
     ],
 )
 def test_outputs_are_named_after_their_inputs(inputs, names):
-    assert output_names([Path(name) for name in inputs.split()], ".png") == names.split()
+    found = output_names([Path(name) for name in inputs.split()], ".png")
+    assert [Path(name).as_posix() for name in found] == names.split()
 
 
 @given(st.lists(st.from_regex(r"[aA](\.jpg|\.png|-2){0,3}", fullmatch=True).map(Path), max_size=12))
