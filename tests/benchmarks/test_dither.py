@@ -21,6 +21,7 @@ PALETTES = {
     "PICO-8": "pico8",
     "Solarized": "solarized",
 }
+STATED = (0.98, 0.95, 1.00, 0.89, 0.39, 0.87)  # Their errors over Pillow's, in docs/palettes.md.
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +49,7 @@ def mosaic(photos, megapixels):
 
 def test_blurred_error_against_pillow(photos, check):
     originals = list(map(blurred, photos))
-    for name, palette in PALETTES.items():
+    for (name, palette), stated in zip(PALETTES.items(), STATED, strict=True):
         errors = np.zeros(2)
         for photo, original in zip(photos, originals, strict=True):
             ours = vividq.remap(photo, palette, dither="floyd-steinberg")
@@ -57,7 +58,7 @@ def test_blurred_error_against_pillow(photos, check):
         check(
             f"{name}: blurred CIELAB error ({errors[0] / len(photos):.2f}) / Pillow's",
             errors[0] / errors[1],
-            1.05,
+            stated + 0.02,
         )
 
 

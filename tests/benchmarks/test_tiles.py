@@ -13,7 +13,8 @@ import pytest
 from tests.benchmarks.tile_pictures import OTHERS, TARGETS, geometric_mean, ours, picture
 from tests.tile_art import LIMITS
 
-ERRORS = {"fast": (1.02, 1.00, 1.01), "normal": (0.89, 0.90, 0.96), "best": (0.86, 0.88, 0.94)}
+# The limits for each target: the figures in docs/tiles.md, and what another seed may add to them.
+ERRORS = {"fast": (0.98, 0.95, 0.975), "normal": (0.885, 0.895, 0.95), "best": (0.86, 0.88, 0.94)}
 TIMES = {"fast": 0.01, "normal": 0.1, "best": 1}
 RILDEN_NOISE = 0.015  # It has no seed, and its mean error differs by up to this much from run to run.
 # It gets its page's defaults, without dithering, and prints the CPU seconds and the pixels.
@@ -63,9 +64,9 @@ def test_error_and_time_against_rilden(shared_data, check, target, tuned_on):
     ]
     ours(next(iter(images.values())), target, effort="fast")
     for effort, errors in ERRORS.items():
-        error, seconds = geometric_mean(
-            np.divide([ours(image, target, effort=effort) for image in images.values()], peer)
-        )
+        turns = range(5 if effort == "fast" else 1)  # A few milliseconds are easily disturbed.
+        runs = [min(ours(image, target, effort=effort) for _ in turns) for image in images.values()]
+        error, seconds = geometric_mean(np.divide(runs, peer))
         name = f"tiles, {target}, {effort}{'' if tuned_on else ', other pictures'}"
         check(
             f"{name}: MSE / Rilden's",
