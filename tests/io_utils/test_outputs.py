@@ -52,9 +52,9 @@ def test_the_folder_that_an_input_links_into_is_refused(photo):
         check_folders_are_apart([Path("link.jpg")], [Path("photos/link.png")])
 
 
-@pytest.mark.parametrize("link", [Path.symlink_to, Path.hardlink_to])
+@pytest.mark.parametrize("link", ["symlink_to", "hardlink_to"])
 def test_an_output_that_is_a_link_to_an_input_is_refused(photo, link):
-    link(Path("out/a.png"), photo.resolve())
+    getattr(Path("out/a.png"), link)(photo.resolve())
     with pytest.raises(FileError, match="same file"):
         check_inputs_are_safe([photo], [Path("out/a.png")])
 

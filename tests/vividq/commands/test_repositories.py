@@ -51,7 +51,7 @@ def test_files_that_were_shrunk_before_are_counted_and_not_decoded(command, site
     run = command("shrink", "site", "-r", "--in-place", *FAST)
     assert (run.status, run.out) == (0, "5 files left as they were.\n")
     assert run.err.splitlines() == [
-        f"{Path('site/photo.jpg')}: left alone: only a PNG, GIF or WebP can be shrunk in place.",
+        "site/photo.jpg: left alone: only a PNG, GIF or WebP can be shrunk in place.",
         "Saved 0 of 5 pictures in place.",
     ]
     assert site()

@@ -102,7 +102,7 @@ def _names(batch: "Batch", entries: Sequence[Entry]) -> list[str]:
     for job in batch.jobs:
         path, place, is_named = job.source.path, job.source.place, job.source.is_named
         shown = path if is_named and not path.is_absolute() and batch.mode in ("in place", "check") else place
-        names[job.source.name] = job.outputs[0].name if job.frames else str(shown)
+        names[job.source.name] = job.outputs[0].name if job.frames else shown.as_posix()
     counts = Counter(names.values())
     return [
         name if counts[name := names.get(entry["input"], "")] == 1 else entry["input"] for entry in entries
