@@ -54,7 +54,7 @@ class DistortionModel(NamedTuple):
     ) -> tuple[Band, Singles]:
         """Model some rows. Also return how much each of their colours matters."""
         if pixels.min() < OPAQUE:
-            least = 255 - round((255 - tuning.NEARLY_OPAQUE) * min(self.quality_gap / tuning.ALPHA_GAP, 1))
+            least = 255 - int((255 - tuning.NEARLY_OPAQUE) * min(self.quality_gap / tuning.ALPHA_GAP, 1) ** 2)
             pixels = np.where(pixels >= least << 24, pixels | np.uint32(OPAQUE), pixels)
         if self.quality_gap > tuning.ALPHA_GAP and pixels.min() < OPAQUE:
             pixels, is_shadow = _smoothed_shadows(pixels)

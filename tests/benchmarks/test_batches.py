@@ -34,6 +34,17 @@ def test_the_command_answers_soon(photographs, tmp_path, check, monkeypatch):
         check(f"vividq {what}: seconds", np.median([measure(*arguments)[0] for _ in range(5)]), most)
 
 
+def test_a_check_of_10000_tiny_files_that_were_shrunk(tmp_path, check):
+    random = np.random.default_rng(0)
+    icons = (
+        random.integers(256, size=(6, 4), dtype=np.uint8)[random.integers(6, size=(16, 16))]
+        for _ in range(100)
+    )
+    for number, content in enumerate([vividq.shrink(icon).data for icon in icons] * 100):
+        (tmp_path / f"{number}.png").write_bytes(content)
+    check("shrink --check, 10,000 tiny files: seconds", measure("shrink", tmp_path, "--check")[0], at_most=10)
+
+
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_ten_times_the_pictures_take_ten_times_as_long_in_the_same_memory(photographs, tmp_path, check, jobs):
     photograph, corners = photographs["astronaut"], np.random.default_rng(0).integers(448, size=(1000, 2))

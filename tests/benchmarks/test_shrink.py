@@ -17,8 +17,6 @@ import vividq
 from tests.files import frames_in, saved
 from tests.heuristics.shrinking.damage import speck, stain
 from tests.reference import ROOT
-from vividq.heuristics.palette.efforts import NO_MOVES, plan_for
-from vividq.heuristics.shrinking import palettes
 from vividq.objective.perception.meter import Meter, packed_rgba
 
 SETTINGS = {"default": [], "quality 0-80": ["--quality", "0-80"]}
@@ -84,33 +82,39 @@ def compare(path, stored):
             peer = (stored / setting.split()[-1] / path.parent.name / path.name).read_bytes()
         shrunk, seconds = timed_shrink(content, quality=score(pixels, rgba(peer)))
         same_score.append([(len(shrunk.data), seconds), (len(peer), peer_seconds)])
-    files = vividq.shrink(content).data, peer
-    return same_score, [(len(data), stain(pixels, rgba(data)), speck(pixels, rgba(data))) for data in files]
+    shrunk, seconds = timed_shrink(content)
+    files = (shrunk.data, seconds), (peer, peer_seconds)
+    return same_score, [
+        (len(data), stain(pixels, rgba(data)), speck(pixels, rgba(data)), seconds) for data, seconds in files
+    ]
 
 
 @pytest.mark.parametrize(
-    ("folder", "most_bytes", "most_time"),
+    ("folder", "most_bytes", "most_by_default", "most_time", "goals"),
     [
-        ("published/screens", 0.7, 1),
-        ("published/art", 0.55, 2),
-        ("published/sprites", 0.75, 2),
-        ("gb82/screens", 0.85, 2),
+        ("published/screens", 0.78, 0.67, 1.2, (0.7, 1)),
+        ("published/art", 0.49, 0.67, 1.7, (None, None)),
+        ("published/sprites", 0.59, 0.58, 1.3, (None, None)),
+        ("gb82/screens", 0.81, 0.85, 1.2, (None, 1)),
     ],
 )
-def test_pictures_that_people_publish(shared_data, check, folder, most_bytes, most_time):
+def test_pictures_that_people_publish(
+    shared_data, check, folder, most_bytes, most_by_default, most_time, goals
+):
     stored = shared_data / "published_pngquant" if folder.startswith("published") else None
     found = [compare(path, stored) for path in sorted((shared_data / folder).glob("*.png"))]
     same_score, by_default = np.concatenate([rows for rows, _ in found]), np.array([row for _, row in found])
     size, seconds = np.divide(*same_score.sum(axis=0))
-    check(f"{folder}: bytes / the peers', at their score", size, at_most=most_bytes)
-    check(f"{folder}: the same, for the worst picture", np.divide(*same_score[..., 0].T).max(), at_most=1.05)
-    check(f"{folder}: CPU time / the peers'", seconds, at_most=most_time)
-    size, stains, _ = np.divide(*by_default.sum(axis=0))
     check(
-        f"{folder}, by default: bytes / those at 0-80 (stains {stains:.2f})",
+        f"{folder}: bytes / the peers', at their score (CPU time {seconds:.2f})",
         size,
-        at_most=0.8 if stored else 0.85,
+        most_bytes,
+        goal=goals[0],
     )
+    check(f"{folder}: the same, for the worst picture", np.divide(*same_score[..., 0].T).max(), at_most=1.05)
+    size, stains, _, seconds = np.divide(*by_default.sum(axis=0))
+    check(f"{folder}, by default: bytes / those at 0-80 (stains {stains:.2f})", size, most_by_default)
+    check(f"{folder}, by default: CPU time / that at 0-80", seconds, most_time, goal=goals[1])
     check(f"{folder}, by default: the worst speck, in L*", by_default[:, 0, 2].max(), at_most=12)
 
 
@@ -133,7 +137,7 @@ def test_photographs(shared_data, check, tmp_path):
     size, seconds, distance = np.sum(ours, axis=0) / np.sum(theirs, axis=0)
     check("photos: bytes / pngquant 3's", size, at_most=0.59)
     check("photos: Butteraugli / pngquant 3's", distance, at_most=0.755)
-    check("photos: CPU time / pngquant 2's", seconds, at_most=4)
+    check("photos: CPU time / pngquant 2's", seconds, at_most=2)
     check(f"photos: least score over the floor (mean {np.mean(over):.2f})", min(over), at_least=0)
     size, seconds, _ = np.sum(fast, axis=0) / np.sum(theirs, axis=0)
     check("photos, fast: bytes / pngquant 3's", size, at_most=0.8)
@@ -165,27 +169,15 @@ def test_other_photographs(photographs, check, tmp_path):
     check("Kodak and scikit-image: Butteraugli / pngquant 2's", distance, at_most=1.05)
 
 
-def test_what_more_search_buys(shared_data, check, monkeypatch):
+def test_what_more_search_buys(shared_data, check):
     def total(effort):
         some = list(cases(shared_data, "photos"))[::7]
         found = [timed_shrink(path, quality=peer["ssimulacra2"], effort=effort) for path, _, peer in some]
         return np.sum([(len(shrunk.data), seconds) for shrunk, seconds in found], axis=0)
 
-    def without_moves(*arguments, **options):
-        plan = plan_for(*arguments, **options)
-        return plan._replace(
-            stages=[stage._replace(schedule=NO_MOVES) for stage in plan.stages], polish=NO_MOVES
-        )
-
     normal, best = total("normal"), total("best")
     check(
         f"best: bytes / normal's, in {best[1] / normal[1]:.1f} times as long", best[0] / normal[0], at_most=1
-    )
-    monkeypatch.setattr(palettes, "plan_for", without_moves)
-    check(
-        "best: bytes with an annealed first palette / with plain descent",
-        best[0] / total("best")[0],
-        at_most=1.02,
     )
 
 

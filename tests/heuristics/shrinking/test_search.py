@@ -84,10 +84,19 @@ def test_a_floor_out_of_reach_is_given_up_early_and_the_one_named_works(picture,
         assert "cannot reach any quality" in note
 
 
-def test_under_the_floor_no_bytes_go_on_a_last_fraction_of_a_point():
+def test_under_the_floor_no_bytes_go_on_a_last_fraction_of_a_point(monkeypatch):
     small, large = Candidate(None, [], 79.0, 100), Candidate(None, [], 79.3, 150)
     assert max(small, large, key=QualityFloor(80).merit) is small
     assert max(small, large, key=QualityFloor(79.2).merit) is large
+    monkeypatch.setattr(tuning, "MISS_SIZE_WEIGHT", 0)
+    assert max(small, large, key=QualityFloor(80).merit) is large
+
+
+def test_the_floor_that_is_named_leaves_room_for_another_searchs_path(monkeypatch):
+    found = Candidate(None, [], 80.0, 100)
+    assert 78 < found.reachable_quality < 79
+    monkeypatch.setattr(tuning, "SPREAD", 1)
+    assert found.reachable_quality == pytest.approx(80)
 
 
 def test_without_dithering_a_gradient_has_plain_steps():

@@ -71,6 +71,10 @@ def test_pixels_that_are_data_stay_exact(in_place, case):
     assert "seems to be a" in in_place.run.err
 
 
+def test_a_steep_gradient_is_no_lookup_table():
+    assert not original.recognition.is_lookup_table(np.dstack([3 * X + Y] * 3)[:, :64].astype(np.uint8))
+
+
 def test_no_real_picture_passes_for_data(shared_data):
     for path in [*shared_data.glob("published/*/*.png"), *shared_data.glob("gb82/*/*.png")]:
         pixels = vividq.load(path)

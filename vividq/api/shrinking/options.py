@@ -1,6 +1,6 @@
 """What is asked of `shrink`. It is built and checked once, by the function or by a command."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from vividq.arguments import number, whole_number
 from vividq.io_utils.pictures.indexed import MAX_INDEXED_COLORS
@@ -22,7 +22,7 @@ class Options:
     in_place: bool = False  # Whether the result will replace the input's file, and so has its format.
     mask: ImageLike | None = None
     bits: int | None = None  # Of each channel of the palette, if they are fewer than 8.
-    exact_colors: int = tuning.PIXEL_ART_COLORS  # A picture with no more keeps its pixels.
+    exact_colors: int = field(default_factory=lambda: tuning.PIXEL_ART_COLORS)  # With no more, pixels stay.
     is_quality_asked: bool = True  # If not, a miss is worth no note, unless the result is poor.
 
     def __post_init__(self) -> None:

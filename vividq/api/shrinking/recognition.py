@@ -62,12 +62,10 @@ def is_lookup_table(pixels: Pixels) -> bool:
     side = round((height * width) ** (1 / 3))
     if side**3 != height * width or width % side or side < 8:
         return 1 in (height, width)
-    ramps = pixels[..., :3].reshape(-1, side, 3)[:: side + 1].astype(int)
-    spans, steps = (
-        np.abs(ramps[:, -1] - ramps[:, 0]).sum(axis=1),
-        np.abs(np.diff(ramps, axis=1)).sum(axis=(1, 2)),
-    )
-    return bool(np.mean((spans > 2 * _MIN_EVIDENCE) & (steps < 2 * spans)) > 0.85)
+    lines = pixels.reshape(-1, side, pixels.shape[2])
+    ramps, starts = lines[: -1 : side + 1, :, :3].astype(int), lines[1 :: side + 1, 0, :3]
+    spans, jumps = (np.abs(ramps[:, -1] - start).sum(axis=1) for start in (ramps[:, 0], starts))
+    return bool(np.mean((spans > 2 * _MIN_EVIDENCE) & (2 * jumps > spans) & (jumps < 2 * spans)) > 0.85)
 
 
 def gradient_share(pixels: Pixels) -> float:

@@ -121,9 +121,11 @@ def test_a_gradient_is_not_taken_for_cells(monkeypatch):
     assert len(candidates.Frames([ramps], None, candidates.Deflate()).cell_colors)
 
 
-def test_pixel_art_stays_exact():
+def test_pixel_art_stays_exact(monkeypatch):
     art = vividq.quantize(GRAINY, 60).image
     assert np.array_equal(frames_in(vividq.shrink(art, quality=20).data, "RGB")[0], art)
+    monkeypatch.setattr(tuning, "PIXEL_ART_COLORS", 0)
+    assert vividq.shrink(art, quality=20).quality < 100
 
 
 def test_a_few_percent_are_not_worth_a_change(monkeypatch):
@@ -145,14 +147,15 @@ def test_a_few_percent_are_not_worth_a_change(monkeypatch):
         [(50, 40, (90, 40, 160)), (280, 200, (10, 110, 70)), (180, 0, (120, 50, 20))],
     ],
 )
-def test_a_glow_shows_no_rings(lights, monkeypatch):
+@pytest.mark.parametrize("switched_off", [("GLOW_SHARE", 2), ("GLOW_QUALITY", 80)])
+def test_a_glow_shows_no_rings(lights, switched_off, monkeypatch):
     def rings():
         """The RMS error of squares of 4×4 pixels, in which dithering cancels."""
         error = frames_in(vividq.shrink(glow(*lights)).data, "RGB")[0] - glow(*lights).astype(float)
         return np.sqrt(np.mean(error.reshape(120, 4, 160, 4, 3).mean(axis=(1, 3)) ** 2))
 
     with_safeguard = rings()
-    monkeypatch.setattr(tuning, "GLOW_SHARE", 2)
+    monkeypatch.setattr(tuning, *switched_off)
     assert with_safeguard < 0.75 * rings()
 
 
