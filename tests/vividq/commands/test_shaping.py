@@ -173,6 +173,8 @@ def test_a_fade_needs_a_matte_in_a_gif_and_the_command_says_so(command, save):
     for n in range(1, 6):
         save(f"fade/{n}.png", [[[200, 0, 0, 51 * n]] * 3 + [[0, 0, 0, 0]]])
     assert "--matte" in command("quantize", "fade", "--fps", 10, "-o", "cut.gif").err
+    cut = command("shrink", "fade", "--fps", 10, "-o", "small.gif")
+    assert (cut.err.count("alpha"), "exact" in cut.out) == (1, False)
     assert "alpha" not in command("quantize", "fade", "--fps", 10, "--matte", "00f", "-o", "a.gif").err
     frames = np.array(vividq.load_clip("a.gif").frames)
     assert frames[:, 0, 0].tolist() == [[40 * n, 0, 255 - 51 * n, 255] for n in range(1, 6)]

@@ -15,6 +15,7 @@ from vividq.io_utils.formats.png.chunks import Header
 from vividq.io_utils.marks import ShrinkMark, marked
 from vividq.io_utils.pictures.clips import NOTABLE_ALPHA_LOSS
 from vividq.io_utils.pictures.indexed import MAX_INDEXED_COLORS
+from vividq.io_utils.pictures.pixels import harden
 from vividq.objective.perception import tuning
 from vividq.settings import Settings, Watcher
 
@@ -43,7 +44,21 @@ def smallest(original: Original, settings: Settings, on_progress: Watcher | None
         if len(data) > (options.max_bytes or inf):
             raise ValueError(f"nothing fits in {options.max_bytes:,} bytes, since {plan.note}")
         shrunk = _exact(packer, data, plan, is_final=bool(plan.reason and plan.reason.is_routine))
+    if (
+        shrunk.quality == 100
+        and original.kind == "gif"
+        and original.decoded.soft_alpha_share > NOTABLE_ALPHA_LOSS
+    ):
+        shrunk = replace(shrunk, quality=_hardened_quality(original), reason=None, note="")
     return replace(shrunk, seconds=perf_counter() - started)
+
+
+def _hardened_quality(original: Original) -> float:
+    """Return the mean score of the frames with their alpha on or off, which is far from exact."""
+    from vividq.objective.perception.meter import Meter, packed_rgba
+
+    frames = original.decoded.frames
+    return sum(Meter(packed_rgba(each)).score(packed_rgba(harden(each))) for each in frames) / len(frames)
 
 
 def _left(original: Original, plan: Plan) -> Shrunk:
