@@ -9,7 +9,7 @@ TYPE_CHECKING = False  # Type checkers take it for true, and `typing` need not b
 if not os.path.isdir(os.path.join(__path__[0], "objective")):  # noqa: PTH112, PTH118 (pathlib is slow to import)
     __path__.append(os.path.dirname(__path__[0]))  # noqa: PTH120
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 _NAMES = {
     "api.animation": "animation load_clip",
     "api.bands": "LAYOUTS bands",
