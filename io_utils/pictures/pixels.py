@@ -82,9 +82,15 @@ def _needs_its_file(image: object) -> bool:
 
     It scrambles a turned TIFF, and blends an animation's frames wrongly. A loaded one may be edited.
     """
-    if not isinstance(image, Image.Image) or vars(image).get("_im", vars(image).get("im")) is not None:
+    if not (isinstance(image, Image.Image) and is_just_opened(image)):
         return False
-    return image.tell() == 0 and (image.format == "TIFF" or is_animation(image))
+    return image.format == "TIFF" or is_animation(image)
+
+
+def is_just_opened(image: object) -> bool:
+    """Tell whether this is a Pillow image that has not been loaded, and so still is what its file holds."""
+    is_unloaded = isinstance(image, Image.Image) and vars(image).get("_im", vars(image).get("im")) is None
+    return is_unloaded and image.tell() == 0  # type: ignore[attr-defined]
 
 
 def decode(name: str, content: bytes) -> Pixels:

@@ -165,8 +165,8 @@ def test_other_photographs(photographs, check, tmp_path):
             ours.append((len(shrunk.data), butteraugli(path, shrunk.data, tmp_path)))
             theirs.append((len(peer), butteraugli(path, peer, tmp_path)))
     size, distance = np.sum(ours, axis=0) / np.sum(theirs, axis=0)
-    check("Kodak and scikit-image: bytes / pngquant 2's", size, at_most=0.62)
-    check("Kodak and scikit-image: Butteraugli / pngquant 2's", distance, at_most=1.05)
+    check("Kodak and scikit-image: bytes / pngquant 2's", size, at_most=0.5)
+    check("Kodak and scikit-image: Butteraugli / pngquant 2's", distance, at_most=0.8)
 
 
 def test_what_more_search_buys(shared_data, check):

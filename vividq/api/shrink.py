@@ -16,7 +16,7 @@ from vividq.io_utils.files import InputFile
 from vividq.io_utils.formats.catalog import SHRINKABLE, FormatName, format_in
 from vividq.io_utils.pictures.clips import Clip
 from vividq.io_utils.pictures.decoding import is_video
-from vividq.io_utils.pictures.pixels import ImageLike, file_of
+from vividq.io_utils.pictures.pixels import ImageLike, file_of, is_just_opened
 from vividq.settings import Settings, Watcher
 
 
@@ -89,6 +89,8 @@ def shrink(
     settings = Settings(effort=effort, time_limit=time_limit, seed=seed, backend="numba", threads=threads)
     if lossless and max_bytes:
         raise ArgumentError("max_bytes", "None for a lossless result", max_bytes)
+    if is_just_opened(image) and getattr(image, "format", None) in ("PNG", "GIF", "WEBP"):
+        image = getattr(image, "filename", None) or image  # So that the rule on replacing holds for its file.
     file = file_of(image)
     name, content = file or ("the picture", b"")
     options = Options(

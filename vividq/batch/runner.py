@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 # Unless --jobs is given, work moves to several processes once it has gone on for the first of these many
 # seconds, and looks like taking the second more. Starting them takes about half a second.
 TRIAL_SECONDS, MIN_SECONDS_LEFT = 0.5, 3.0
+MIN_TASK_SECONDS = 0.004  # A quicker picture takes about as long to send to a process.
 
 _LOG = logging.getLogger(__name__)
 
@@ -110,6 +111,7 @@ class Batch:
             not is_free
             or seconds < TRIAL_SECONDS
             or len(left) < 2
+            or seconds / done < MIN_TASK_SECONDS
             or seconds / done * len(left) < MIN_SECONDS_LEFT
         ):
             return 1

@@ -12,6 +12,7 @@ from vividq.io_utils.formats.gif.blocks import (
     IMAGE,
     INTERLACED,
     REPEATS,
+    SCREEN_BYTES,
     ImageBlock,
     heading_of,
     images_in,
@@ -84,6 +85,7 @@ class GifFile:
         heading = (
             other[:_ASPECT_AT] + self._heading[_ASPECT_AT : _ASPECT_AT + 1] + other[_ASPECT_AT + 1 : start]
         )
+        heading = heading[: _ASPECT_AT - 1] + bytes([self._background_in(other)]) + heading[_ASPECT_AT:]
         return b"".join([heading, *filter(_is_metadata, self._blocks), other[start:]])
 
     def with_mark(self, mark: bytes) -> bytes:
@@ -91,6 +93,15 @@ class GifFile:
         comment = comment_of(mark) if mark else b""
         heading = b"GIF89a" + self._heading[6:]  # The older version has no comments.
         return b"".join([heading, *self._blocks, comment, b";"]) if self._is_whole else self._content
+
+    def _background_in(self, other: bytes) -> int:
+        """Return the index in another GIF that is nearest this one's background, unless it has alpha."""
+        heading, index = heading_of(other), self._heading[_ASPECT_AT - 1]
+        color = list(self._heading[SCREEN_BYTES + 3 * index :][:3])
+        if len(color) < 3 or next(images_in(split_blocks(other), heading)).transparent is not None:
+            return heading[_ASPECT_AT - 1]
+        table = np.frombuffer(heading[SCREEN_BYTES:], np.uint8).reshape(-1, 3)
+        return int(np.square(table - np.array(color)).sum(axis=1).argmin())
 
     def _recompressed(self, block: memoryview) -> bytes:
         image = ImageBlock.of(block, b"", self._heading)

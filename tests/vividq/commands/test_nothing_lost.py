@@ -58,6 +58,8 @@ DATA = {
     "normals, resized": np.array(Image.fromarray(NORMALS).resize((50, 40), Image.BILINEAR)),
     "normals in two channels": NORMALS * np.uint8([1, 1, 0]),
     "normals of an object": levels(np.dstack([np.sin(X / 9), np.cos(X / 9), (Y - 30) / 20])),
+    "normals of diagonal ridges": levels(np.dstack([*[np.sin((X + Y) / 7)] * 2, np.ones(X.shape)])),
+    "normals as Unity packs them": np.dstack([np.full(X.shape, 255, np.uint8), NORMALS[..., [1, 1, 0]]]),
     "a cube in a strip": np.hstack(color_cube(16)),
     "a Hald table": color_cube(16).reshape(64, 64, 3),
     "a ramp": GRAINY.reshape(1, -1, 3)[:, :999],
@@ -259,6 +261,31 @@ def test_saving_over_the_input_writes_the_format_that_is_named():
             shrunk.save("a.png", format=kind)
         with Image.open("a.png") as image:
             assert image.format == kind.upper()
+
+
+def test_an_image_that_pillow_has_just_opened_is_saved_over_under_the_rule():
+    Path("a.png").write_bytes(saved(NORMALS))
+    with Image.open("a.png") as image:
+        shrunk = vividq.shrink(image, colors=64, quality=0)
+    shrunk.save("a.png")
+    assert np.array_equal(vividq.load("a.png"), NORMALS)
+
+
+def test_an_input_of_another_format_is_never_saved_over():
+    Path("a.jpg").write_bytes(before := saved(GRAINY, "JPEG"))
+    with pytest.raises(ValueError, match="it is the input"):
+        vividq.shrink("a.jpg").save("a.jpg", format="png")
+    assert Path("a.jpg").read_bytes() == before
+
+
+def test_a_gif_that_is_encoded_anew_keeps_the_nearest_background(in_place):
+    def background(gif):
+        return np.array(list(gif[13 + 3 * gif[11] :][:3]))
+
+    before = saved(FRAMES, "GIF", duration=50, background=200)
+    after = in_place(before, name="a.gif")
+    assert not np.array_equal(frames_in(before), frames_in(after))
+    assert np.abs(background(after) - background(before)).max() < 12
 
 
 def test_marks_are_as_the_formats_require():

@@ -101,6 +101,7 @@ def test_a_long_batch_moves_to_processes_by_itself(command, monkeypatch):
     used = []
     monkeypatch.setattr(runner, "TRIAL_SECONDS", 0)
     monkeypatch.setattr(runner, "MIN_SECONDS_LEFT", 0)
+    monkeypatch.setattr(runner, "MIN_TASK_SECONDS", 0)
     monkeypatch.setattr("joblib.cpu_count", lambda: 3)
     monkeypatch.setattr(
         workers, "in_processes", lambda do, tasks, count: used.append(count) or map(do, tasks)

@@ -38,13 +38,17 @@ def is_normal_map(pixels: Pixels) -> bool:
     They are unit vectors that differ in direction far more than in length. A map that was resized, or has
     only two channels, is known by lying evenly around the z axis. Flat areas say nothing, and are left out.
     """
-    rows = pixels[:: -(-len(pixels) // _SAMPLE_ROWS), :, :3]
+    rows = pixels[:: -(-len(pixels) // _SAMPLE_ROWS)]
+    is_swizzled = rows.shape[2] == 4 and rows[..., 0].min() == 255  # Unity keeps x in alpha, and 1 in red.
+    rows = rows[..., [3, 1, 0]] if is_swizzled else rows[..., :3]
     flat = rows.reshape(-1, 3)
     differs = flat[1:] != flat[:-1]
     vectors = flat[1:][differs[:, 0] | differs[:, 1] | differs[:, 2]].T.astype(np.float32, "C") / 127.5 - 1
     if vectors.shape[1] < _MIN_EVIDENCE:
         return False
     errors, (x, y, z) = np.abs(np.linalg.norm(vectors, axis=0) - 1), vectors
+    if np.mean(errors < 2 / 255) > 0.95 and vectors.std(axis=1).max() > 6 / 255:
+        return True
     if np.std(x - y) <= np.std(x + y) / 4:  # Shading changes both together, and slopes do not.
         return False
     if np.mean(errors < min(0.05, float(vectors.std(axis=1).max()) / 4) + 1 / 255) > 0.85:

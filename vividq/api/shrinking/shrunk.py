@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO
 
 from vividq.api.shrinking.decision import Reason
+from vividq.io_utils.errors import FileError
 from vividq.io_utils.files import InputFile
 from vividq.io_utils.formats.catalog import SHRINKABLE, FormatName, container_of, format_in, format_of
 from vividq.io_utils.marks import ShrinkMark, marked
@@ -64,6 +65,8 @@ class Shrunk(Output):
         elif not self._input.is_at(Path(path)):
             super().save(path, format)
             self._input.give_time_to(Path(path))
+        elif not self._input_format and (format or Path(path).suffix.lower() != ".bmp"):
+            raise FileError(f"Cannot write {path}: it is the input, and only a PNG, GIF or WebP is replaced.")
         else:
             kind = str(format or self._input_format or format_of(Path(path))).lower()
             self._input.replace(self._replacement if kind == self._input_format else self.to_bytes(kind))  # type: ignore[arg-type]

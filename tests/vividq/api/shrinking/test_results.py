@@ -114,6 +114,13 @@ def test_cells_of_many_colours_stay_flat(options, monkeypatch):
     assert mottled() > 20
 
 
+@pytest.mark.parametrize(("cell", "line"), [(6, 1), (9, 2), (12, 4)])
+def test_cells_between_grid_lines_stay_exact(cell, line):
+    pixels = heat_map(cell, 200)
+    pixels[np.arange(40 * cell) % cell < line] = pixels[:, np.arange(50 * cell) % cell < line] = 255
+    assert vividq.shrink(pixels).reason is Reason.FLAT_CELLS
+
+
 def test_a_gradient_is_not_taken_for_cells(monkeypatch):
     ramps = np.dstack([X // 6 + 90, Y // 5 + 90, 0 * X]).astype(np.uint8)
     assert not len(candidates.Frames([ramps], None, candidates.Deflate()).cell_colors)
