@@ -11,6 +11,10 @@ Bits = tuple[int, int, int, int]  # Of red, green, blue and alpha.
 FULL_DEPTH: Bits = (8, 8, 8, 8)
 SHIFTED_SHARE = 0.95  # Of the values that are no level. The rest may be strays,
 HIGH_SHARE = 0.002  # and so may this share of all values, that lie above any shifted level.
+MIN_TELLING, TELLING_SHARE = (
+    3,
+    0.75,
+)  # Of the distinct values that are no level. Many pictures have 128 and 192.
 
 
 def top_levels(bits: Bits, channels: int) -> Floats:
@@ -46,9 +50,9 @@ def unshifting(frames: Iterable[Pixels], bits: Bits) -> Bytes | None:
     for frame in frames:
         counts += np.column_stack([np.bincount(frame[..., n].ravel(), minlength=256) for n in range(3)])
     shifted, no_level = values % steps == 0, rounded(values, bits) != values
-    if (
-        counts[values > 256 - steps].sum() > HIGH_SHARE * counts.sum()
-        or counts[shifted & no_level].sum() <= SHIFTED_SHARE * counts[no_level].sum()
-    ):
-        return None
-    return colors_of(np.rint(values / steps), bits)
+    # Most pixels may say so. Or most distinct values do, beside any amount of white or of a key colour.
+    is_low = counts[values > 256 - steps].sum() <= HIGH_SHARE * counts.sum()
+    by_pixels = is_low and counts[shifted & no_level].sum() > SHIFTED_SHARE * counts[no_level].sum()
+    odd, telling = ((kind & (counts > 0)).any(axis=1).sum() for kind in (no_level, shifted & no_level))
+    by_values = telling >= max(MIN_TELLING, TELLING_SHARE * odd)
+    return colors_of(np.rint(values / steps), bits) if by_pixels or by_values else None
