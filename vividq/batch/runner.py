@@ -124,7 +124,8 @@ class Batch:
         for number, job in enumerate(self.jobs):
             if self._interrupted():
                 return
-            resumed = self.options.skip_existing and os.path.isfile(job.outputs[0])  # noqa: PTH113
+            needed = job.outputs[:1] if self.mode == "solve" else job.outputs  # `solve` adds what is missing.
+            resumed = self.options.skip_existing and all(map(os.path.isfile, needed))
             if resumed and self.mode != "solve":
                 self.report.skipped.append(job.source.name)
                 self._finished += 1

@@ -51,6 +51,15 @@ def test_an_export_replaces_nothing_without_force(command):
     assert len(Path("map.bin").read_bytes()) == 16
 
 
+def test_a_picture_is_skipped_only_if_its_export_is_there_too(command):
+    line = ["tiles", "photos/b.png", "-o", "out.png", "--target", "gba", *SIZE]
+    command(*line)
+    run = command(*line, "--export", "build", "--skip-existing")
+    assert (run.status, "--force" in run.err) == (1, True)
+    command(*line, "--export", "build", "--force")
+    assert "Skipped 1" in command(*line, "--export", "build", "--skip-existing").err
+
+
 def test_the_tiles_that_changed_are_named(command, save):
     art = shown(art_levels("gbc", 0), 5)
     assert "changed" not in command("tiles", save("art.png", art), "-o", "1.png", "--target", "gbc").err
