@@ -1,13 +1,15 @@
 """What is asked of tiled palettes, and a picture cut into its distinct tiles."""
 
 from collections.abc import Callable
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
 
 from vividq.heuristics.annealing import Schedule
+from vividq.heuristics.labeling.patterns import BAYER_SIDE, bayer
 from vividq.objective.arrays import Colors, Flags, Indices, Mask, Pixels, Singles, pack_colors
-from vividq.objective.bit_depths import colors_of, top_levels
+from vividq.objective.bit_depths import colors_of, rounded, top_levels
 from vividq.objective.kernels.tiling.palettes import WIDTH, Lattice, Tiles
 from vividq.objective.spaces import Space
 
@@ -76,14 +78,18 @@ class Tiling(NamedTuple):
     labels: Indices  # Each pixel's entry in that. A transparent one has -1.
 
 
+def _with_squares(points: Singles) -> Tiles:
+    squares = np.einsum("tdn,tdn->tn", points[:, :3], points[:, :3]) * points[:, 3]
+    return Tiles(points, squares.sum(axis=1))
+
+
 class Grid:
     """A picture's distinct tiles, as points in a space. One that repeats has the weight of all its copies."""
 
     def __init__(self, picture: Pixels, mask: Mask | None, request: TileRequest) -> None:
         self.space, self.orders = request.space, flip_orders(request.tile, request.flips)
-        self.origin = self.space.encode(np.full((1, 3), 128, np.uint8))[0].astype(
-            np.float32
-        )  # Keeps floats small.
+        # Points are measured from middle grey, which keeps their floats small.
+        self.origin = self.space.encode(np.full((1, 3), 128, np.uint8))[0].astype(np.float32)
         every = cut(picture, request.tile)
         firsts, self.sets, self.flips = distinct_tiles(pack_colors(every), self.orders)
         self.pixels: Pixels = every[firsts]
@@ -101,9 +107,28 @@ class Grid:
             weights = np.take_along_axis(cut(mask, request.tile), self.orders[self.flips], axis=1)
             np.add.at(self.weights, self.sets, np.maximum(weights, LEAST_WEIGHT))
         points[:, 3, :size] = self.weights * self.shown
-        squares = np.einsum("tdn,tdn->tn", points[:, :3], points[:, :3]) * points[:, 3]
-        self.tiles = Tiles(points, squares.sum(axis=1))
+        self.tiles, self.width = _with_squares(points), request.tile[0]
         self.lattice = self._lattice()
+
+    def dithered(self, strength: float) -> "Grid":
+        """Return the grid with each pixel moved to a level above or below it, by Bayer's pattern.
+
+        Palettes that are fitted to that hold the colours on both sides, which dithering needs.
+        """
+        size = self.shown.shape[1]
+        y, x = np.divmod(np.arange(size), self.width)
+        offsets = (
+            strength
+            * (bayer()[y % BAYER_SIDE, x % BAYER_SIDE, None] - 0.5)
+            * 255
+            / top_levels(self.space.bits, 3)
+        )
+        points, grid = self.tiles.points.copy(), copy(self)
+        points[:, :3, :size] = self.encode(rounded(self.pixels[..., :3] + offsets, self.space.bits)).swapaxes(
+            1, 2
+        )
+        grid.tiles = _with_squares(points)
+        return grid
 
     def encode(self, colors: Colors) -> Singles:
         """Return the points of RGB colours, in an array of any shape."""

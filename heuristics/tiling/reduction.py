@@ -1,7 +1,5 @@
 """The one way from a picture to its tiles: pack or search for palettes, keep the limit on tiles, dither."""
 
-from functools import partial
-
 import numpy as np
 
 from vividq.heuristics.labeling.frames import Dither
@@ -29,7 +27,18 @@ def reduce_to_tiles(
     """Return a tiling of all a picture's tiles and, if it is art of few colours, which of them changed."""
     grid, budget, rng = Grid(picture, mask, request), engine.budget, np.random.default_rng(engine.seed)
     art = Art(grid, request) if Art.is_art(grid, request) else None
-    search = partial(search_palettes, grid, request, budget, threads, rng)
+
+    def search() -> Tiling:
+        if not (dither and dither.strength):
+            return search_palettes(grid, request, budget, threads, rng)
+        found = search_palettes(grid.dithered(dither.strength), request, budget, threads, rng)
+        for p, palette in enumerate(found.palettes):  # The labels must be the true pixels' nearest entries.
+            own = grid.shown & (found.assignment == p)[:, None]
+            found.labels[own] = Labeler(engine.backend, palette, grid.space).label(
+                np.ascontiguousarray(grid.pixels[own][:, :3])
+            )
+        return found
+
     if art:
         with budget.stage("packing", 0.5):
             tiling = art.packed(budget, rng)

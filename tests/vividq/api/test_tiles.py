@@ -181,6 +181,25 @@ def test_a_stray_pixel_does_not_change_how_shifted_art_is_read():
     assert_array_equal(vividq.tiles(art, target="snes").image[8:], wanted[8:])
 
 
+@pytest.mark.parametrize("target", ["snes", "megadrive"])
+def test_a_key_color_does_not_change_how_shifted_art_is_read(target):
+    levels, bits = art_levels("gbc", 0) >> 5 - LIMITS[target][2], LIMITS[target][2]
+    art = (levels << 8 - bits).astype(np.uint8)
+    art[:24] = 255, 0, 255
+    assert_array_equal(vividq.tiles(art, target=target, backdrop="#f0f").image[24:], shown(levels, bits)[24:])
+
+
+@pytest.mark.parametrize("dither", ["floyd-steinberg", "ordered"])
+def test_a_dithered_sky_is_no_worse_for_having_several_palettes(dither):
+    y, x = np.indices((144, 160))
+    sky = np.dstack([40 + y, 90 + 0.8 * y + 0.1 * x, 230 - 0.4 * x]).astype(np.uint8)
+    one, four = (
+        vividq.tiles(sky, target="megadrive", palettes=count, dither=dither).image for count in (1, 4)
+    )
+    one, four = (gaussian_filter(image - sky.astype(float), (2, 2, 0)) for image in (one, four))
+    assert (four**2).mean() < 0.7 * (one**2).mean()
+
+
 def test_a_grey_photograph_is_not_taken_for_art():
     assert vividq.tiles(PHOTO[..., 1], target="snes", effort="fast").changed is None
 
