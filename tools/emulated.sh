@@ -34,11 +34,11 @@ arm)
     site=$home/python/lib/python3.11/site-packages
     wheel=$(ls -t dist/*aarch64.whl | head -1)
     python=("$home/python/bin/python-qemu")
-    # QEMU is some fifty times slower, so these are the tests of each kernel against its reference.
+    # QEMU is many times slower, so these are the tests of each kernel against its reference.
     usual=(
         tests/objective tests/heuristics/labeling tests/io_utils/formats/test_{run_deflate,packing}.py
         tests/io_utils/pictures/test_gif.py tests/test_stored_formats.py
-        --ignore tests/objective/backends/test_cupy_backend.py -k "not emulated and not cupy"
+        --ignore tests/objective/backends/test_cupy_backend.py -k "not (emulated or cupy or a_solid_picture)"
     )
     ;;
 esac

@@ -115,9 +115,8 @@ def test_a_long_batch_moves_to_processes_by_itself(command, monkeypatch):
 @pytest.mark.skipif(not shutil.which("git") or not (ROOT / ".git").exists(), reason="needs a git checkout")
 def test_the_hook_under_pre_commit(site, tmp_path):
     pytest.importorskip("pre_commit")
-    variables = {
-        name: value for name, value in os.environ.items() if not name.startswith(("GIT_", "PYTHONPATH"))
-    }
+    ours = "GIT_", "PYTHONPATH", "VIVIDQ_"
+    variables = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
 
     def run(*arguments):
         home = {"PRE_COMMIT_HOME": str(tmp_path / ".cache")}
