@@ -1,6 +1,5 @@
 """How soon the preview answers a control, and what a review costs to write and to open."""
 
-import os
 import shutil
 import time
 from pathlib import Path
@@ -82,8 +81,8 @@ def test_a_review_of_a_thousand_pictures(page, shared_data, tmp_path, monkeypatc
 
     monkeypatch.setattr(review, "_lines", repeated)
     monkeypatch.setattr(review, "PICTURE_BYTES", review.PICTURE_BYTES // 50)
-    inputs = map(os.fspath, sorted((shared_data / "gb82").rglob("*.png"))[:20])
-    main(["shrink", *inputs, "--check", "--effort", "fast", "--quiet", "--review", "page.html"])
+    inputs = [shutil.copyfile(path, path.name) for path in sorted((shared_data / "gb82").rglob("*.png"))[:20]]
+    main(["shrink", *inputs, "--check", "--effort=fast", "-q60", "--quiet", "--review", "page.html"])
     started = time.perf_counter()
     page.goto(Path("page.html").resolve().as_uri())
     page.evaluate("new Promise(requestAnimationFrame)")
