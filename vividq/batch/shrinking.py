@@ -41,8 +41,9 @@ def shrink_task(
     own, foreign = format_in(task.content), _foreign_format(task, options)
     kind = own or "png" if options.in_place else conversion.format_for(task, own or "png")
     if not options.in_place and (conversion.shaping != UNSHAPED or is_video(task.content)):
-        keep_profile = kind != "gif" and (options.lossless or not options.strip)
-        clip = conversion.clip(task.files, keep_profile=keep_profile, keep_hidden=options.lossless)
+        clip = conversion.clip(
+            task.files, keep_profile=options.keeps_profile(kind), keep_hidden=options.lossless
+        )
         original = Original(replace(options, mask=conversion.mask_for(clip)), kind, [task.input], b"", clip)
         shrunk = smallest(original, settings, counting_frames(watcher, clip))
     else:

@@ -2,7 +2,7 @@
 
 import vividq
 from vividq.api.tiles import Layout
-from vividq.batch.converting import Conversion, entry_of, scores_of
+from vividq.batch.converting import Conversion
 from vividq.batch.jobs import Done, Task, timed
 from vividq.io_utils.report import Entry
 from vividq.settings import Settings, Watcher
@@ -30,9 +30,6 @@ def tile_task(
         **settings.annealing_options,
         **settings.dither_options,
     )
-    content, writing = timed(lambda: result.to_bytes(conversion.format_for(task)))
-    entry = entry_of(task, content, reading + result.seconds + writing, result.stop_reason) | scores_of(
-        result
-    )
-    entry |= Entry(frames=1, tiles=result.tile_count, changed_tiles=result.changed)
-    return Done(entry, [content, *(result.files().values() if export else ())])
+    done = conversion.encoded(result, reading, settings, task)
+    entry = done.entry | Entry(tiles=result.tile_count, changed_tiles=result.changed)
+    return Done(entry, [*done.files, *(result.files().values() if export else ())])

@@ -173,7 +173,7 @@ def _uncompressed(picture: Image.Image) -> bytes:
 
 
 def _quick_png(clip: Clip) -> bytes:
-    first, *others = map(Image.fromarray, clip.in_srgb().uniform().frames)
+    first, *others = map(Image.fromarray, clip.uniform().frames)
     timing = {"duration": list(clip.timing.durations), "loop": clip.timing.plays} if clip.timing else {}
     first.save(
         file := io.BytesIO(), "PNG", compress_level=1, save_all=bool(others), append_images=others, **timing

@@ -36,6 +36,10 @@ class Options:
         """Whether every sample must stay."""
         return self.quality == 100 and not self.max_bytes
 
+    def keeps_profile(self, kind: str) -> bool:
+        """Tell whether the pixels of a result in this format stay in the input's colour profile."""
+        return kind != "gif" and (self.lossless or not self.strip)
+
     @property
     def allows_true_color(self) -> bool:
         """Whether a result of any number of colours would do."""

@@ -57,7 +57,7 @@ class Original:
         """The input, upright."""
         if self.image is not None:
             return as_clip(self.image)
-        keep_profile = self.kind != "gif" and (self.options.lossless or not self.options.strip)
+        keep_profile = self.options.keeps_profile(self.kind)
         return decode_clip(self.name, self.content, keep_profile=keep_profile, keep_hidden=self.stays_whole)
 
     @cached_property
