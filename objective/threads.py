@@ -21,7 +21,7 @@ class CutShortError(Exception):
 class ThreadPool:
     """A pool that calls `pulse` while it works. An exception from there ends the work."""
 
-    def __init__(self, threads: int, pulse: Callable[[], object]) -> None:
+    def __init__(self, threads: int, pulse: Callable[[], object] = lambda: None) -> None:
         self.pulse, self._pool = pulse, ThreadPoolExecutor(threads)
         self._is_alone = threads == 1
         self.halt = np.zeros(1, bool)  # Watched by kernels that may run for long.

@@ -16,7 +16,7 @@ from vividq.objective.kernels.perception.distortion import Band
 from vividq.objective.kernels.perception.motion import add_frame_shown, changes
 from vividq.objective.perception import tuning
 from vividq.objective.perception.bits import BitModel
-from vividq.objective.perception.meter import Meter, packed_rgba
+from vividq.objective.perception.meter import SCALES, Meter, packed_rgba, scale_count
 from vividq.objective.perception.model import DistortionModel
 from vividq.objective.threads import AHEAD, ThreadPool
 
@@ -51,22 +51,29 @@ class Region:
 class Frames:
     """The frames to be labelled, and how much each pixel matters."""
 
-    def __init__(self, frames: Sequence[Pixels], mask: Mask | None, bits: BitModel) -> None:
+    def __init__(
+        self, frames: Sequence[Pixels], mask: Mask | None, bits: BitModel, dither: float = 1
+    ) -> None:
         self.count, self.mask, self.channels = len(frames), mask, frames[0].shape[2]
         self.pixels = lru_cache(tuning.LOOKAHEAD + 2 + AHEAD)(lambda number: packed_rgba(frames[number]))
         self.shape: tuple[int, ...] = self.pixels(0).shape
         self.bits, self.cell_colors = bits, cell_colors(self.pixels(0))
         alphas = self.pixels(0)[::8] >> 24
-        self.is_translucent = 2 * np.count_nonzero(alphas >= tuning.NEARLY_OPAQUE) < np.count_nonzero(alphas)
+        is_translucent = 2 * np.count_nonzero(alphas >= tuning.NEARLY_OPAQUE) < np.count_nonzero(alphas)
+        self._traits = scale_count(self.shape) < SCALES, bool(is_translucent), dither
         # Flat pixels are quick, so regions grow as others get rare.
         busy_share = np.mean(np.diff(self.pixels(0)[::8], prepend=np.uint32(0)) != 0)
         self._region_pixels = REGION_PIXELS / max(float(busy_share), 1 / 4)
         self._regions: list[Region] = []
         self._meter: Meter | None = None
 
-    def score(self, original: Packed, picture: Packed) -> float:
+    def model(self, quality_gap: float) -> DistortionModel:
+        """Return the distortion model for these frames at one quality."""
+        return DistortionModel(quality_gap, *self._traits)
+
+    def score(self, number: int, picture: Packed) -> float:
         """Return the score of a picture against one of the frames."""
-        meter = self._meter or Meter(original, self.mask)
+        meter = self._meter or Meter(self.pixels(number), self.mask)
         self._meter = meter if self.count == 1 else None
         return meter.score(picture)
 

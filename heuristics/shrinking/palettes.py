@@ -7,7 +7,15 @@ import numpy as np
 from vividq.heuristics.palette.efforts import NO_MOVES, plan_for
 from vividq.heuristics.palette.search import find_palette
 from vividq.heuristics.request import Engine, Request
-from vividq.heuristics.shrinking.scenes import ColorSample, drawn_colors
+from vividq.heuristics.shrinking.frames import Frames
+from vividq.heuristics.shrinking.scenes import (
+    ColorSample,
+    PixelCounts,
+    Scene,
+    drawn_colors,
+    find_scenes,
+    sample_colors,
+)
 from vividq.objective.arrays import Colors, Floats, Packed, Singles, pack_colors, unpack_colors
 from vividq.objective.kernels.perception.distortion import CHANNELS, UNIT, points_of
 from vividq.objective.kernels.perception.xyb import ABSORBANCE, B_OFFSET, BIAS, X_OFFSET, X_SCALE, Y_OFFSET
@@ -17,8 +25,27 @@ from vividq.objective.perception.meter import OPAQUE, packed_rgba
 from vividq.objective.perception.model import DistortionModel
 from vividq.objective.spaces import LINEAR, Space
 from vividq.objective.terms import MSE_WEIGHTS
+from vividq.objective.threads import ThreadPool
 
 SPACE_SCALE = 3000  # Fine enough to tell apart any two colours that differ by a level.
+
+
+def first_scenes(
+    frames: Frames, colors: int, rounds: int, quality_gap: float, engine: Engine, pool: ThreadPool
+) -> tuple[list[Scene], PixelCounts]:
+    """Return the scenes with their first palettes, and how much there is to code in all."""
+    may_split = frames.bits.has_local_tables and colors == 256 and frames.channels == 3 and frames.count > 1
+    colors = min(colors, 256 - (frames.count > 1))  # An encoder needs an index for what is held.
+    scenes, counts, model = [], np.zeros(3), frames.model(quality_gap)
+    for numbers in find_scenes(frames) if may_split else [range(frames.count)]:
+        sample = sample_colors(frames, numbers, model, colors // 4, pool)
+        palette, shares = first_palette(
+            sample, colors, model, rounds + (quality_gap < tuning.CAREFUL_GAP), engine
+        )
+        usage = np.outer([1 / 8, 1], shares * sample.counts.non_flat)  # A guess at the share of literals.
+        scenes.append(Scene(numbers, palette, len(sample.flat), usage))
+        counts += sample.counts
+    return scenes, PixelCounts(*np.maximum(counts, 1))
 
 
 def first_palette(
@@ -32,7 +59,7 @@ def first_palette(
     most_opaque = sample.colors.max(initial=sample.flat.max(initial=0))  # A draw may miss it.
     is_shown = sample.weights > 0
     colors = np.append(sample.colors[is_shown], most_opaque)
-    weights = np.append(sample.weights[is_shown] ** tuning.WEIGHT_POWER, np.float32(1e-9))
+    weights = np.append(sample.weights[is_shown], np.float32(1e-9))
     points, channels = points_of(colors), 3 + (colors.min(initial=sample.flat.min(initial=OPAQUE)) < OPAQUE)
     fast, normal = (plan_for(effort, size, plain=True) for effort in ("fast", "normal"))
     plans = [fast._replace(stages=[stage._replace(schedule=NO_MOVES) for stage in fast.stages]), fast, normal]
@@ -95,21 +122,18 @@ def _xyb() -> Space:
     return Space(forward, backward, SPACE_SCALE, (0, SPACE_SCALE // 2, SPACE_SCALE // 2))
 
 
-def refitted(palette: Packed, flat: int, sums: Floats, model: DistortionModel) -> Packed:
-    """Move the entries after the `flat` ones to where their pixels look better, given `entry_sums`."""
-    colors, (slopes, masses, lows, highs) = palette[flat:], sums[flat : len(palette)].swapaxes(0, 1)
-    start, across = points_of(colors)[:, :CHANNELS], model.decays[0]
+def refitted(scene: Scene, sums: Floats, model: DistortionModel) -> Packed:
+    """Move the entries that are not fixed to where their pixels look better, given `entry_sums`."""
+    fixed, colors = np.split(scene.palette, [scene.fixed_entry_count])
+    slopes, masses, _ = sums[len(fixed) : len(scene.palette)].swapaxes(0, 1)
 
     def by_channel(lanes: Floats) -> Floats:
         channels = lanes[:, :CHANNELS] + lanes[:, CHANNELS:]
         return np.where(colors[:, None] >= OPAQUE, channels + channels[:, [3, 1, 2, 0]], 2 * channels)
 
-    masses = by_channel(masses * (1 + across) / (1 - across))  # As if labels came in runs.
-    aims, limits = start - tuning.REFIT_STEP * by_channel(slopes) / np.maximum(masses, 1), model.limits
-    aims = aims.clip(
-        np.minimum(highs[:, :CHANNELS] - limits, start), np.maximum(lows[:, :CHANNELS] + limits, start)
-    )
-    return np.append(palette[:flat], _walked(colors, aims, masses))
+    masses = by_channel(masses * (1 + model.decays[0]) / (1 - model.decays[0]))  # As if labels came in runs.
+    aims = points_of(colors)[:, :CHANNELS] - tuning.REFIT_STEP * by_channel(slopes) / np.maximum(masses, 1)
+    return np.append(fixed, _walked(colors, aims, masses))
 
 
 def _walked(palette: Packed, aims: Floats, masses: Floats) -> Packed:

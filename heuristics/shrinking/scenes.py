@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
@@ -23,6 +24,16 @@ EXCERPT_RUN, EXCERPT_STRIDE, MAX_RUNS = 4, 32, 12  # An excerpt has a run of fra
 MAX_COLORS = 200_000  # In a sample. More are thinned.
 CELL = 0xFCFCFCFC  # Thinning keeps a colour from each cell of four levels, so that none that is rare is lost.
 RARE_WEIGHT = np.float32(1e-9)  # Of those.
+
+
+@dataclass
+class Scene:
+    """Frames that share a palette, and what earlier passes have learnt of them."""
+
+    numbers: range
+    palette: Packed
+    fixed_entry_count: int  # Those at the palette's start, which are exact.
+    usage: Floats  # How many literals have each label, and how many pixels.
 
 
 def find_scenes(frames: Frames) -> list[range]:
@@ -86,17 +97,14 @@ class ColorSample(NamedTuple):
 
 
 def sample_colors(
-    frames: Frames,
-    scene: range,
-    taken: Iterable[int],
-    model: DistortionModel,
-    most_flat: int,
-    pool: ThreadPool,
+    frames: Frames, scene: range, model: DistortionModel, most_flat: int, pool: ThreadPool
 ) -> ColorSample:
     """Go through some of a scene's frames once, in bounded memory. Each stands for those since the last."""
     colors, weights, flat = np.zeros(0, np.uint32), np.zeros(0, np.float32), Counter[int]()
     sizes, has_clear = np.zeros(3), False
-    pairs: Iterable[Any] = pairwise(chain([scene[0] - 1 if scene[0] else None], taken))
+    pairs: Iterable[Any] = pairwise(
+        chain([scene[0] - 1 if scene[0] else None], telling_frames(frames, scene, model))
+    )
     for count, regions in enumerate(frames.regions(pairs, model, pool), 1):  # noqa: B007 (the last is used)
         squares = Counter[int]()
         for new_colors, new_weights, new_squares, new_sizes in pool.map(_survey, regions):

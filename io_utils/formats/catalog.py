@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 from vividq.io_utils.errors import FileError
 from vividq.io_utils.formats.container import Container
 from vividq.io_utils.pictures.clips import Clip
+from vividq.io_utils.pictures.decoding import is_video
 from vividq.io_utils.pictures.frames import Frame, Timing, stored
 from vividq.io_utils.pictures.indexed import MAX_INDEXED_COLORS, Indexed
 from vividq.io_utils.pictures.pixels import flatten
@@ -116,6 +117,11 @@ def format_of(path: PurePath) -> FormatName:
 def format_in(content: bytes) -> FormatName | None:
     """Return the format of a file's content, if `shrink` writes that format."""
     return next((kind for kind, start in _SIGNATURES.items() if re.match(start, content, re.DOTALL)), None)
+
+
+def usual_format(content: bytes) -> FormatName:
+    """Return the format that a file is shrunk to unless another is named: its own, a video's GIF, or PNG."""
+    return format_in(content) or ("gif" if is_video(content) else "png")
 
 
 def container_of(content: bytes) -> Container:

@@ -27,7 +27,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 PACKAGE = "vividq.objective.kernels"
 FOLDER = Path(__file__).parent
 COMPILED = FOLDER / "compiled"
-CHECKS_BOUNDS = bool(os.environ.get("VIVIDQ_BOUNDS_CHECK"))  # Use slower libraries that check every index.
+CHECKS_BOUNDS = os.environ.get("VIVIDQ_BOUNDS_CHECK", "0") not in ("", "0")  # Then every index is checked.
 STALE = 'The kernels have changed; to compile them, run pip install -e ".[kernels]" in a clone.'
 ON_COMPILE: ContextVar[list[Callable[[], object]]] = ContextVar("on_compile")  # Emptied when it is called.
 
@@ -70,10 +70,11 @@ def _as_array(capsule: object) -> object:
 @cache
 def load(*modules: str) -> list[ctypes.CDLL]:
     """Return the libraries of modules of this package, such as ``"dither"``, compiling any that are stale."""
-    if stale := [module for module in modules if not _found(module)]:
+    found = {module: _found(module) for module in modules}
+    if stale := [module for module in modules if not found[module]]:
         _compile(stale)
     try:
-        return [ctypes.PyDLL(str(_found(module))) for module in modules]
+        return [ctypes.PyDLL(str(found[module] or _found(module))) for module in modules]
     except OSError as error:
         raise BackendError(f"A compiled kernel cannot be loaded: {error}.") from error
 

@@ -25,8 +25,8 @@ class BitModel(Protocol):
     name: str  # Its key in the tables of `tuning`.
     has_local_tables: bool  # Whether each scene of an animation may have a palette of its own.
 
-    def depth(self, wanted: MatchDepth) -> MatchDepth:
-        """Return the matches that are worth trying, in place of those that are `wanted`."""
+    def depth(self, planned: tuple[int, int, int, int], sparseness: float) -> MatchDepth:
+        """Return the matches that are worth trying, given those of a `tuning.Plan`."""
 
     def bits(self, literals: Floats, quality_gap: float) -> tuple[Floats, Floats, Floats]:
         """Return the bits of each literal, length and distance, given how many literals have each label.
@@ -43,9 +43,10 @@ class Deflate:
 
     name, has_local_tables = "deflate", False
 
-    def depth(self, wanted: MatchDepth) -> MatchDepth:
-        """Try them all."""
-        return wanted
+    def depth(self, planned: tuple[int, int, int, int], sparseness: float) -> MatchDepth:
+        """Try them all, but a photograph seldom repeats itself in a row."""
+        pairs, triples, repeats, above = planned
+        return MatchDepth((0, pairs, triples, repeats * (sparseness >= 1.5)), above)
 
     def bits(self, literals: Floats, _quality_gap: float) -> tuple[Floats, Floats, Floats]:
         """Follow the entropy of literals, and the logarithms of a match's length and distance."""
@@ -69,9 +70,9 @@ class Lzw:
 
     name, has_local_tables = "lzw", True
 
-    def depth(self, wanted: MatchDepth) -> MatchDepth:
+    def depth(self, planned: tuple[int, int, int, int], _sparseness: float) -> MatchDepth:
         """Try a few of the table's strings, since the encoder's are never quite those of the parse."""
-        ways = max(wanted.hashed) // 4
+        ways = planned[1] // 2
         return MatchDepth(hashed=(ways, max(2 * ways, 1), ways, 0), above=0, lzw=True)
 
     def bits(self, literals: Floats, quality_gap: float) -> tuple[Floats, Floats, Floats]:

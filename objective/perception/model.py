@@ -71,7 +71,9 @@ class DistortionModel(NamedTuple):
         if mask is not None:
             scales *= (shares := np.sqrt(np.maximum(mask, np.float32(tuning.MIN_WEIGHT))))
         maps = _masking_maps(*block_statistics(points, indices))
-        gains, slack, color_weights = pixel_gains(points, indices, maps, self._lane_gains(), scales)
+        gains, slack, color_weights = pixel_gains(
+            points, indices, maps, self._lane_gains(), scales, np.float32(tuning.SOLID)
+        )
         if mask is not None:
             slack /= shares
             color_weights *= np.bincount(indices.ravel(), mask.ravel()) > 0

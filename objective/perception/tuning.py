@@ -7,7 +7,31 @@ check what is lost. Two terms recur:
     sparseness = all pixels / those that differ from their left neighbour, which is near 1 in a photograph
 """
 
+from typing import NamedTuple
+
 import numpy as np
+
+
+class Plan(NamedTuple):
+    """The work of a search."""
+
+    palette_rounds: int  # Of k-means.
+    rough_passes: int
+    # For those passes and for the rest, the matches that are tried at a pixel: from a hash of two labels,
+    # of three, and of four nearest labels, and from the rows above.
+    rough: tuple[int, int, int, int]
+    fine: tuple[int, int, int, int]
+    neighbors: int  # The entries that a literal is chosen from.
+    passes: int  # About how many there are in all.
+    tolerance: float  # A candidate whose margin is under this ends the search.
+
+
+PLANS = {
+    "fast": Plan(1, 0, (0, 1, 1, 3), (0, 1, 1, 3), 8, 1, 0.15),
+    "normal": Plan(2, 1, (1, 1, 1, 3), (2, 4, 2, 3), 16, 3, 0.04),
+    "careful": Plan(3, 1, (1, 1, 1, 3), (2, 4, 2, 3), 16, 3, 0.04),  # After a near miss.
+    "best": Plan(3, 5, (2, 2, 1, 3), (8, 8, 4, 12), 32, 9, 0.005),
+}
 
 # What stays exact.
 PIXEL_ART_COLORS = 64  # A picture with no more keeps its pixels: pixel art, codes and plain charts.
@@ -71,10 +95,10 @@ SMEAR_GAP = 3.0  # Under quality 80 a run costs min(gap, this)² times more, sin
 
 # The palette.
 SAMPLE_PIXELS = 30_000  # For k-means. They are drawn by their weights.
-WEIGHT_POWER = 0.9  # On those weights. It is under 1, so that common colours do not take all the entries.
+SOLID = 2.0  # A weight grows by this where a pixel repeats the one beside it, and again for the one above.
 CAREFUL_GAP = 0.5  # Under this the palette limits the score, so the search is longer and ends nearer.
 OUTLIER = np.array([0.9, 2.1, 2.1, 0.9], np.float32)  # A colour this many limits from any entry gets its own.
-REFIT_STEP = 0.45  # Of Jacobi's method. Neighbouring entries move too, so a whole step would overshoot.
+REFIT_STEP = 0.55  # Of Jacobi's method. Neighbouring entries move too, so a whole step would overshoot.
 
 # λ is the distortion that one bit is worth, in squared levels. For quality 80 it starts at
 #     λ₈₀ = TYPICAL_LAMBDA · sparseness^SPARSENESS_POWER · the frames for which a pixel is shown,
@@ -85,6 +109,7 @@ SPARSENESS_POWER = 1.5
 FLAT_STEEPNESS = 0.6
 TYPICAL_BITS = 1.7  # For each pixel that is not flat, at λ₈₀. It gives the start under a limit on bytes.
 SLOPES = {"quality": -0.28, "bytes": 0.45}  # How the margin to each kind of goal usually follows log λ.
+STEPS = (0.3, 2.8)  # In log λ: the shortest over which noisy margins give a slope, and the longest to take.
 MIN_LAMBDA = 0.03  # Under this, more bits no longer raise a score.
 # The score overlooks smears, and most of all in a small picture or a photograph of quality 60 to 80. So
 #     λ ≤ MAX_RISE · λ₈₀ · √min(pixels / SMALL_PIXELS, 1) · g^GAP_POWER / min(g, 2)^(DAMPING / sparseness),
@@ -95,13 +120,10 @@ DAMPING = {"deflate": 1.9, "lzw": 0.0}
 
 # When a search ends. A margin is the log of the factor by which a goal is met.
 WIDENING = 1.5  # Of the tolerance on the margin, in each pass beyond those planned, so that one soon fits.
-FAR_MISS = 0.15  # No λ and no other palette makes up a margin that is further under zero.
-SPREAD = 1.06  # A search for another floor takes another path, and may end with a gap this much wider.
+FAR_MISS = 0.15  # Two searches differ by no more, so none makes up a margin that is further under zero.
 MISS_SIZE_WEIGHT = 0.15  # Under the floor, a tenth more bytes must narrow the gap by 1.5%.
 POOR_QUALITY = 50  # Under a limit on bytes that allows no better, fewer colours may beat a greater λ.
-PLAIN_SHARE = (
-    0.85  # The plain result is made unless the search's has under this share of its estimated bytes.
-)
+PLAIN_SHARE = 0.85  # The plain result is made unless the search's has under this share of its bytes.
 
 # Animations.
 LONG_CLIP = 24  # From so many frames, colours are sampled from some, and λ is first sought on an excerpt.

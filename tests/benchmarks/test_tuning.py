@@ -120,14 +120,15 @@ def bytes_of(pictures, **options):
 
 
 Q80, Q91, GIF = {"quality": 80}, {"quality": 91}, {"format": "gif"}
-SCREENS, HIGH_SCREENS, PHOTOS, ART = size(screens, 80), size(screens, 92), size(photos, 75), size(art, 84)
+PHOTOS, ART = size(photos, 75), size(art, 84)
 SPRITES, FILM = size(sprites, 86), size(films, 70, **GIF)
 # Each of these is worth about 1% over whole sets, which is within the noise of a few pictures.
-TOGETHER = {"COARSE_POWER": 0, "REPEAT_POWER": 0, "WEIGHT_POWER": 1, "MATCH_BITS": 0}
+TOGETHER = {"COARSE_POWER": 0, "REPEAT_POWER": 0, "SOLID": 0}
 # For each constant, the value that switches it off, and the figure that then grows.
 CASES = {
     "FLAT_SHARE": (2, flat_error),
     "BLEED_SHARE": (0, dark_rims),
+    "PLANS": (dict.fromkeys(tuning.PLANS, tuning.PLANS["fast"]), PHOTOS),
     "LANES": (tuning.LANES * np.float32([1, 0, 0]), PHOTOS),
     "SMALL_BLUE_WEIGHT": (1, SPRITES),
     "GRAIN_FLOOR": (1e-2, error(made.sky, np.s_[:110], quality=75)),
@@ -139,12 +140,16 @@ CASES = {
     "GRAIN_SLACK": (1e9, error(faint_lines, np.s_[230:290])),
     "RARE_ENTRY_BITS": (0, SPRITES),
     "LITERAL_BITS": (0, PHOTOS),
+    "MATCH_BITS": (0, size(photos, 70, 75, 80)),
     "LENGTH_BITS": (0, ART),
     "CODE_BITS": (1, FILM),
     "LZW_RARITY": (0, FILM),
     "LZW_RUN_BITS": (0, FILM),
     "SAMPLE_PIXELS": (1000, ART),
-    "CAREFUL_GAP": (0, HIGH_SCREENS),
+    "CAREFUL_GAP": (
+        0,
+        lambda: sum(100 - vividq.shrink(p, quality=95, indexed=True).quality for p in photos()),
+    ),
     "REFIT_STEP": (0, SPRITES),
     "TYPICAL_LAMBDA": (1, bytes_of(photos)),
     "GAP_POWER": (1e-9, bytes_of(screens, quality=40)),
@@ -155,7 +160,7 @@ CASES = {
     "MIN_LAMBDA": (1e-9, scorings(screens, {"quality": 99})),
     "SMALL_PIXELS": (1, lambda: 100 - vividq.shrink(load("published/sprites/tile")).quality),
     "WIDENING": (1, scorings(lambda: photos() + sprites(), Q80, {"quality": 86})),
-    "FAR_MISS": (9, scorings(photos, {"quality": 97})),
+    "FAR_MISS": (9, scorings(photos, {"quality": 85, "colors": 32})),
     "PLAIN_SHARE": (0, calls(candidates, "_plain", photos, {"quality": 84})),
     "LONG_CLIP": (10**6, scorings(lambda: films(48), {"quality": 70} | GIF)),
     "LOOKAHEAD": (0, FILM),
@@ -199,4 +204,4 @@ def test_switched_off_together(check):
     measure = size(lambda: art() + sprites() + screens(), 80)
     before = measure()
     with mock.patch.multiple(tuning, **TOGETHER):
-        check("without the four least: bytes / those with them", measure() / before, at_least=1.01)
+        check("without the three least: bytes / those with them", measure() / before, at_least=1.01)

@@ -13,9 +13,8 @@ from vividq.api.shrinking.smallest import smallest
 from vividq.arguments import ArgumentError, one_of
 from vividq.heuristics.palette.efforts import Effort
 from vividq.io_utils.files import InputFile
-from vividq.io_utils.formats.catalog import SHRINKABLE, FormatName, format_in
+from vividq.io_utils.formats.catalog import SHRINKABLE, FormatName, format_in, usual_format
 from vividq.io_utils.pictures.clips import Clip
-from vividq.io_utils.pictures.decoding import is_video
 from vividq.io_utils.pictures.pixels import ImageLike, file_of, is_just_opened
 from vividq.settings import Settings, Watcher
 
@@ -105,8 +104,7 @@ def shrink(
         mask=mask,
         is_quality_asked=quality is not None,
     )
-    is_filmed = is_video(content) or (isinstance(image, Clip) and image.metadata.is_video)
-    kind = usual = format_in(content) or ("gif" if is_filmed else "png")
+    kind = usual = "gif" if isinstance(image, Clip) and image.metadata.is_video else usual_format(content)
     if format is not None:
         kind = one_of("format", format.lower() if isinstance(format, str) else format, SHRINKABLE)
     source = InputFile.of(Path(name), content, keep_time) if file and os.path.isfile(name) else None  # noqa: PTH113

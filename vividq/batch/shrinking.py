@@ -5,15 +5,16 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from vividq.api.shrinking.decision import Action, Plan, Reason
+from vividq.api.shrinking.decision import Action, Plan
 from vividq.api.shrinking.options import Options
 from vividq.api.shrinking.original import Original
+from vividq.api.shrinking.reasons import Reason
 from vividq.api.shrinking.shrunk import Shrunk
 from vividq.api.shrinking.smallest import smallest
 from vividq.batch.converting import Conversion, counting_frames, entry_of
 from vividq.batch.jobs import Done, Task
 from vividq.io_utils.errors import reading
-from vividq.io_utils.formats.catalog import format_in
+from vividq.io_utils.formats.catalog import format_in, usual_format
 from vividq.io_utils.formats.png.container import PngFile
 from vividq.io_utils.inputs import STREAM, is_lfs_pointer
 from vividq.io_utils.pictures.decoding import is_video, open_image
@@ -38,8 +39,8 @@ def shrink_task(
     review: int = 0,
 ) -> Done:
     """Shrink the input, or leave it alone and say why. `review` is the bytes that a comparison may take."""
-    own, foreign = format_in(task.content), _foreign_format(task, options)
-    kind = own or "png" if options.in_place else conversion.format_for(task, own or "png")
+    usual, foreign = usual_format(task.content), _foreign_format(task, options)
+    kind = usual if options.in_place else conversion.format_for(task, usual)
     if not options.in_place and (conversion.shaping != UNSHAPED or is_video(task.content)):
         clip = conversion.clip(
             task.files, keep_profile=options.keeps_profile(kind), keep_hidden=options.lossless

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
-from vividq.api.shrinking.decision import Reason
 from vividq.api.shrinking.options import Options
+from vividq.api.shrinking.reasons import Reason
 from vividq.batch.converting import Conversion
 from vividq.batch.planning import BatchOptions, plan, plan_in_place
 from vividq.batch.runner import Batch

@@ -26,7 +26,7 @@ from vividq.batch.jobs import Done, Task, Work
 from vividq.batch.shrinking import shrink_task
 from vividq.batch.solving import solve_task
 from vividq.batch.tiling import tile_task
-from vividq.io_utils.formats.catalog import FORMATS, FormatName, format_in
+from vividq.io_utils.formats.catalog import FORMATS, FormatName, usual_format
 from vividq.io_utils.palettes.colors import parse_colors
 from vividq.io_utils.palettes.named import named_palette
 from vividq.io_utils.pictures.clips import Clip, decode_clip
@@ -84,8 +84,9 @@ class Job:
         if unknown := set(options) - set(OPTIONS.get(name, ())) if name in OPTIONS else {name}:
             raise click.UsageError(f"The preview has no {min(unknown)!r} here.")
         self.name, self.picture = name, picture
-        usual = format_in(picture.content) or ("gif" if is_video(picture.content) else "png")
-        kind: Any = options.get("format", usual if "format" in OPTIONS[name] else "png")
+        kind: Any = options.get(
+            "format", usual_format(picture.content) if "format" in OPTIONS[name] else "png"
+        )
         if kind not in FORMATS:
             raise click.UsageError(f"The format must be one of {', '.join(FORMATS)}.")
         self.kind: FormatName = kind

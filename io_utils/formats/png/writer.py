@@ -5,7 +5,6 @@ import struct
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
-from fractions import Fraction
 
 import numpy as np
 
@@ -150,5 +149,7 @@ def _animation(picture: Indexed, timing: Timing) -> Iterator[Chunk]:
 
 
 def _seconds(milliseconds: float) -> tuple[int, int]:
+    from fractions import Fraction
+
     seconds = milliseconds / 1000
     return Fraction(seconds).limit_denominator(int(_LARGEST_TERM / max(seconds, 1))).as_integer_ratio()

@@ -26,7 +26,6 @@ Lanes: TypeAlias = NDArray[uint16]  # Points or gains in fixed point. The last a
 CHANNELS, LANES = 4, 8
 UNIT = 50_000  # A channel's range, in the whole numbers that are stored.
 TINY = float32(1e-9)  # Keeps decaying sums from becoming denormal, which is slow.
-SOLID = 2  # A colour counts more where it repeats the pixel beside or above it, since its errors add up.
 CACHE_BITS = 16
 GOLDEN = 0x9E3779B97F4A7C15  # 2**64 over the golden ratio, for multiplicative hashing.
 
@@ -141,6 +140,7 @@ def pixel_gains(
     blocks: Annotated[Singles, "4, (height + 1) // 2, (width + 1) // 2"],
     lanes: Annotated[Singles, f"3, {LANES}"],
     scales: Annotated[Singles, "height, width"],
+    solid: float32,
 ) -> tuple[
     Annotated[Lanes, f"height, width, {LANES}"],
     Annotated[Singles, "height, width"],
@@ -150,7 +150,8 @@ def pixel_gains(
 
     `blocks` has four maps for blocks of 2×2: fine sensitivity; coarse sensitivity; the latter over the local
     slope of light against Y; and the slack. `lanes` has each lane's share of the first
-    three. The third is multiplied by the pixel's own slope, since wide areas mix in linear light.
+    three. The third is multiplied by the pixel's own slope, since wide areas mix in linear light. A colour
+    counts `solid` more where it repeats the pixel beside or above it, since its errors then add up.
     """
     slack, (height, width) = np.empty(indices.shape, float32), indices.shape
     gains, weights = np.empty((*indices.shape, LANES), uint16), np.zeros(len(points), float32)
@@ -164,7 +165,7 @@ def pixel_gains(
             gain = (gain + load(lanes, (2, 0), LANES) * (mixed[block] * response * response)) * scales[y, x]
             store(gains, (y, x, 0), if_less(gain, 65_535, gain, 65_535))
             across, down = index == indices[y, max(x - 1, 0)], index == indices[max(y - 1, 0), x]
-            weights[index] += (coarse[block] * scales[y, x]) ** 2 * (1 + SOLID * across) * (1 + SOLID * down)
+            weights[index] += (coarse[block] * scales[y, x]) ** 2 * (1 + solid * across) * (1 + solid * down)
             slack[y, x] = blocks[3, y >> 1, block]
     return gains, slack, weights
 
@@ -197,18 +198,12 @@ def _binomial(third: float32, second: float32, first: float32, middle: float32) 
 @kernel
 def entry_sums(
     band: Band, labels: Annotated[Labels, "height, width"], entries: Annotated[Singles, f"size, {LANES}"]
-) -> Annotated[Singles, f"size, 4, {LANES}"]:
-    """Return four vectors for each entry, from which it is refitted.
-
-    They are half the distortion's gradient, the summed squares of the gains, and its pixels' least and
-    greatest points.
-    """
+) -> Annotated[Singles, f"size, 3, {LANES}"]:
+    """Return for each entry half the distortion's gradient, its gains' summed squares and its pixel count."""
     height, width = labels.shape
     across, down = load(band.decays, (0, 0), LANES), load(band.decays, (1, 0), LANES)
-    sums, vertical = np.zeros((len(entries), 4, LANES), float32), np.empty((height, width, LANES), float32)
+    sums, vertical = np.zeros((len(entries), 3, LANES), float32), np.empty((height, width, LANES), float32)
     columns, left = np.zeros((2, width, LANES), float32), np.empty((width, LANES), float32)
-    for entry in range(len(entries)):
-        store(sums, (entry, 2, 0), splat(np.inf, LANES))
     for y in range(height):
         for x in range(width):
             column = load(columns, (0, x, 0), LANES)
@@ -223,24 +218,14 @@ def entry_sums(
             store(vertical, (y, x, 0), column)
             store(left, (x, 0), carried)
             carried = carried * across + column * across
-        carried, x = splat(0, LANES), width - 1
-        while x >= 0:
-            label, slope, mass = labels[y, x], splat(0, LANES), splat(0, LANES)
-            low, high = load(sums, (label, 2, 0), LANES), load(sums, (label, 3, 0), LANES)
-            while x >= 0 and labels[y, x] == label:
-                carried = carried * across + load(vertical, (y, x, 0), LANES)
-                gain, point = (
-                    load(band.gains, (y, x, 0), LANES),
-                    load(band.points, (band.indices[y, x], 0), LANES),
-                )
-                slope, mass = slope + (carried + load(left, (x, 0), LANES)) * gain, mass + gain * gain
-                if band.gains[y, x, 0]:
-                    low, high = if_less(point, low, point, low), if_less(high, point, point, high)
-                x -= 1
+        carried = splat(0, LANES)
+        for x in range(width - 1, -1, -1):
+            carried = carried * across + load(vertical, (y, x, 0), LANES)
+            label, gain = labels[y, x], load(band.gains, (y, x, 0), LANES)
+            slope = (carried + load(left, (x, 0), LANES)) * gain
             store(sums, (label, 0, 0), load(sums, (label, 0, 0), LANES) + slope)
-            store(sums, (label, 1, 0), load(sums, (label, 1, 0), LANES) + mass)
-            store(sums, (label, 2, 0), low)
-            store(sums, (label, 3, 0), high)
+            store(sums, (label, 1, 0), load(sums, (label, 1, 0), LANES) + gain * gain)
+            sums[label, 2, 0] += 1
     return sums
 
 

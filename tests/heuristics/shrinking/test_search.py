@@ -13,7 +13,7 @@ from vividq.heuristics.request import Engine
 from vividq.heuristics.shrinking import scenes
 from vividq.heuristics.shrinking.frames import Frames
 from vividq.heuristics.shrinking.goal import Attempt, Candidate, QualityFloor
-from vividq.heuristics.shrinking.passes import Passes
+from vividq.heuristics.shrinking.passes import Pass
 from vividq.heuristics.shrinking.search import Search
 from vividq.io_utils.pictures.clips import Clip
 from vividq.io_utils.pictures.frames import Timing
@@ -40,9 +40,9 @@ class Pan(Sequence):
         return LAKE[100:220, range(self.count)[n] :][:, :160].copy()
 
 
-def smallest(frames, quality, budget=None, effort="normal", colors=256, bits=Deflate, **options):
+def smallest(frames, quality, budget=None, effort="normal", colors=256, bits=Deflate, dither=1, **options):
     engine = Engine(open_backend("numba", 1), budget or Budget(), 0)
-    return Search(Frames(frames, None, bits()), QualityFloor(quality), engine, **options).run(
+    return Search(Frames(frames, None, bits(), dither), QualityFloor(quality), engine, **options).run(
         Attempt(effort, colors)
     )
 
@@ -60,13 +60,13 @@ def mean_score(originals, pictures):
 @pytest.fixture
 def passes(monkeypatch):
     """The number of frames that each pass labels."""
-    counts, label = [], Passes.label
+    counts, run = [], Pass.run
 
-    def counted(self, chosen, *arguments):
-        counts.append(sum(map(len, chosen)))
-        return label(self, chosen, *arguments)
+    def counted(self, *arguments):
+        counts.append(sum(map(len, self.chosen)))
+        return run(self, *arguments)
 
-    monkeypatch.setattr(Passes, "label", counted)
+    monkeypatch.setattr(Pass, "run", counted)
     return counts
 
 
@@ -90,13 +90,6 @@ def test_under_the_floor_no_bytes_go_on_a_last_fraction_of_a_point(monkeypatch):
     assert max(small, large, key=QualityFloor(79.2).merit) is large
     monkeypatch.setattr(tuning, "MISS_SIZE_WEIGHT", 0)
     assert max(small, large, key=QualityFloor(80).merit) is large
-
-
-def test_the_floor_that_is_named_leaves_room_for_another_searchs_path(monkeypatch):
-    found = Candidate(None, [], 80.0, 100)
-    assert 78 < found.reachable_quality < 79
-    monkeypatch.setattr(tuning, "SPREAD", 1)
-    assert found.reachable_quality == pytest.approx(80)
 
 
 def test_without_dithering_a_gradient_has_plain_steps():
@@ -152,9 +145,9 @@ def test_memory_does_not_grow_with_the_frames_and_progress_follows_them(monkeypa
 
 
 def test_a_clip_that_is_cut_short_still_gets_labels_for_every_frame():
-    found = smallest(Pan(5), 80, Budget(time_limit=1e-6), bits=Lzw, needs_candidate=True)
-    assert found.quality == pytest.approx(mean_score(Pan(5), [found.palette[each] for each in found.labels]))
-    assert found.quality > 60
+    shrunk = vividq.shrink(clip_of(Pan(5)), format="gif", time_limit=1e-6)
+    assert shrunk.quality == pytest.approx(mean_score(Pan(5), frames_in(shrunk.data, "RGB")))
+    assert (shrunk.stop_reason, shrunk.quality > 60) == ("time_limit", True)
 
 
 def test_a_clip_gets_the_same_bytes_on_any_number_of_threads():
@@ -162,12 +155,10 @@ def test_a_clip_gets_the_same_bytes_on_any_number_of_threads():
     assert len({vividq.shrink(clip, format="gif", threads=threads).data for threads in (1, 2, 4)}) == 1
 
 
-def test_a_long_clip_is_steered_to_its_floor_in_one_pass_on_any_threads(monkeypatch):
-    steered, label = [], Passes.label_steered
-    monkeypatch.setattr(Passes, "label_steered", lambda *given: steered.append(1) or label(*given))
+def test_a_long_clip_is_steered_to_its_floor_in_one_pass_on_any_threads(passes):
     frames = [each[100:196, n : n + 128] for each in (LAKE, AGATE) for n in range(100, 160, 3)]
     one, two = (vividq.shrink(clip_of(frames), format="gif", quality=85, threads=n) for n in (1, 2))
-    assert (one.data == two.data, len(steered)) == (True, 2)
+    assert (one.data == two.data, passes.count(len(frames))) == (True, 2)
     assert 85 <= mean_score(frames, frames_in(one.data, "RGB")) < 87.5
 
 

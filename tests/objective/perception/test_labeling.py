@@ -105,15 +105,16 @@ def test_the_nearest_entry_is_that_of_a_plain_search(seed):
 
 
 @given(seed=st.integers(0, 999))
-def test_entry_sums_hold_the_gradient_and_the_range_of_each_entrys_pixels(seed):
+def test_entry_sums_hold_the_gradient_and_each_entrys_pixels(seed):
     rng = np.random.default_rng(seed)
     band = MODEL.band(packed_rgba(rng.integers(0, 256, (9, 11, 3), np.uint8)))[0]
     labels = rng.integers(0, 5, (9, 11), np.uint16)
     entries, way = rng.uniform(0, 20_000, (2, 5, 8)).astype(np.float32)
     ahead, behind = (distortion(band, (entries + sign * way.astype(float))[labels]) for sign in (1, -1))
-    sums, points = entry_sums(band, labels, entries), band.points[band.indices][labels == labels[0, 0]]
+    sums, gains = entry_sums(band, labels, entries), band.gains[labels == labels[0, 0]].astype(float)
     assert np.vdot(sums[:, 0], way) == pytest.approx((ahead - behind) / 4, abs=1e-5 * ahead)
-    assert np.array_equal(sums[labels[0, 0], 2:], [points.min(axis=0), points.max(axis=0)])
+    assert sums[labels[0, 0], 1] == pytest.approx((gains**2).sum(axis=0), rel=1e-5)
+    assert np.array_equal(sums[:, 2, 0], np.bincount(labels.ravel(), minlength=5))
 
 
 def test_indexed_colours_give_the_pixels_back():

@@ -1,14 +1,16 @@
 """The two ways to reduce a picture: the search, and plain `quantize`, which takes the nearest colours."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from math import prod
 
 import numpy as np
 
-from vividq.api.quantize import quantize
+import vividq
 from vividq.api.shrinking.packer import Packer
 from vividq.heuristics.request import Engine
 from vividq.heuristics.shrinking.frames import Frames
-from vividq.heuristics.shrinking.goal import Attempt, Candidate, Goal, QualityFloor, gap_of
+from vividq.heuristics.shrinking.goal import Attempt, Candidate, Goal, gap_of
 from vividq.heuristics.shrinking.search import Search
 from vividq.io_utils.formats.subframes import rough_size
 from vividq.io_utils.pictures.appearance import as_stored
@@ -24,46 +26,49 @@ from vividq.objective.perception.meter import packed_rgba
 from vividq.objective.perception.model import DistortionModel
 from vividq.settings import Settings
 
+_NEAREST_SECONDS = 1e-7  # To give a pixel its nearest entry and to score it.
+
 
 def best_candidate(packer: Packer, goal: Goal, settings: Settings, engine: Engine) -> Candidate | None:
-    """Return the better of the search's candidate and the plain one, or None if there was no time for any."""
-    original, options = packer.original, packer.original.options
-    if settings.time_limit:
-        fallback = Packer(original, quick=True).seconds_to_pack(exact=packer.can_keep_pixels)
-        engine.budget.reserve = max(packer.seconds_to_pack(), fallback)
-    search = new_search(packer, goal, engine, settings.thread_count)
-    if options.bits:  # The search cannot keep its palette to fewer levels.
+    """Return the better of the search's candidate and the plain one.
+
+    If time runs out before the search has any, return its nearest colours, or None if the pixels may stay.
+    """
+    original, budget = packer.original, engine.budget
+    search = new_search(packer, goal, engine)
+    if original.options.bits:  # The search cannot keep its palette to fewer levels.
         return _plain(packer, search)
-    found = search.run(Attempt(settings.effort, packer.free_colors))
-    is_finished = engine.budget.stop_reason == "finished"
-    if not (
-        found
-        and is_finished
-        and _may_be_beaten(found, search)
-        and engine.budget.affords(engine.budget.seconds)
-    ):
+    if settings.time_limit:
+        pixels = 0 if original.can_keep_pixels else search.frames.count * prod(search.frames.shape)
+        fallback = replace(packer, quick=True).seconds_to_pack(exact=original.can_keep_pixels)
+        budget.reserve = max(packer.seconds_to_pack(), fallback) + pixels * _NEAREST_SECONDS
+    attempt = Attempt(settings.effort, packer.free_colors)
+    if not (found := search.run(attempt)):
+        return None if original.can_keep_pixels else search.nearest_candidate(attempt._replace(plan="fast"))
+    is_finished = budget.stop_reason == "finished"
+    if not (is_finished and _may_be_beaten(found, search) and budget.affords(budget.seconds)):
         return found
-    candidates = [found, plain := _plain(packer, search)]
+    plain = _plain(packer, search)
     if goal.margin(found) >= 0 and (goal.margin(plain) < 0 or _adds_specks(plain, found, search)):
         return found
-    return max((each._replace(size=packer.marked_size(*each[:2])) for each in candidates), key=goal.merit)
+    return max((each._replace(size=packer.marked_size(*each[:2])) for each in (found, plain)), key=goal.merit)
 
 
-def new_search(packer: Packer, goal: Goal, engine: Engine, threads: int) -> Search:
+def new_search(packer: Packer, goal: Goal, engine: Engine) -> Search:
     """Return the search for the packer's frames."""
     original, options, mask = packer.original, packer.original.options, packer.original.options.mask
     if mask is not None:
         mask = as_stored(as_weights(mask, original.decoded.frames[0].shape), original.orientation)
-    frames = Frames(original.frames, mask, Lzw() if original.kind == "gif" else Deflate())
-    return Search(frames, goal, engine, threads, options.dithering, not packer.can_keep_pixels, FrameStore)
+    frames = Frames(original.frames, mask, Lzw() if original.kind == "gif" else Deflate(), options.dithering)
+    return Search(frames, goal, engine, packer.threads, FrameStore)
 
 
 def _may_be_beaten(found: Candidate, search: Search) -> bool:
     """Tell whether the plain result may be better: the search's misses its goal, or is not far smaller."""
-    margin = search.goal.margin(found)
+    margin = (goal := search.goal).margin(found)
     if not 0 <= margin < tuning.FAR_MISS or search.frames.count > 1:  # Far over a floor, λ was at its most.
         # A clip's plain result takes long, and can help only with a floor that was asked for.
-        return margin < 0 and (search.frames.count == 1 or type(search.goal) is QualityFloor)
+        return margin < 0 and (search.frames.count == 1 or (goal.follows_scores and goal.is_firm))
     pixels = search.frames.pixels(0)
     rows = np.arange(len(pixels)) // 32 % (pixels.size // 2**18 + 1) == 0
     colors, indices = index_colors(pixels[rows])
@@ -74,7 +79,7 @@ def _may_be_beaten(found: Candidate, search: Search) -> bool:
 def _plain(packer: Packer, search: Search) -> Candidate:
     """Return the result of `quantize` at its defaults, scored. Its size is not yet known, so it is 1."""
     original, frames, options = packer.original, search.frames, packer.original.options
-    result = quantize(
+    result = vividq.quantize(
         Clip(original.frames, original.clip.timing),
         packer.free_colors,
         mask=frames.mask,
@@ -86,7 +91,7 @@ def _plain(packer: Packer, search: Search) -> Candidate:
         threads=search.threads,
     )
     palette = packed_rgba(result.palette)
-    scores = [frames.score(frames.pixels(n), palette.take(labels)) for n, labels in enumerate(result.frames)]
+    scores = [frames.score(n, palette.take(labels)) for n, labels in enumerate(result.frames)]
     return Candidate(result.palette, result.frames, float(np.mean(scores)), 1)
 
 

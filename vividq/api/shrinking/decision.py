@@ -6,11 +6,14 @@ is written elsewhere may lose more, since the input remains, but it must still w
 """
 
 from enum import Enum, auto
-from math import inf
+from math import exp, floor, inf
 from typing import NamedTuple
 
 from vividq.api.shrinking.options import Options
 from vividq.api.shrinking.original import Original
+from vividq.api.shrinking.reasons import Reason
+from vividq.heuristics.shrinking.goal import PERFECT, Candidate
+from vividq.io_utils.pictures.indexed import MAX_INDEXED_COLORS
 from vividq.objective.perception import tuning
 
 
@@ -21,55 +24,6 @@ class Action(Enum):
     REPACK = auto()  # The file's samples and frames, compressed anew.
     KEEP_PIXELS = auto()  # The pixels that show, in any layout.
     REDUCE = auto()  # A palette and labels from a search.
-
-
-class Reason(Enum):
-    """Why pixels are kept or a goal is missed. Each value is the wording of the note."""
-
-    LFS_POINTER = "left alone: it is a Git LFS pointer, and `git lfs pull` fetches the picture"
-    OTHER_FORMAT = "left alone: only a PNG, GIF or WebP can be shrunk in place"
-    SMALLER_AS_IT_IS = "left alone: the {} is smaller than the {:,.1f} kB it would take"
-    READ_ONLY = "left as it is: it is read-only"
-    IRREPLACEABLE = "left as it is: {}"
-    SHRUNK_BEFORE = "it was shrunk before, to quality {}"
-
-    CARTRIDGE = "its pixels stay exact: it may be a game cartridge, which holds its data in the low bits"
-    HDR = "its pixels stay exact: it is HDR, whose look cannot be judged"
-    COMPILED_NINE_PATCH = "its pixels stay exact: it is a compiled nine-patch"
-    NINE_PATCH_BORDER = "its pixels stay exact: a nine-patch's frame needs more colours"
-    NORMAL_MAP = "its pixels stay exact: it seems to be a normal map"
-    LOOKUP_TABLE = "its pixels stay exact: it seems to be a lookup table"
-    DATA_IN_ALPHA = "its pixels stay exact: the low bits of its alpha seem to hold data"
-    ORIENTATION = "its pixels stay exact: viewers disagree about turning it, so its orientation stays"
-    FAST_FRAMES = "its pixels stay exact: it has frames of 10 ms or less, which viewers time differently"
-    BOUND_TO_SAMPLES = "its pixels stay exact: {}"
-
-    LOSSLESS = "quality 100 keeps every sample"
-    FEW_COLORS = "with so few colours, any change would show"
-    FLAT_CELLS = "it is made of flat cells, in which any change would show"
-    FITS = "it fits with every pixel kept"
-    NO_GAIN = "changing pixels would gain too little"
-
-    RINGS = "its pixels stay exact: its smooth gradients would show rings"
-    CUT_SHORT = "the search was cut short before it met its goal"
-    OUT_OF_REACH = "{} colours reach only about quality {}; -q {} would work"
-    OFF_THE_SCALE = "{} colours cannot reach any quality on the scale"
-    POOR = "its quality is only {}; {}"
-
-    @property
-    def is_routine(self) -> bool:
-        """Whether it says only that there was nothing more to gain."""
-        return self in _ROUTINE
-
-
-_ROUTINE = (
-    Reason.SHRUNK_BEFORE,
-    Reason.LOSSLESS,
-    Reason.FEW_COLORS,
-    Reason.FLAT_CELLS,
-    Reason.FITS,
-    Reason.NO_GAIN,
-)
 
 
 class Plan(NamedTuple):
@@ -105,6 +59,43 @@ def decide(facts: Original, options: Options) -> Plan:
         return plan
     may_ring = 80 <= options.quality < tuning.GLOW_QUALITY and options.allows_true_color and facts.is_glow
     return Plan(Action.REDUCE, floor=tuning.GLOW_QUALITY if may_ring else None)
+
+
+def judge(facts: Original, options: Options, plan: Plan, found: Candidate | None, is_final: bool) -> Plan:
+    """Return what to do after a search, which has run to its end if it `is_final`.
+
+    Raise `ValueError` if there is nothing that could be saved.
+    """
+    fallback = Action.KEEP_PIXELS if facts.can_keep_pixels else Action.REDUCE
+    if found and (found.size <= options.max_bytes if options.max_bytes else found.quality >= options.quality):
+        # Halfway to a glow's floor, rings are hard to see.
+        if plan.floor and facts.can_keep_pixels and found.quality < (plan.floor + options.quality) / 2:
+            return Plan(Action.KEEP_PIXELS, Reason.RINGS)
+        return _advice(facts, options, found) if options.max_bytes else Plan(Action.REDUCE)
+    if not (found and is_final):
+        if options.max_bytes:
+            raise ValueError(Reason.CUT_SHORT.value)
+        return Plan(fallback, Reason.CUT_SHORT)
+    if options.max_bytes:
+        raise ValueError(f"nothing fits in {options.max_bytes:,} bytes: the least is {found.size:,.0f}")
+    if not (options.is_quality_asked or facts.can_keep_pixels):
+        return _advice(facts, options, found)
+    # A search for another floor takes another path, so the floor that is named leaves room.
+    if (reachable := floor(PERFECT - exp(tuning.FAR_MISS / 2) * (PERFECT - found.quality))) < 0:
+        return Plan(fallback, Reason.OFF_THE_SCALE, (options.colors,))
+    return Plan(fallback, Reason.OUT_OF_REACH, (options.colors, floor(found.quality), reachable))
+
+
+def _advice(facts: Original, options: Options, found: Candidate) -> Plan:
+    """Say what would help a poor result, where no quality was asked for."""
+    if found.quality >= tuning.POOR_QUALITY:
+        return Plan(Action.REDUCE)
+    ways = "more colours, or another format, would help"
+    if options.max_bytes:
+        less = "a smaller --width" + (", a lower --fps or an earlier --end" if facts.clip.timing else "")
+        more = "bytes" if options.colors == MAX_INDEXED_COLORS else "bytes or colours"
+        ways = f"allow more {more}, or {'use -o with' if options.in_place else 'give'} {less}"
+    return Plan(Action.REDUCE, Reason.POOR, (floor(found.quality), ways))
 
 
 def _left(facts: Original, options: Options) -> Plan | None:

@@ -186,6 +186,20 @@ class Original:
         """Whether some pixel is neither opaque nor wholly transparent."""
         return self.decoded.channels == 4 and any((each[..., 3:] % 255).any() for each in self.decoded.frames)
 
+    @property
+    def can_keep_pixels(self) -> bool:
+        """Whether the pixels as they are would do for a result. Those of a video take far too many bytes."""
+        if self.options.indexed:
+            return self.fits_palette and not self.options.bits
+        if self.container or self.color_count:
+            return True
+        return self.kind != "gif" and (self.options.lossless or not self.decoded.metadata.is_video)
+
+    @property
+    def fits_palette(self) -> bool:
+        """Whether it has no more colours than a result may have."""
+        return 0 < (self.color_count or 0) <= self.options.colors
+
     def lossless_obstacle(self) -> str:
         """Say what of the input's samples the result cannot hold, if anything."""
         metadata, timing, target = self.decoded.metadata, self.decoded.timing, FORMATS[self.kind]

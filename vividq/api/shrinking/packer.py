@@ -5,7 +5,6 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import inf
 
 import numpy as np
 
@@ -31,16 +30,6 @@ class Packer:
     original: Original
     quick: bool  # Whether to compress in a fraction of the time, and less tightly.
     threads: int = 1
-
-    @property
-    def can_keep_pixels(self) -> bool:
-        """Whether the pixels as they are would do for a result. Those of a video take far too many bytes."""
-        original, options = self.original, self.original.options
-        if options.indexed:
-            return (original.color_count or inf) <= options.colors and not options.bits
-        if original.container or original.color_count:
-            return True
-        return original.kind != "gif" and (options.lossless or not original.decoded.metadata.is_video)
 
     def repacked(self) -> bytes:
         """Return the input's own samples and indices, compressed anew, without a mark."""
@@ -71,7 +60,7 @@ class Packer:
     def exact_within(self, size: float) -> bytes | None:
         """Return the exact file if it has no more bytes. It is not packed if an estimate rules that out."""
         original, frames = self.original, self.original.frames
-        if not self.can_keep_pixels:
+        if not original.can_keep_pixels:
             return None
         if not (original.color_count or (original.container and original.size <= size)):
             numbers = range(1, len(frames), len(frames) // 4 + 1)

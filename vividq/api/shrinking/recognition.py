@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-from PIL import Image, ImageFilter
+from PIL import Image
 
 from vividq.io_utils.pictures.indexed import Indexed
 from vividq.objective.arrays import Flags, Pixels
@@ -102,9 +102,8 @@ def color_bleed(pixels: Pixels, colors: int) -> Pinned | None:
     is_clear = pixels[..., 3] == 0
     if colors < 1 or not pixels[is_clear].any():
         return None
-    rim = is_clear & (
-        np.asarray(Image.fromarray(~is_clear).convert("L").filter(ImageFilter.MaxFilter(3))) > 0
-    )
+    shown, (height, width) = np.pad(~is_clear, 1), is_clear.shape
+    rim = is_clear & np.any([shown[y : y + height, x : x + width] for y in range(3) for x in range(3)], 0)
     if not pixels[rim].any():
         return None
     line = np.array(Image.fromarray(pixels[rim][None, :, :3]).quantize(colors).convert("RGBA"))

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO
 
-from vividq.api.shrinking.decision import Reason
+from vividq.api.shrinking.reasons import Reason
 from vividq.io_utils.errors import FileError
 from vividq.io_utils.files import InputFile
 from vividq.io_utils.formats.catalog import SHRINKABLE, FormatName, container_of, format_in, format_of

@@ -13,14 +13,13 @@ from itertools import chain, pairwise
 from typing import Self
 
 import numpy as np
-from PIL import Image
 
 from vividq.api.shrinking.candidates import new_search
 from vividq.api.shrinking.original import Original
 from vividq.api.shrinking.packer import Packer
 from vividq.heuristics.budget import Budget
 from vividq.heuristics.request import Engine
-from vividq.heuristics.shrinking.goal import PERFECT, QualityFloor, gap_of
+from vividq.heuristics.shrinking.goal import Attempt, QualityFloor, gap_of
 from vividq.io_utils.formats.catalog import FORMATS
 from vividq.io_utils.pictures.clips import Clip
 from vividq.io_utils.pictures.frames import Timing, stored
@@ -29,7 +28,6 @@ from vividq.io_utils.pictures.masks import as_weights
 from vividq.io_utils.pictures.shaping import Shaping
 from vividq.objective.arrays import Floats, Pixels
 from vividq.objective.perception import tuning
-from vividq.objective.perception.meter import Meter, packed_rgba
 
 TINY_SIDE = 180  # Rather than make the longer side shorter than this, or than half, frames are dropped.
 _LEAST_SIDE, _LEAST_FPS = 32, 4  # Under these there is no picture, and no motion.
@@ -38,19 +36,17 @@ _LEAST_BITS = 0.02  # For each pixel that moves. With fewer, nothing of a clip c
 _RUN, _MAX_RUNS = 4, 24  # A run's first frame is not counted, since it follows a jump.
 _FIRST_BITS = 4  # For each pixel that changes and is not flat. It only places the first trial.
 _POWER = 2  # Bytes go with about this power of the width. It only says how far one trial leads.
-# The best bytes for a size are a trial's times (2 · noise / blur)^this. At the full size there is no
-# blur, and they go with a power of the trial's gap.
-_NOISE_POWER, _GAP_POWER = 0.13, 0.3
+_GAP_POWER = 0.3  # At the full size, the bytes for quality 80 are a trial's times its gap to this power.
 
 
-def fitted(packer: Packer, engine: Engine) -> Packer:
+def fitted(packer: Packer, limit: int, engine: Engine) -> Packer:
     """Return the packer of the clip at the size and the rate that suit its limit, if it may be resized.
 
     A limit that is far out of reach raises `ValueError` at once.
     """
-    original, limit = packer.original, packer.original.options.max_bytes
-    if not (limit and original.clip.metadata.is_size_free):
-        if limit and original.clip.timing:
+    original = packer.original
+    if not original.clip.metadata.is_size_free:
+        if original.clip.timing:
             _check_limit(original.frames, limit)
         return packer
     trials = _Trials.of(packer, original.clip, engine)
@@ -87,10 +83,6 @@ def _check_limit(frames: Sequence[Pixels], limit: int) -> None:
         raise ValueError(
             f"nothing fits in {limit:,} bytes at this size; allow more, or lower --width or --fps"
         )
-
-
-def _enlarged(pixels: Pixels, shape: tuple[int, ...]) -> Pixels:
-    return np.array(Image.fromarray(pixels).resize((shape[1], shape[0]), Image.Resampling.LANCZOS))
 
 
 def _rate(clip: Clip) -> float:
@@ -150,8 +142,8 @@ class _Trials:
         numbers = sorted({n for start in starts for n in range(len(frames))[start : start + _RUN]} | {0})
         timing = Timing([100] * len(numbers), 0) if len(numbers) > 1 else None
         packer = self.packer_for(Clip(stored(frames[n] for n in numbers), timing, self.clip.metadata), scale)
-        search = new_search(packer, QualityFloor(80), self.engine._replace(budget=Budget()), packer.threads)
-        found, kind = search.first_candidate(packer.free_colors), packer.original.kind
+        search = new_search(packer, QualityFloor(80), self.engine._replace(budget=Budget()))
+        found, kind = search.first_candidate(Attempt("fast", packer.free_colors)), packer.original.kind
 
         def size(first: int, end: int) -> int:
             # A frame may hold pixels of earlier scenes' palettes, and a first frame has only one table.
@@ -165,16 +157,7 @@ class _Trials:
         followers = [n for n in numbers if n - 1 in numbers]
         added = sum(size(first, end) - size(first, first + 1) for first, end in pairwise(cuts))
         total = size(0, 1) + added * self.activity[1:].sum() / max(self.activity[followers].sum(), 1)
-        if scale == 1:
-            return float(total * gap_of(found.quality) ** _GAP_POWER)
-        # Where blur does most of the harm, as on text, fewer bytes a pixel are better, and so more pixels.
-        blur = noise = 0.0
-        for end in cuts[1:][-2:]:
-            meter, frame = Meter(packed_rgba(frames[numbers[end - 1]])), packer.original.frames[end - 1]
-            shown = frame, found.palette[found.labels[end - 1]]
-            best, score = (meter.score(packed_rgba(_enlarged(each, frames[0].shape))) for each in shown)
-            blur, noise = blur + PERFECT - best, noise + best - score
-        return float(total * np.clip(max(2 * noise / blur, 0) ** _NOISE_POWER, 1 / 1.15, 1.15))
+        return float(total * gap_of(found.quality) ** _GAP_POWER if scale == 1 else total)
 
     def packer_for(self, clip: Clip, scale: float) -> Packer:
         """Return the packer of some of the frames, resized, with the mask to match."""

@@ -2,15 +2,16 @@
 
 import logging
 from dataclasses import replace
-from math import floor, inf
+from math import inf
 from time import perf_counter
 
-from vividq.api.shrinking.decision import Action, Plan, Reason, decide
+from vividq.api.shrinking.decision import Action, Plan, decide, judge
 from vividq.api.shrinking.original import Original
 from vividq.api.shrinking.packer import Packer
+from vividq.api.shrinking.reasons import Reason
 from vividq.api.shrinking.shrunk import Shrunk
 from vividq.heuristics.request import Engine
-from vividq.heuristics.shrinking.goal import ByteLimit, Candidate, Goal, QualityAim, QualityFloor
+from vividq.heuristics.shrinking.goal import ByteLimit, QualityFloor
 from vividq.io_utils.formats.png.chunks import Header
 from vividq.io_utils.marks import ShrinkMark, marked
 from vividq.io_utils.pictures.clips import NOTABLE_ALPHA_LOSS
@@ -28,12 +29,12 @@ def smallest(original: Original, settings: Settings, on_progress: Watcher | None
     started, packer = perf_counter(), Packer(original, settings.effort == "fast", settings.thread_count)
     if options.lossless and (obstacle := original.lossless_obstacle()):
         raise ValueError(f"it cannot be lossless: {obstacle}")
-    if options.lossless and not packer.can_keep_pixels:
+    if options.lossless and not original.can_keep_pixels:
         raise ValueError(f"it cannot be lossless in {options.colors} colours")
     if original.kind == "gif" and 0 < original.decoded.soft_alpha_share <= NOTABLE_ALPHA_LOSS:
         logging.getLogger(__name__).warning("A GIF's alpha is on or off. The quality leaves that loss out.")
     if settings.time_limit and packer.seconds_to_pack() > tuning.PACKING_SHARE * settings.time_limit:
-        packer = Packer(original, quick=True)
+        packer = replace(packer, quick=True)
 
     if plan.action is Action.REDUCE:
         engine = settings.engine(on_progress)
@@ -72,69 +73,35 @@ def _left(original: Original, plan: Plan) -> Shrunk:
 def _reduced(packer: Packer, plan: Plan, settings: Settings, engine: Engine) -> Shrunk:
     """Search, and return what was found unless the exact pixels are the better choice."""
     from vividq.api.shrinking.candidates import best_candidate
-    from vividq.api.shrinking.sizing import fitted
 
     original, options = packer.original, packer.original.options
-    has_palette = (original.color_count or inf) <= options.colors
-    may_keep = has_palette or options.allows_true_color
-    if options.max_bytes and may_keep and (exact := packer.exact_within(options.max_bytes)):
-        return _exact(packer, exact, Plan(Action.KEEP_PIXELS, Reason.FITS), is_final=False)
+    may_keep = original.fits_palette or options.allows_true_color
+    if options.max_bytes:
+        from vividq.api.shrinking.sizing import fitted
 
-    packer = fitted(packer, engine)
-    original, goal = packer.original, _goal(packer, plan.floor or options.quality)
-    found, is_final = best_candidate(packer, goal, settings, engine), engine.budget.stop_reason == "finished"
-    miss = (
-        Plan(Action.REDUCE) if found and goal.margin(found) >= 0 else _miss(found, options.colors, is_final)
+        if may_keep and (exact := packer.exact_within(options.max_bytes)):
+            return _exact(packer, exact, Plan(Action.KEEP_PIXELS, Reason.FITS), is_final=False)
+        original = (packer := fitted(packer, options.max_bytes, engine)).original
+    is_firm = options.is_quality_asked or original.can_keep_pixels or not original.clip.timing
+    goal = (
+        ByteLimit(options.max_bytes, packer.marked_size)
+        if options.max_bytes
+        else QualityFloor(plan.floor or options.quality, is_firm)
     )
-    if plan.floor and found and found.quality >= options.quality:  # Halfway there, rings are hard to see.
-        has_rings = packer.can_keep_pixels and found.quality < (plan.floor + options.quality) / 2
-        miss = Plan(Action.REDUCE, Reason.RINGS if has_rings else None)
-    if options.max_bytes and found and miss.reason and is_final:
-        raise ValueError(f"nothing fits in {options.max_bytes:,} bytes: the least is {found.size:,.0f}")
-    exact_packer = packer if is_final else Packer(original, quick=True)
-    if miss.reason and not options.max_bytes and packer.can_keep_pixels:
-        return _exact(packer, exact_packer.exact(), miss, is_final)
-    if found is None or (miss.reason and options.max_bytes):
-        raise ValueError(miss.note)
+    found, is_final = best_candidate(packer, goal, settings, engine), engine.budget.stop_reason == "finished"
+    plan = judge(original, options, plan, found, is_final)
+    exact_packer = packer if is_final else replace(packer, quick=True)
+    if plan.action is Action.KEEP_PIXELS or found is None:
+        return _exact(packer, exact_packer.exact(), plan, is_final)
 
     quality = found.quality if options.max_bytes else min(found.quality, options.quality)
     data, colors = packer.marked(found.palette, found.labels, quality)
     # Pixels are changed only for a gain that is worth it, and a file of the same format never grows.
     to_beat = min(len(data) / (1 - tuning.MIN_GAIN * may_keep), options.max_bytes or inf)
-    may_keep = has_palette or original.keeps_format or options.colors == MAX_INDEXED_COLORS
+    may_keep = original.fits_palette or original.keeps_format or options.colors == MAX_INDEXED_COLORS
     if may_keep and (exact := exact_packer.exact_within(to_beat)):
         return _exact(packer, exact, Plan(Action.KEEP_PIXELS, Reason.NO_GAIN), is_final)
-    if options.max_bytes or (is_final and not options.is_quality_asked):
-        miss = _advice(original, found.quality)
-    return Shrunk(data, found.quality, colors, miss.reason, miss.note)
-
-
-def _goal(packer: Packer, quality: float) -> Goal:
-    options = packer.original.options
-    if options.max_bytes:
-        return ByteLimit(options.max_bytes, packer.marked_size)
-    is_firm = options.is_quality_asked or packer.can_keep_pixels or not packer.original.clip.timing
-    return (QualityFloor if is_firm else QualityAim)(quality)
-
-
-def _advice(original: Original, quality: float) -> Plan:
-    """Say what would help a poor result, where no quality was asked for."""
-    if quality >= tuning.POOR_QUALITY:
-        return Plan(Action.REDUCE)
-    ways = "more colours, or another format, would help"
-    if original.options.max_bytes:
-        less = "a smaller --width" + (", a lower --fps or an earlier --end" if original.clip.timing else "")
-        more = "bytes" if original.options.colors == MAX_INDEXED_COLORS else "bytes or colours"
-        ways = f"allow more {more}, or {'use -o with' if original.options.in_place else 'give'} {less}"
-    return Plan(Action.REDUCE, Reason.POOR, (floor(quality), ways))
-
-
-def _miss(found: Candidate | None, colors: int, is_final: bool) -> Plan:
-    if found is None or not is_final:
-        return Plan(Action.REDUCE, Reason.CUT_SHORT)
-    if (reachable := floor(found.reachable_quality)) < 0:
-        return Plan(Action.REDUCE, Reason.OFF_THE_SCALE, (colors,))
-    return Plan(Action.REDUCE, Reason.OUT_OF_REACH, (colors, floor(found.quality), reachable))
+    return Shrunk(data, found.quality, colors, plan.reason, plan.note)
 
 
 def _exact(packer: Packer, data: bytes, plan: Plan, is_final: bool) -> Shrunk:

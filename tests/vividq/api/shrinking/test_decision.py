@@ -1,11 +1,13 @@
-"""The decision on a file, as a table."""
+"""The decisions on a file, before a search and after it, as tables."""
 
 from types import SimpleNamespace
 
 import pytest
 
-from vividq.api.shrinking.decision import Action, Reason, decide
+from vividq.api.shrinking.decision import Action, Plan, decide, judge
 from vividq.api.shrinking.options import Options
+from vividq.api.shrinking.reasons import Reason
+from vividq.heuristics.shrinking.goal import Candidate
 from vividq.io_utils.marks import ShrinkMark
 
 LEAVE, REPACK, KEEP_PIXELS, REDUCE = Action
@@ -63,3 +65,44 @@ def test_the_decision(facts, options, action, reason):
     plan = decide(Facts(**facts), Options(**options))
     assert (plan.action, plan.reason) == (action, reason and Reason[reason])
     assert bool(plan.note) == bool(reason)
+
+
+KEEPS, UNASKED = {"can_keep_pixels": True}, {"is_quality_asked": False}
+LIMIT, CLIP = {"max_bytes": 500}, {"clip": SimpleNamespace(timing=None)}
+# Facts, options, the floor for a glow, the score of 400 bytes, whether the search ended, and the outcome.
+OUTCOMES = [
+    (KEEPS, {}, None, 80, True, REDUCE, None),
+    (KEEPS, {}, None, 80, False, REDUCE, None),
+    (KEEPS, {}, None, 79.9, True, KEEP_PIXELS, "OUT_OF_REACH"),
+    (KEEPS, UNASKED, None, 79.9, True, KEEP_PIXELS, "OUT_OF_REACH"),
+    (KEEPS, {}, None, 79.9, False, KEEP_PIXELS, "CUT_SHORT"),
+    (KEEPS, {}, None, None, False, KEEP_PIXELS, "CUT_SHORT"),
+    (KEEPS, {}, None, 2, True, KEEP_PIXELS, "OFF_THE_SCALE"),
+    (KEEPS, {}, 90, 84, True, KEEP_PIXELS, "RINGS"),
+    (KEEPS, {}, 90, 86, True, REDUCE, None),
+    ({}, {}, 90, 84, True, REDUCE, None),
+    ({}, {}, None, 70, True, REDUCE, "OUT_OF_REACH"),
+    ({}, {}, None, 70, False, REDUCE, "CUT_SHORT"),
+    ({}, UNASKED, None, 70, True, REDUCE, None),
+    ({}, UNASKED, None, 40, True, REDUCE, "POOR"),
+    (KEEPS, LIMIT, None, 60, True, REDUCE, None),
+    (KEEPS | CLIP, LIMIT, None, 40, False, REDUCE, "POOR"),
+]
+
+
+@pytest.mark.parametrize(("facts", "options", "floor", "score", "is_final", "action", "reason"), OUTCOMES)
+def test_the_outcome_of_a_search(facts, options, floor, score, is_final, action, reason):
+    found = score and Candidate(None, [], score, 400)
+    plan = judge(Facts(**facts), Options(**options), Plan(REDUCE, floor=floor), found, is_final)
+    assert (plan.action, plan.reason) == (action, reason and Reason[reason])
+
+
+def test_the_floor_that_is_named_leaves_room_for_another_searchs_path():
+    plan = judge(Facts(), Options(quality=90), Plan(REDUCE), Candidate(None, [], 80.5, 400), True)
+    assert plan.note == "256 colours reach only about quality 80; -q 78 would work"
+
+
+@pytest.mark.parametrize(("is_final", "message"), [(True, "the least is 600"), (False, "cut short")])
+def test_a_result_over_the_limit_is_an_error(is_final, message):
+    with pytest.raises(ValueError, match=message):
+        judge(Facts(**KEEPS), Options(**LIMIT), Plan(REDUCE), Candidate(None, [], 90, 600), is_final)

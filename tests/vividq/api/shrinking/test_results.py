@@ -11,7 +11,7 @@ from tests.files import GRAINY, frames_in
 from tests.heuristics.shrinking.damage import speck
 from tests.reference import ROOT
 from vividq.api.shrinking import candidates
-from vividq.api.shrinking.decision import Reason
+from vividq.api.shrinking.reasons import Reason
 from vividq.io_utils.pictures.pixels import without_hidden_data
 from vividq.objective.perception import tuning
 from vividq.objective.perception.meter import Meter, packed_rgba
