@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vividq.objective.arrays import Flags, Packed, unpack_colors
+from vividq.objective.arrays import Flags, Indices, Packed, unpack_colors
 from vividq.objective.perception import tuning
 
 
@@ -14,7 +14,8 @@ def cell_colors(pixels: Packed) -> Packed:
     """
     across, down = pixels[:, 1:] == pixels[:, :-1], pixels[1:] == pixels[:-1]
     squares = across[1:] & across[:-1] & down[:, 1:]
-    corners = np.sort(np.hstack([_corners(pixels, squares, step) for step in (2, 3, 4, 6)]), axis=0)
+    ends = np.nonzero(squares[:-1, :-1] & ~across[:-2, 1:] & ~down[1:, :-2])
+    corners = np.sort(np.hstack([_corners(pixels, squares, *ends, step) for step in (2, 3, 4, 6)]), axis=0)
     corners = corners[:, np.count_nonzero(np.diff(corners, axis=0), axis=0) > 1]
     contrasts = np.ptp(unpack_colors(corners, 4), axis=0).max(axis=1)
     if np.count_nonzero(contrasts >= tuning.CELL_CONTRAST) <= len(contrasts) / 4:
@@ -25,10 +26,13 @@ def cell_colors(pixels: Packed) -> Packed:
     return colors if counts[np.isin(sampled, colors)].sum() > tuning.CELL_SHARE * counts.sum() else colors[:0]
 
 
-def _corners(pixels: Packed, squares: Flags, step: int) -> Packed:
-    """Return the four colours of each set of flat squares that touch, or that a cross of one colour parts."""
-    ends = squares[:-1, :-1] & (pixels[:-2, 1:-1] != pixels[:-2, 2:]) & (pixels[1:-1, :-2] != pixels[2:, :-2])
-    rows, columns = np.nonzero(ends[: -step - 1, : -step - 1])
+def _corners(pixels: Packed, squares: Flags, rows: Indices, columns: Indices, step: int) -> Packed:
+    """Return the four colours of each set of flat squares that touch, or that a cross of one colour parts.
+
+    The first square of a set is at one of the places given.
+    """
+    fits = (rows + step + 3 < pixels.shape[0]) & (columns + step + 3 < pixels.shape[1])
+    rows, columns = rows[fits], columns[fits]
     corners = [(rows + y, columns + x) for y in (0, step) for x in (0, step)]
     colors, is_corner = (
         np.array([pixels[at] for at in corners]),
