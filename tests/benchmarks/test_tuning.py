@@ -146,7 +146,7 @@ CASES = {
     "LZW_RARITY": (0, FILM),
     "LZW_RUN_BITS": (0, FILM),
     "SAMPLE_PIXELS": (1000, ART),
-    "CAREFUL_GAP": (0, size(lambda: [load("published/art/burgers", 999, 999)], 92, 92.4, 92.8)),
+    "CAREFUL_GAP": (0, size(sprites, 91, 92, 93.5)),
     "REFIT_STEP": (0, SPRITES),
     "TYPICAL_LAMBDA": (1, bytes_of(photos)),
     "GAP_POWER": (1e-9, bytes_of(screens, quality=40)),
