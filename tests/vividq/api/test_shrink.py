@@ -94,8 +94,13 @@ def test_max_bytes_is_nearly_filled(kind, most):
 
 
 def test_a_tiny_file_looks_as_good_as_with_a_small_palette():
-    few, any_number = (vividq.shrink(PHOTO, max_bytes=1500, format="gif", colors=n) for n in (16, 256))
-    assert any_number.quality >= few.quality > 20
+    few, any_number = (
+        np.mean(
+            [vividq.shrink(PHOTO, max_bytes=1500, format="gif", colors=n, seed=s).quality for s in range(5)]
+        )
+        for n in (16, 256)
+    )
+    assert any_number >= few > 20
 
 
 def test_max_bytes_keeps_pixels_that_fit_and_refuses_what_cannot():
