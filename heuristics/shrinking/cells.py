@@ -14,8 +14,10 @@ def cell_colors(pixels: Packed) -> Packed:
     """
     across, down = pixels[:, 1:] == pixels[:, :-1], pixels[1:] == pixels[:-1]
     squares = across[1:] & across[:-1] & down[:, 1:]
-    ends = np.nonzero(squares[:-1, :-1] & ~across[:-2, 1:] & ~down[1:, :-2])
-    corners = np.sort(np.hstack([_corners(pixels, squares, *ends, step) for step in (2, 3, 4, 6)]), axis=0)
+    rows, columns = np.nonzero(squares[:-1, :-1] & ~across[:-2, 1:] & ~down[1:, :-2])
+    corners = np.sort(
+        np.hstack([_corners(pixels, squares, rows, columns, step) for step in (2, 3, 4, 6)]), axis=0
+    )
     corners = corners[:, np.count_nonzero(np.diff(corners, axis=0), axis=0) > 1]
     contrasts = np.ptp(unpack_colors(corners, 4), axis=0).max(axis=1)
     if np.count_nonzero(contrasts >= tuning.CELL_CONTRAST) <= len(contrasts) / 4:

@@ -26,6 +26,10 @@ class Candidate(NamedTuple):
     quality: float
     size: float
 
+    def is_like(self, other: "Candidate") -> bool:
+        """Tell whether another is within a point and a hundredth of the bytes."""
+        return abs(self.quality - other.quality) < 1 and abs(self.size / other.size - 1) < 0.01
+
 
 class Attempt(NamedTuple):
     """One search, from a first palette to a settled λ."""
@@ -63,8 +67,8 @@ class Goal(Protocol):
     def gap_at(self, rise: float) -> float:
         """Return the gap that the distortion model should suit, where log λ is so far over that for 80."""
 
-    def next_attempt(self, last: Attempt, best: Candidate) -> Attempt | None:
-        """Return another search, if one may improve on the `best` candidate so far."""
+    def next_attempt(self, last: Attempt, found: Candidate, best: Candidate) -> Attempt | None:
+        """Return another search if that may help, given what the last one `found`, and the `best` of all."""
 
     def tolerance(self, planned: float) -> float:
         """Return the margin that is near enough, given that of the plan."""
@@ -109,7 +113,7 @@ class QualityFloor(Goal):
         """Take the floor's."""
         return gap_of(self.quality)
 
-    def next_attempt(self, last: Attempt, best: Candidate) -> Attempt | None:
+    def next_attempt(self, last: Attempt, _found: Candidate, best: Candidate) -> Attempt | None:
         """Go on as `normal` if `fast` has missed, and give a still picture's near miss a better palette."""
         if self.margin(best) >= 0 or not self.is_firm:
             return None
@@ -148,14 +152,12 @@ class ByteLimit(Goal):
         """Take that of the floor which would start at this λ."""
         return exp(rise / tuning.GAP_POWER)
 
-    def next_attempt(self, last: Attempt, best: Candidate) -> Attempt | None:
-        """Try fewer colours while nothing fits, or while that may improve a poor result."""
-        is_poor = best.quality < tuning.POOR_QUALITY
-        if len(best.labels) >= tuning.LONG_CLIP:  # Attempts are slow, and fewer colours save few bytes.
-            may_help = last.colors > 16 and is_poor and best.size < 2 * self.limit
-            return last._replace(colors=16) if may_help else None
-        has_lost = last.colors < len(np.unique(best.labels[0])) and best.quality > 0
-        may_help = last.colors > 2 and (self.margin(best) < 0 or (is_poor and not has_lost))
+    def next_attempt(self, last: Attempt, found: Candidate, best: Candidate) -> Attempt | None:
+        """Try fewer colours while nothing fits, or while that may improve a poor or middling result."""
+        has_lost = self.margin(found) >= 0 and found.quality < best.quality - 1
+        is_far = len(best.labels) >= tuning.LONG_CLIP and best.size > 4 * self.limit  # Attempts are slow.
+        is_poor = self.margin(best) < 0 or best.quality < tuning.POOR_QUALITY + 20
+        may_help = last.colors > 2 and is_poor and not (has_lost or is_far)
         return last._replace(colors=max(last.colors // 4, 2)) if may_help else None
 
     def sized(self, candidate: Candidate) -> Candidate:

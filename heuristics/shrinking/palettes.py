@@ -36,12 +36,11 @@ def first_scenes(
     """Return the scenes with their first palettes, and how much there is to code in all."""
     may_split = frames.bits.has_local_tables and colors == 256 and frames.channels == 3 and frames.count > 1
     colors = min(colors, 256 - (frames.count > 1))  # An encoder needs an index for what is held.
+    rounds += quality_gap < tuning.CAREFUL_GAP or colors <= 32  # The palette then limits the score.
     scenes, counts, model = [], np.zeros(3), frames.model(quality_gap)
     for numbers in find_scenes(frames) if may_split else [range(frames.count)]:
         sample = sample_colors(frames, numbers, model, colors // 4, pool)
-        palette, shares = first_palette(
-            sample, colors, model, rounds + (quality_gap < tuning.CAREFUL_GAP), engine
-        )
+        palette, shares = first_palette(sample, colors, model, rounds, engine)
         usage = np.outer([1 / 8, 1], shares * sample.counts.non_flat)  # A guess at the share of literals.
         scenes.append(Scene(numbers, palette, len(sample.flat), usage))
         counts += sample.counts

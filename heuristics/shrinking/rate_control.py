@@ -30,8 +30,13 @@ class RateControl:
 
     @property
     def quality_gap(self) -> float:
-        """The gap that the distortion model should suit, within the range that it was made for."""
-        return _clipped(self.goal.gap_at(self.log_lambda - self.scale.log_lambda), 0.2, 25)
+        """The gap that the distortion model should suit, within the range that it was made for.
+
+        Far under its floor, a picture needs the wider error limits of the score that it can reach.
+        """
+        shortfall = -self.trail[-1][1] - tuning.FAR_MISS if self.trail and self.is_at_least else 0
+        gap = self.goal.gap_at(self.log_lambda - self.scale.log_lambda)
+        return _clipped(gap * exp(max(shortfall, 0)), 0.2, 25)
 
     @property
     def least_slack(self) -> float:

@@ -50,8 +50,8 @@ class Search:
         with self.engine.budget.stage("shrink", 1.0), closing(self._pool), suppress(CutShortError):
             while attempt:
                 self._start(attempt)
-                self._descend(is_hopeless=self._is_long and not self._settle_on_excerpts())
-                attempt = self._best and self.goal.next_attempt(attempt, self._best)
+                found = self._descend(is_hopeless=self._is_long and not self._settle_on_excerpts())
+                attempt = self.goal.next_attempt(attempt, found, self._best or found)
         return self._best
 
     def first_candidate(self, attempt: Attempt) -> Candidate:
@@ -91,9 +91,11 @@ class Search:
         control.trail.clear()  # Those margins were of other frames.
         return True
 
-    def _descend(self, is_hopeless: bool) -> None:
-        goal, control, best = self.goal, self._control, None  # The best with these palettes.
+    def _descend(self, is_hopeless: bool) -> Candidate:
+        """Make passes over every frame until λ is settled or the goal is given up, and return the best."""
+        goal, control = self.goal, self._control
         self._steers &= not is_hopeless
+        best = before = None
         for _ in range(_MAX_PASSES):
             was_rough, candidate = self._count < self._plan.rough_passes, self._pass()
             best = max(best or candidate, candidate, key=goal.merit)
@@ -103,10 +105,12 @@ class Search:
             elif self._steers:
                 is_over = margin < tuning.FAR_MISS or control.is_settled(margin)
             else:
-                has_stalled = candidate is not best and goal.margin(candidate) > 0.95 * margin
+                has_stalled = before is not None and before.is_like(candidate)
                 is_over = not was_rough and (has_stalled or control.is_settled(margin))
             if is_over:
-                return
+                break
+            before = candidate._replace(labels=()) if goal.margin(candidate) >= 0 else None
+        return best or candidate
 
     def _pass(self, is_excerpt: bool = False) -> Candidate:
         """Make a pass, and move λ."""

@@ -122,7 +122,7 @@ DAMPING = {"deflate": 1.9, "lzw": 0.0}
 WIDENING = 1.5  # Of the tolerance on the margin, in each pass beyond those planned, so that one soon fits.
 FAR_MISS = 0.15  # Two searches differ by no more, so none makes up a margin that is further under zero.
 MISS_SIZE_WEIGHT = 0.15  # Under the floor, a tenth more bytes must narrow the gap by 1.5%.
-POOR_QUALITY = 50  # Under a limit on bytes that allows no better, fewer colours may beat a greater λ.
+POOR_QUALITY = 50  # A result under this gets advice. Up to 20 over it, fewer colours may beat a greater λ.
 PLAIN_SHARE = 0.85  # The plain result is made unless the search's has under this share of its bytes.
 
 # Animations.

@@ -66,9 +66,10 @@ def new_search(packer: Packer, goal: Goal, engine: Engine) -> Search:
 def _may_be_beaten(found: Candidate, search: Search) -> bool:
     """Tell whether the plain result may be better: the search's misses its goal, or is not far smaller."""
     margin = (goal := search.goal).margin(found)
-    if not 0 <= margin < tuning.FAR_MISS or search.frames.count > 1:  # Far over a floor, λ was at its most.
-        # A clip's plain result takes long, and can help only with a floor that was asked for.
-        return margin < 0 and (search.frames.count == 1 or (goal.follows_scores and goal.is_firm))
+    if search.frames.count > 1:  # A clip's takes long, and can help only with a floor that was asked for.
+        return margin < 0 and goal.follows_scores and goal.is_firm
+    if not 0 <= margin < tuning.FAR_MISS:  # Far under a limit, the palette held the score back.
+        return margin < 0 or not goal.follows_scores
     pixels = search.frames.pixels(0)
     rows = np.arange(len(pixels)) // 32 % (pixels.size // 2**18 + 1) == 0
     colors, indices = index_colors(pixels[rows])

@@ -77,7 +77,7 @@ def judge(facts: Original, options: Options, plan: Plan, found: Candidate | None
             raise ValueError(Reason.CUT_SHORT.value)
         return Plan(fallback, Reason.CUT_SHORT)
     if options.max_bytes:
-        raise ValueError(f"nothing fits in {options.max_bytes:,} bytes: the least is {found.size:,.0f}")
+        raise ValueError(f"nothing fits in {options.max_bytes:,} bytes: the least found is {found.size:,.0f}")
     if not (options.is_quality_asked or facts.can_keep_pixels):
         return _advice(facts, options, found)
     # A search for another floor takes another path, so the floor that is named leaves room.
@@ -95,6 +95,8 @@ def _advice(facts: Original, options: Options, found: Candidate) -> Plan:
         less = "a smaller --width" + (", a lower --fps or an earlier --end" if facts.clip.timing else "")
         more = "bytes" if options.colors == MAX_INDEXED_COLORS else "bytes or colours"
         ways = f"allow more {more}, or {'use -o with' if options.in_place else 'give'} {less}"
+    if options.max_bytes and options.in_place and found.quality < 0:
+        raise ValueError(f"in {options.max_bytes:,} bytes too little of it would be left; {ways}")
     return Plan(Action.REDUCE, Reason.POOR, (floor(found.quality), ways))
 
 

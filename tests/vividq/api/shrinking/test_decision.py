@@ -102,7 +102,7 @@ def test_the_floor_that_is_named_leaves_room_for_another_searchs_path():
     assert plan.note == "256 colours reach only about quality 80; -q 78 would work"
 
 
-@pytest.mark.parametrize(("is_final", "message"), [(True, "the least is 600"), (False, "cut short")])
+@pytest.mark.parametrize(("is_final", "message"), [(True, "the least found is 600"), (False, "cut short")])
 def test_a_result_over_the_limit_is_an_error(is_final, message):
     with pytest.raises(ValueError, match=message):
         judge(Facts(**KEEPS), Options(**LIMIT), Plan(REDUCE), Candidate(None, [], 90, 600), is_final)

@@ -7,8 +7,9 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 import vividq
-from tests.files import GRAINY, frames_in
+from tests.files import GRAINY, frames_in, saved
 from tests.heuristics.shrinking.damage import speck
+from tests.heuristics.shrinking.test_safeguards import page
 from tests.reference import ROOT
 from vividq.api.shrinking import candidates
 from vividq.api.shrinking.reasons import Reason
@@ -175,3 +176,24 @@ def test_under_a_short_time_limit_the_pixels_are_packed_quickly(kind, monkeypatc
         vividq.shrink(LAKE[:100], format=kind, lossless=True, effort=e).data for e in ("fast", "normal")
     )
     assert len(hurried) == len(quick) > len(tight)
+
+
+def test_a_limit_that_would_leave_nothing_of_a_picture_does_not_replace_it():
+    content = saved(page())
+    assert vividq.shrink(content, max_bytes=700).quality < -10
+    with pytest.raises(ValueError, match="too little of it would be left"):
+        vividq.shrink(content, max_bytes=700, replacing=True)
+
+
+def test_under_a_roomy_limit_the_plain_result_stands_in_for_a_poor_palette(monkeypatch):
+    plain = vividq.quantize(pixels := figure(), 64)
+    monkeypatch.setattr(tuning, "SAMPLE_PIXELS", 20)
+    assert np.array_equal(frames_in(vividq.shrink(pixels, colors=64, max_bytes=10**5).data)[0], plain.image)
+
+
+def test_a_floor_far_out_of_reach_gets_about_the_score_of_a_near_miss():
+    def score(floor):
+        crops = (LAKE[100:300, left : left + 300] for left in (0, 100, 200))
+        return np.mean([vividq.shrink(c, quality=floor, colors=32, indexed=True).quality for c in crops])
+
+    assert score(99) > score(80) - 2
