@@ -58,7 +58,7 @@ def first_palette(
     most_opaque = sample.colors.max(initial=sample.flat.max(initial=0))  # A draw may miss it.
     is_shown = sample.weights > 0
     colors = np.append(sample.colors[is_shown], most_opaque)
-    weights = np.append(sample.weights[is_shown], np.float32(1e-9))
+    weights = np.append(sample.weights[is_shown] ** tuning.WEIGHT_POWER, np.float32(1e-9))
     points, channels = points_of(colors), 3 + (colors.min(initial=sample.flat.min(initial=OPAQUE)) < OPAQUE)
     fast, normal = (plan_for(effort, size, plain=True) for effort in ("fast", "normal"))
     plans = [fast._replace(stages=[stage._replace(schedule=NO_MOVES) for stage in fast.stages]), fast, normal]

@@ -91,7 +91,8 @@ class RateControl:
         """Return the step that changes the margin as wanted: by false position, or else along a secant."""
         usual, (shortest, longest) = self._usual_slope, tuning.STEPS
         moves = [(at - self.log_lambda, other - margin) for at, other in self.trail]
-        across = [(run, rise) for run, rise in moves if margin * (margin + rise) < 0 < run * rise * usual]
+        # The first pass had no learnt costs, so its side of the goal may not be that of a later one.
+        across = [(run, rise) for run, rise in moves[1:] if margin * (margin + rise) < 0 < run * rise * usual]
         if across:
             run, rise = min(across, key=lambda move: abs(move[0]))
             return run * _clipped(wanted / rise, 0.15, 0.85)

@@ -35,7 +35,8 @@ PLANS = {
 
 # What stays exact.
 PIXEL_ART_COLORS = 64  # A picture with no more keeps its pixels: pixel art, codes and plain charts.
-MIN_GAIN = 0.15  # No pixel is changed to save less than this share of the exact file.
+# A smaller share of the bytes is not worth changing pixels for, and the plain result may then beat a search.
+MIN_GAIN = 0.15
 FLAT_SHARE = 0.002  # A colour is exact if flat squares of 8×8 pixels of it cover this share of a picture.
 CELL_SHARE = 0.5  # A picture is made of cells if they hold this share of all but its commonest colour,
 CELL_CONTRAST = 3  # and a good part of them differ by so many levels. Smaller steps are those of a gradient.
@@ -95,6 +96,7 @@ SMEAR_GAP = 3.0  # Under quality 80 a run costs min(gap, this)² times more, sin
 
 # The palette.
 SAMPLE_PIXELS = 30_000  # For k-means. They are drawn by their weights.
+WEIGHT_POWER = 0.9  # On those weights. It is under 1, so that common colours do not take all the entries.
 SOLID = 2.0  # A weight grows by this where a pixel repeats the one beside it, and again for the one above.
 CAREFUL_GAP = 0.5  # Under this the palette limits the score, so the search is longer and ends nearer.
 OUTLIER = np.array([0.9, 2.1, 2.1, 0.9], np.float32)  # A colour this many limits from any entry gets its own.
@@ -123,7 +125,6 @@ WIDENING = 1.5  # Of the tolerance on the margin, in each pass beyond those plan
 FAR_MISS = 0.15  # Two searches differ by no more, so none makes up a margin that is further under zero.
 MISS_SIZE_WEIGHT = 0.15  # Under the floor, a tenth more bytes must narrow the gap by 1.5%.
 POOR_QUALITY = 50  # A result under this gets advice. Up to 20 over it, fewer colours may beat a greater λ.
-PLAIN_SHARE = 0.85  # The plain result is made unless the search's has under this share of its bytes.
 
 # Animations.
 LONG_CLIP = 24  # From so many frames, colours are sampled from some, and λ is first sought on an excerpt.

@@ -24,7 +24,6 @@ MAX_TIGHT_BYTES = 2**26  # More are compressed quickly, or that would take a min
 MIN_RUN_BYTES, MIN_MEAN_RUN = 2**16, 5
 # Strategies are tried on bands of rows: on a small sample, and if that is not conclusive on a larger one.
 SMALL_TRIAL_BYTES, LARGE_TRIAL_PIXELS, TRIAL_ROWS = 2**16, 2**18, 32
-ESTIMATE_BYTES = 2**19
 UNFILTERED_MARGIN = 1.05  # A trial undervalues unfiltered rows, by up to this much.
 STRATEGIES = (NONE, SUB, BY_ENTROPY, BY_PAIRS)
 
@@ -85,9 +84,9 @@ def deflated(rows: Bytes, step: int, quick: bool = False, plain: bool = False) -
     return min((_compressed(rows, step, strategy, TIGHT) for strategy in finalists), key=len)
 
 
-def estimated_size(pixels: Bytes) -> float:
+def estimated_size(pixels: Bytes, sample_bytes: int) -> float:
     """Return about the bytes that H×W×C pixels take under quick compression, from a sample of their rows."""
-    sample = _sample(pixels.reshape(len(pixels), -1), ESTIMATE_BYTES)
+    sample = _sample(pixels.reshape(len(pixels), -1), sample_bytes)
     sizes = (len(_compressed(sample, pixels.shape[2], strategy, QUICK)) for strategy in (NONE, PAETH))
     return min(sizes) * len(pixels) / len(sample)
 

@@ -49,7 +49,9 @@ def best_candidate(packer: Packer, goal: Goal, settings: Settings, engine: Engin
     if not (is_finished and _may_be_beaten(found, search) and budget.affords(budget.seconds)):
         return found
     plain = _plain(packer, search)
-    if goal.margin(found) >= 0 and (goal.margin(plain) < 0 or _adds_specks(plain, found, search)):
+    if goal.margin(plain) < 0 and plain.quality <= found.quality:
+        return found
+    if goal.margin(found) >= 0 and _adds_specks(plain, found, search):
         return found
     return max((each._replace(size=packer.marked_size(*each[:2])) for each in (found, plain)), key=goal.merit)
 
@@ -74,7 +76,7 @@ def _may_be_beaten(found: Candidate, search: Search) -> bool:
     rows = np.arange(len(pixels)) // 32 % (pixels.size // 2**18 + 1) == 0
     colors, indices = index_colors(pixels[rows])
     labels = nearest(points_of(colors), packed_rgba(found.palette)).take(indices)
-    return rough_size(found.labels[0][rows]) > tuning.PLAIN_SHARE * rough_size(labels)
+    return rough_size(found.labels[0][rows]) > (1 - tuning.MIN_GAIN) * rough_size(labels)
 
 
 def _plain(packer: Packer, search: Search) -> Candidate:
