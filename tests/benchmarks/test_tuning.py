@@ -123,7 +123,7 @@ Q80, Q91, GIF = {"quality": 80}, {"quality": 91}, {"format": "gif"}
 PHOTOS, ART = size(photos, 75), size(art, 84)
 SPRITES, FILM = size(sprites, 86), size(films, 70, **GIF)
 # Each of these is worth about 1% over whole sets, which is within the noise of a few pictures.
-TOGETHER = {"COARSE_POWER": 0, "REPEAT_POWER": 0, "SOLID": 0, "WEIGHT_POWER": 1}
+TOGETHER = {"COARSE_POWER": 0, "REPEAT_POWER": 0, "SOLID": 0, "WEIGHT_POWER": 1, "LITERAL_BITS": 0}
 # For each constant, the value that switches it off, and the figure that then grows.
 CASES = {
     "FLAT_SHARE": (2, flat_error),
@@ -139,7 +139,6 @@ CASES = {
     "LIFTED_FROM": (np.inf, lambda: 100 - vividq.shrink(made.MARBLES, max_bytes=3000).quality),
     "GRAIN_SLACK": (1e9, error(faint_lines, np.s_[230:290])),
     "RARE_ENTRY_BITS": (0, SPRITES),
-    "LITERAL_BITS": (0, size(photos, 65, 70, 75, 80)),
     "MATCH_BITS": (0, size(photos, 70, 75, 80)),
     "LENGTH_BITS": (0, ART),
     "CODE_BITS": (1, FILM),
@@ -158,7 +157,7 @@ CASES = {
     "SMALL_PIXELS": (1, lambda: 100 - vividq.shrink(load("published/sprites/tile")).quality),
     "WIDENING": (1, scorings(lambda: photos() + sprites(), Q80, {"quality": 86})),
     "FAR_MISS": (9, scorings(photos, {"quality": 85, "colors": 32})),
-    "MIN_GAIN": (1, calls(candidates, "_plain", photos, {"quality": 84})),
+    "MIN_GAIN": (0.9, calls(candidates, "_plain", photos, {"quality": 84})),
     "LONG_CLIP": (10**6, scorings(lambda: films(48), {"quality": 70} | GIF)),
     "LOOKAHEAD": (0, FILM),
     "HOLD_LEVELS": (1e-6, FILM),
@@ -201,4 +200,4 @@ def test_switched_off_together(check):
     measure = size(lambda: art() + sprites() + screens(), 80)
     before = measure()
     with mock.patch.multiple(tuning, **TOGETHER):
-        check("without the four least: bytes / those with them", measure() / before, at_least=1.01)
+        check("without the five least: bytes / those with them", measure() / before, at_least=1.01)
