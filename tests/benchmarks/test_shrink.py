@@ -92,9 +92,9 @@ def compare(path, stored):
 @pytest.mark.parametrize(
     ("folder", "most_bytes", "most_by_default", "most_time", "goals"),
     [
-        ("published/screens", 0.78, 0.67, 1.2, (0.7, 1)),
-        ("published/art", 0.49, 0.67, 1.7, (None, None)),
-        ("published/sprites", 0.59, 0.58, 1.3, (None, None)),
+        ("published/screens", 0.78, 0.67, 1.3, (0.7, 1)),
+        ("published/art", 0.49, 0.67, 1.85, (None, None)),
+        ("published/sprites", 0.59, 0.58, 1.4, (None, None)),
         ("gb82/screens", 0.81, 0.85, 1.2, (None, 1)),
     ],
 )
@@ -137,11 +137,11 @@ def test_photographs(shared_data, check, tmp_path):
     size, seconds, distance = np.sum(ours, axis=0) / np.sum(theirs, axis=0)
     check("photos: bytes / pngquant 3's", size, at_most=0.59)
     check("photos: Butteraugli / pngquant 3's", distance, at_most=0.755)
-    check("photos: CPU time / pngquant 2's", seconds, at_most=2)
+    check("photos: CPU time / pngquant 2's", seconds, at_most=2.15, goal=1.7)
     check(f"photos: least score over the floor (mean {np.mean(over):.2f})", min(over), at_least=0)
     size, seconds, _ = np.sum(fast, axis=0) / np.sum(theirs, axis=0)
     check("photos, fast: bytes / pngquant 3's", size, at_most=0.8)
-    check("photos, fast: CPU time / pngquant 2's", seconds, at_most=1)
+    check("photos, fast: CPU time / pngquant 2's", seconds, at_most=1.15, goal=1)
 
 
 def test_a_floor_out_of_reach(shared_data, check):

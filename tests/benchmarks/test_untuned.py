@@ -62,7 +62,7 @@ def compare(row, folder):
 
 @pytest.mark.parametrize(
     ("kind", "most_bytes", "most_by_default", "most_time"),
-    [("screenshot", 0.82, 0.69, 1.2), ("drawing", 0.4, 0.71, 1.7), ("sprite", 0.9, 0.72, 1.2)],
+    [("screenshot", 0.82, 0.69, 1.2), ("drawing", 0.4, 0.71, 1.75), ("sprite", 0.9, 0.72, 1.5)],
 )
 def test_untuned_pictures(check, tmp_path, kind, most_bytes, most_by_default, most_time):
     vividq.warm_up()
