@@ -140,7 +140,8 @@ class Search:
         tolerance = plan.tolerance * tuning.WIDENING**late
         if self._steers and is_excerpt:  # Steering can mend only so much.
             tolerance = tuning.PLANS["normal"].tolerance
-        control.update(self.goal.margin(candidate), tolerance)
+        caution = 0.02 * (is_excerpt and not self._steers)  # A whole pass that just misses costs another.
+        control.update(self.goal.margin(candidate) - caution, tolerance)
         self._count += 1
         return candidate
 
