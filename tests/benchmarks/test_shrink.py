@@ -137,11 +137,11 @@ def test_photographs(shared_data, check, tmp_path):
     size, seconds, distance = np.sum(ours, axis=0) / np.sum(theirs, axis=0)
     check("photos: bytes / pngquant 3's", size, at_most=0.59)
     check("photos: Butteraugli / pngquant 3's", distance, at_most=0.755)
-    check("photos: CPU time / pngquant 2's", seconds, at_most=2.15, goal=1.7)
+    check("photos: CPU time / pngquant 2's", seconds, at_most=2, goal=1.7)
     check(f"photos: least score over the floor (mean {np.mean(over):.2f})", min(over), at_least=0)
     size, seconds, _ = np.sum(fast, axis=0) / np.sum(theirs, axis=0)
     check("photos, fast: bytes / pngquant 3's", size, at_most=0.8)
-    check("photos, fast: CPU time / pngquant 2's", seconds, at_most=1.15, goal=1)
+    check("photos, fast: CPU time / pngquant 2's", seconds, at_most=1)
 
 
 def test_a_floor_out_of_reach(shared_data, check):

@@ -15,7 +15,7 @@ from tests import reference
 
 COMMANDS = {
     "quantize": ["quantize", "in.png", "--effort", "fast"],
-    "shrink": ["shrink", "in.png", "--effort", "fast"],
+    "shrink": ["shrink", "in.png", "--effort", "fast", "--quality", "50"],
     "dithered remap": ["remap", "in.png", "--palette", "pico8", "--dither", "floyd-steinberg"],
 }
 TURNS = 15

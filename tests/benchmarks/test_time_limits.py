@@ -11,6 +11,7 @@ from tests import reference
 from tests.benchmarks.test_scale import enlarged
 
 SIZES = {0.25: (500, 500), 2.4: (1897, 1265), 24: (6000, 4000)}
+HOLD_UP = 0.05  # The seconds for which a virtual machine may hold up any run.
 JOBS = {
     "quantize fast": partial(vividq.quantize, effort="fast"),
     "quantize": vividq.quantize,
@@ -30,7 +31,7 @@ def test_roomy_and_tight_limits(validation, check, megapixels, name):
         image = np.dstack([image, np.broadcast_to(fade, image.shape[:2])])
     job = partial(JOBS[name], image)
     least, free = job(time_limit=1e-9).seconds, job()
-    changed = not np.array_equal(job(time_limit=1.5 * free.seconds).palette, free.palette)
+    changed = not np.array_equal(job(time_limit=1.5 * free.seconds + HOLD_UP).palette, free.palette)
     check(f"{label}: changed by a limit of 1.5 × {free.seconds:.2f} s", changed, 0)
     limit = (least + free.seconds) / 2
     overrun = job(time_limit=limit).seconds - limit

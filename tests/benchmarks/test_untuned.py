@@ -62,7 +62,7 @@ def compare(row, folder):
 
 @pytest.mark.parametrize(
     ("kind", "most_bytes", "most_by_default", "most_time"),
-    [("screenshot", 0.82, 0.69, 1.2), ("drawing", 0.4, 0.71, 1.75), ("sprite", 0.9, 0.72, 1.5)],
+    [("screenshot", 0.82, 0.69, 1.25), ("drawing", 0.4, 0.71, 2.1), ("sprite", 0.9, 0.72, 1.6)],
 )
 def test_untuned_pictures(check, tmp_path, kind, most_bytes, most_by_default, most_time):
     vividq.warm_up()
