@@ -26,7 +26,7 @@ class TilePlan(NamedTuple):
 
 
 PLANS = {
-    "fast": TilePlan(7, Schedule(2, 2, 0.002, 0.002), Schedule(0, 2, 0.002, 0.002)),
+    "fast": TilePlan(5, Schedule(2, 1, 0.002, 0.002), Schedule(0, 2, 0.002, 0.002)),
     "normal": TilePlan(60, Schedule(25, 4, 0.02, 0.002), Schedule(30, 4, 0.02, 0.002)),
     "best": TilePlan(100, Schedule(380, 3, 0.1, 0.008), Schedule(300, 3, 0.05, 0.003)),
 }
