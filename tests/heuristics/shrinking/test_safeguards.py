@@ -90,7 +90,7 @@ def test_faint_grey_pixels_among_faint_red_ones_take_no_tint(guards, monkeypatch
         greys = shrunk(picture)[5:60:10, 5::20].astype(int)
         return (np.ptp(greys[..., :3], axis=2) * greys[..., 3] / 255).max()
 
-    guards(tint, 17, TRANSLUCENT_TINT=1)
+    guards(tint, 13, TRANSLUCENT_TINT=1)
 
 
 def test_the_error_limit_follows_the_quality():
