@@ -18,6 +18,11 @@ def gap_of(quality: float) -> float:
     return (PERFECT - quality) / 20
 
 
+def is_palette_limited(gap: float, colors: int) -> bool:
+    """Tell whether the palette is likely to limit the score, so that it is worth another round of k-means."""
+    return gap < tuning.CAREFUL_GAP or colors <= 32
+
+
 class Candidate(NamedTuple):
     """A palette and each frame's labels, as measured."""
 
@@ -120,7 +125,7 @@ class QualityFloor(Goal):
         if last.plan == "fast":
             return last._replace(plan="normal")
         is_near = self.margin(best) > -tuning.FAR_MISS and len(best.labels) == 1
-        was_careful = last.plan != "normal" or gap_of(self.quality) < tuning.CAREFUL_GAP
+        was_careful = last.plan != "normal" or is_palette_limited(gap_of(self.quality), last.colors)
         return last._replace(plan="careful") if is_near and not was_careful else None
 
     def tolerance(self, planned: float) -> float:

@@ -8,6 +8,7 @@ from vividq.heuristics.palette.efforts import NO_MOVES, plan_for
 from vividq.heuristics.palette.search import find_palette
 from vividq.heuristics.request import Engine, Request
 from vividq.heuristics.shrinking.frames import Frames
+from vividq.heuristics.shrinking.goal import is_palette_limited
 from vividq.heuristics.shrinking.scenes import (
     ColorSample,
     PixelCounts,
@@ -36,7 +37,7 @@ def first_scenes(
     """Return the scenes with their first palettes, and how much there is to code in all."""
     may_split = frames.bits.has_local_tables and colors == 256 and frames.channels == 3 and frames.count > 1
     colors = min(colors, 256 - (frames.count > 1))  # An encoder needs an index for what is held.
-    rounds += quality_gap < tuning.CAREFUL_GAP or colors <= 32  # The palette then limits the score.
+    rounds += is_palette_limited(quality_gap, colors)
     scenes, counts, model = [], np.zeros(3), frames.model(quality_gap)
     for numbers in find_scenes(frames) if may_split else [range(frames.count)]:
         sample = sample_colors(frames, numbers, model, colors // 4, pool)

@@ -13,12 +13,12 @@ from vividq.heuristics.shrinking.palettes import refitted
 from vividq.heuristics.shrinking.scenes import Scene
 from vividq.objective.arrays import Labels, Packed, unpack_colors
 from vividq.objective.kernels.perception.beam import Tokens
-from vividq.objective.kernels.perception.distortion import LANES, entry_sums, index_colors, points_of
+from vividq.objective.kernels.perception.distortion import LANES, entry_sums
 from vividq.objective.kernels.perception.match_finder import END, OLDER
 from vividq.objective.kernels.perception.parse import MatchDepth
 from vividq.objective.kernels.perception.row import PaletteTables
 from vividq.objective.perception.bits import token_costs
-from vividq.objective.perception.labeling import label_band, nearest, palette_tables
+from vividq.objective.perception.labeling import label_band, nearest_labels, palette_tables
 from vividq.objective.perception.model import LEVEL, DistortionModel
 from vividq.objective.threads import AHEAD, ThreadPool
 
@@ -111,8 +111,7 @@ def nearest_pass(frames: Frames, scenes: list[Scene], pool: ThreadPool, store: A
     start = 0
     for scene in scenes:
         for n in scene.numbers:
-            colors, indices = index_colors(pixels := frames.pixels(n))
-            labels = nearest(points_of(colors), scene.palette).take(indices) + np.uint16(start)
+            labels = nearest_labels(pixels := frames.pixels(n), scene.palette) + np.uint16(start)
             store.append(shown := np.where(n > 0 and pixels == frames.pixels(n - 1), shown, labels))
         start += len(scene.palette)
     scores = pool.ahead(lambda n: frames.score(n, palette.take(store[n])), range(frames.count))

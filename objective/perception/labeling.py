@@ -4,7 +4,14 @@ import numpy as np
 
 from vividq.objective.arrays import Flags, Labels, Packed, Singles
 from vividq.objective.kernels.perception.beam import Tokens, new_beam
-from vividq.objective.kernels.perception.distortion import CHANNELS, LANES, Band, Lanes, points_of
+from vividq.objective.kernels.perception.distortion import (
+    CHANNELS,
+    LANES,
+    Band,
+    Lanes,
+    index_colors,
+    points_of,
+)
 from vividq.objective.kernels.perception.match_finder import END, OLDER, new_match_finder
 from vividq.objective.kernels.perception.parse import MatchDepth, nearest_entries, parse_band
 from vividq.objective.kernels.perception.row import PaletteTables
@@ -25,6 +32,12 @@ def nearest(points: Lanes, palette: Packed) -> Labels:
     planes[CHANNELS:, len(palette) :] = np.inf
     planes[-1, np.flatnonzero(palette < OPAQUE)] = np.inf
     return nearest_entries(points, planes, SCALES)
+
+
+def nearest_labels(pixels: Packed, palette: Packed) -> Labels:
+    """Return each pixel's nearest entry."""
+    colors, indices = index_colors(pixels)
+    return nearest(points_of(colors), palette).take(indices)
 
 
 def palette_tables(

@@ -29,9 +29,9 @@ class Plan(NamedTuple):
 PLANS = {
     "fast": Plan(1, 0, (0, 1, 1, 3), (0, 1, 1, 3), 8, 1, 0.15),
     "normal": Plan(2, 1, (1, 1, 1, 3), (2, 4, 2, 3), 16, 3, 0.04),
-    "careful": Plan(3, 1, (1, 1, 1, 3), (2, 4, 2, 3), 16, 3, 0.04),  # After a near miss.
     "best": Plan(3, 5, (2, 2, 1, 3), (8, 8, 4, 12), 32, 9, 0.005),
 }
+PLANS["careful"] = PLANS["normal"]._replace(palette_rounds=3)  # After a near miss.
 
 # What stays exact.
 PIXEL_ART_COLORS = 64  # A picture with no more keeps its pixels: pixel art, codes and plain charts.

@@ -279,6 +279,8 @@ def test_joined_frames_are_resized_with_their_mask_but_an_animations_file_is_not
     assert shown(vividq.shrink(clip, format="gif", max_bytes=9000, mask=np.ones((160, 240))).data)[0] < 200
     Path("a.gif").write_bytes(vividq.quantize(clip).to_bytes("gif"))
     assert shown(vividq.shrink("a.gif", max_bytes=9000).data) == (240, 4)
+    with pytest.raises(ValueError, match="too little of it would be left"):
+        vividq.shrink("a.gif", max_bytes=9000, replacing=True)
     assert shown(vividq.shrink("a.gif", max_bytes=30_000, replacing=True).data) == (240, 4)
 
 

@@ -21,7 +21,7 @@ from vividq.objective.arrays import Colors, Labels, Packed
 from vividq.objective.kernels.perception.distortion import index_colors, points_of
 from vividq.objective.perception import tuning
 from vividq.objective.perception.bits import Deflate, Lzw
-from vividq.objective.perception.labeling import nearest
+from vividq.objective.perception.labeling import nearest_labels
 from vividq.objective.perception.meter import packed_rgba
 from vividq.objective.perception.model import DistortionModel
 from vividq.settings import Settings
@@ -74,8 +74,7 @@ def _may_be_beaten(found: Candidate, search: Search) -> bool:
         return margin < 0 or not goal.follows_scores
     pixels = search.frames.pixels(0)
     rows = np.arange(len(pixels)) // 32 % (pixels.size // 2**18 + 1) == 0
-    colors, indices = index_colors(pixels[rows])
-    labels = nearest(points_of(colors), packed_rgba(found.palette)).take(indices)
+    labels = nearest_labels(pixels[rows], packed_rgba(found.palette))
     return rough_size(found.labels[0][rows]) > (1 - tuning.MIN_GAIN) * rough_size(labels)
 
 

@@ -95,8 +95,8 @@ def _advice(facts: Original, options: Options, found: Candidate) -> Plan:
         less = "a smaller --width" + (", a lower --fps or an earlier --end" if facts.clip.timing else "")
         more = "bytes" if options.colors == MAX_INDEXED_COLORS else "bytes or colours"
         ways = f"allow more {more}, or {'use -o with' if options.in_place else 'give'} {less}"
-    if options.max_bytes and options.in_place and found.quality < 0:
-        raise ValueError(f"in {options.max_bytes:,} bytes too little of it would be left; {ways}")
+        if options.in_place and found.quality < 0:
+            raise ValueError(f"in {options.max_bytes:,} bytes too little of it would be left; {ways}")
     return Plan(Action.REDUCE, Reason.POOR, (floor(found.quality), ways))
 
 

@@ -63,10 +63,8 @@ class Packer:
         if not original.can_keep_pixels:
             return None
         if not (original.color_count or (original.container and original.size <= size)):
-            numbers, share = (
-                range(1, len(frames), len(frames) // 4 + 1),
-                tuning.MIN_SHARE_OF_ESTIMATE[original.kind],
-            )
+            numbers = range(1, len(frames), len(frames) // 4 + 1)
+            share = tuning.MIN_SHARE_OF_ESTIMATE[original.kind]
             for sample_bytes, caution in (2**16, 0.5), (2**19, 1):  # A small sample is usually enough.
                 changes = [estimated_size(frames[n] - frames[n - 1], sample_bytes) for n in numbers] or [0]
                 estimate = estimated_size(frames[0], sample_bytes) + (len(frames) - 1) * np.mean(changes)
